@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Attaching, adopting and detaching the XDP program, and finding its maps. All of it needs
+ * privilege. Functions return 0 or -errno, and on failure leave in why a sentence that names the
+ * cause and the remedy.
+ */
+#ifndef XROCE_LOADER_LOADER_H
+#define XROCE_LOADER_LOADER_H
+
+#include <stdbool.h>
+#include <xroce/maps.h>
+
+#define LOADER_WHY_LEN 320
+
+enum loader_mode {
+	LOADER_MODE_AUTO, /* native if the driver can, else generic */
+	LOADER_MODE_NATIVE,
+	LOADER_MODE_GENERIC,
+};
+
+enum loader_map {
+	LOADER_MAP_CONFIG,
+	LOADER_MAP_XSKS,
+	LOADER_MAP_ADDRS,
+	LOADER_MAP_QPS,
+	LOADER_MAP_QP_STATS,
+	LOADER_MAP_QP_PROTO,
+	LOADER_MAP_DROPS,
+	LOADER_MAP_REJECTS,
+	LOADER_MAPS,
+};
+
+/* xroce's program on one interface. */
+struct loader_program {
+	__u32 prog_id;
+	enum loader_mode mode; /* never AUTO */
+	int link_fd; /* -1 unless this process attached it; closing the link detaches it */
+	int map_fd[LOADER_MAPS];
+	__u32 map_id[LOADER_MAPS];
+};
+
+/* Find the attached program. -ENOENT: none; -EEXIST: not xroce's; -EPROTO: another version's. */
+int loader_adopt(struct loader_program *prog, int ifindex, char why[LOADER_WHY_LEN]);
+
+/* Adopt the attached program or, if there is none, attach one for as long as prog is held. */
+int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
+		   char why[LOADER_WHY_LEN]);
+
+void loader_release(struct loader_program *prog);
+
+/* Attach a program that outlives this process, as `ip link` does; and remove such a one. */
+int loader_attach(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN]);
+int loader_detach(int ifindex, char why[LOADER_WHY_LEN]);
+
+/*
+ * User space cannot add to a map value without racing the XDP program, so a second, tiny program
+ * does it. Returns that program's descriptor, bound to prog's maps.
+ */
+int loader_load_tally(const struct loader_program *prog, char why[LOADER_WHY_LEN]);
+
+/*
+ * Add delta's counters to the xroce_qp_stats entry of delta->qpn, if there is one, and its ICRC
+ * errors to xroce_drops. This alone needs no privilege.
+ */
+int loader_tally(int tally_fd, const struct xroce_qp_stats *delta);
+
+const char *loader_map_name(enum loader_map map);
+const char *loader_mode_name(enum loader_mode mode);
+
+#endif
