@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "base/message.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
+union rights {
+	struct cmsghdr align;
+	char bytes[CMSG_SPACE(XROCE_MAX_FDS * sizeof(int))];
+};
+
+ssize_t message_send(int sock, const void *data, size_t len, const struct message_fds *fds,
+		     int flags)
+{
+	struct iovec iov = { (void *)data, len };
+	struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1 };
+	union rights rights = { .bytes = { 0 } };
+	ssize_t sent;
+
+	if (fds && fds->count) {
+		size_t size = fds->count * sizeof(int);
+
+		msg.msg_control = &rights;
+		msg.msg_controllen = CMSG_SPACE(size);
+		rights.align.cmsg_level = SOL_SOCKET;
+		rights.align.cmsg_type = SCM_RIGHTS;
+		rights.align.cmsg_len = CMSG_LEN(size);
+		memcpy(rights.bytes + CMSG_LEN(0), fds->fd, size);
+	}
+	sent = TEMP_FAILURE_RETRY(sendmsg(sock, &msg, flags | MSG_NOSIGNAL));
+	return sent < 0 ? -errno : sent;
+}
+
+ssize_t message_receive(int sock, void *data, size_t size, struct message_fds *fds, int flags)
+{
+	struct iovec iov = { data, size };
+	struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1 };
+	struct cmsghdr *cmsg;
+	union rights rights;
+	ssize_t len;
+
+	if (fds) {
+		fds->count = 0;
+		msg.msg_control = &rights;
+		msg.msg_controllen = CMSG_LEN(sizeof(fds->fd));
+	}
+	len = TEMP_FAILURE_RETRY(recvmsg(sock, &msg, flags | MSG_CMSG_CLOEXEC));
+	if (len < 0)
+		return -errno;
+	cmsg = CMSG_FIRSTHDR(&msg);
+	if (fds && cmsg && cmsg->cmsg_level == SOL_SOCKET && cmsg->cmsg_type == SCM_RIGHTS) {
+		fds->count = (cmsg->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(fds->fd, rights.bytes + CMSG_LEN(0), fds->count * sizeof(int));
+	}
+	if (!(msg.msg_flags & MSG_TRUNC))
+		return len;
+	if (fds)
+		message_fds_close(fds);
+	return -EMSGSIZE;
+}
+
+void message_fds_close(struct message_fds *fds)
+{
+	while (fds->count)
+		close(fds->fd[--fds->count]);
+}
+
+socklen_t abstract_address(struct sockaddr_un *addr, const char *name)
+{
+	size_t len = strnlen(name, sizeof(addr->sun_path) - 1);
+
+	*addr = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	memcpy(addr->sun_path + 1, name, len);
+	return offsetof(struct sockaddr_un, sun_path) + 1 + len;
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Packets to frames. */
+#include <endian.h>
+#include <linux/if_ether.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+
+#include "wire/bytes.h"
+#include "wire/icrc.h"
+#include "wire/packet.h"
+
+static void push_bytes(uint8_t **at, const void *bytes, size_t len)
+{
+	memcpy(*at, bytes, len);
+	*at += len;
+}
+
+static void push_zeros(uint8_t **at, size_t len)
+{
+	memset(*at, 0, len);
+	*at += len;
+}
+
+static void push_ipv4(uint8_t **at, const struct flow *flow, uint32_t udp_len)
+{
+	uint8_t *header = *at;
+	uint32_t sum = 0;
+
+	push_be(at, 1, 0x45);
+	push_be(at, 1, flow->traffic_class);
+	push_be(at, 2, sizeof(struct iphdr) + udp_len);
+	push_be(at, 4, IP_DF); /* with identification 0, as RFC 6864 allows */
+	push_be(at, 1, flow->hop_limit);
+	push_be(at, 1, IPPROTO_UDP);
+	push_be(at, 2, 0);
+	push_bytes(at, &flow->sgid.word[3], 4);
+	push_bytes(at, &flow->dgid.word[3], 4);
+
+	for (size_t i = 0; i < sizeof(struct iphdr); i += 2)
+		sum += load_be(header + i, 2);
+	sum = (sum & 0xffff) + (sum >> 16);
+	store_be(header + offsetof(struct iphdr, check), 2, ~(sum + (sum >> 16)));
+}
+
+static void push_ipv6(uint8_t **at, const struct flow *flow, uint32_t udp_len)
+{
+	push_be(at, 4, 6U << 28 | flow->traffic_class << 20 | (flow->flow_label & 0xfffff));
+	push_be(at, 2, udp_len);
+	push_be(at, 1, IPPROTO_UDP);
+	push_be(at, 1, flow->hop_limit);
+	push_bytes(at, flow->sgid.raw, 16);
+	push_bytes(at, flow->dgid.raw, 16);
+}
+
+static void push_bth(uint8_t **at, const struct packet *pkt, uint32_t pad)
+{
+	bool cnp = pkt->opcode == XROCE_CNP;
+
+	push_be(at, 1, pkt->opcode);
+	/* MigReq means "migrated", the state of a QP with no alternate path. Hardware sets it. */
+	push_be(at, 1,
+		(pkt->solicited ? XROCE_BTH_SOLICITED : 0) | (cnp ? 0 : XROCE_BTH_MIGREQ) |
+			pad << XROCE_BTH_PAD_SHIFT);
+	push_be(at, 2, XROCE_PKEY_DEFAULT);
+	push_be(at, 4, (cnp ? XROCE_BTH_BECN : 0) | (pkt->dest_qpn & XROCE_MASK_24));
+	push_be(at, 4, (pkt->ack_req ? XROCE_BTH_ACKREQ : 0) | (pkt->psn & XROCE_MASK_24));
+}
+
+static void push_extension_headers(uint8_t **at, const struct packet *pkt)
+{
+	uint32_t flags = packet_flags(pkt);
+
+	if (flags & XROCE_HAS_DETH) {
+		push_be(at, 4, pkt->qkey);
+		push_be(at, 4, pkt->src_qpn);
+	}
+	if (flags & XROCE_HAS_FETH)
+		push_zeros(at, 4);
+	if (flags & (XROCE_HAS_RETH | XROCE_HAS_ATOMIC_ETH)) {
+		push_be(at, 8, pkt->va);
+		push_be(at, 4, pkt->rkey);
+	}
+	if (flags & XROCE_HAS_RETH)
+		push_be(at, 4, pkt->dma_len);
+	if (flags & XROCE_HAS_ATOMIC_ETH) {
+		push_be(at, 8, pkt->swap_add);
+		push_be(at, 8, pkt->compare);
+	}
+	if (flags & XROCE_HAS_AETH) {
+		push_be(at, 1, pkt->syndrome);
+		push_be(at, 3, pkt->msn);
+	}
+	if (flags & XROCE_HAS_ATOMIC_ACK_ETH)
+		push_be(at, 8, pkt->original);
+	if (flags & (XROCE_HAS_IMMDT | XROCE_HAS_IETH))
+		push_be(at, 4, pkt->immediate);
+	if (flags & XROCE_IS_CNP)
+		push_zeros(at, XROCE_CNP_RESERVED_LEN);
+}
+
+size_t frame_build(uint8_t *out, const struct link_header *link, const struct flow *flow,
+		   const struct packet *pkt)
+{
+	uint32_t udp_len = sizeof(struct udphdr) + packet_wire_len(pkt);
+	uint32_t pad = -pkt->len % 4;
+	uint8_t *at = out + link->len;
+
+	memcpy(out, link->bytes, sizeof(link->bytes));
+	if (gid_is_ipv4(&flow->dgid)) {
+		push_be(&at, 2, ETH_P_IP);
+		push_ipv4(&at, flow, udp_len);
+	} else {
+		push_be(&at, 2, ETH_P_IPV6);
+		push_ipv6(&at, flow, udp_len);
+	}
+	push_be(&at, 2, flow->src_port);
+	push_be(&at, 2, XROCE_UDP_PORT);
+	push_be(&at, 2, udp_len);
+	push_be(&at, 2, 0); /* no checksum, over IPv6 too: the ICRC does that job */
+	push_bth(&at, pkt, pad);
+	push_extension_headers(&at, pkt);
+	if (pkt->len)
+		push_bytes(&at, pkt->payload, pkt->len);
+	push_zeros(&at, pad + XROCE_ICRC_LEN);
+	return at - out;
+}
+
+void frame_seal(uint8_t *frame, size_t len, const struct link_header *link)
+{
+	size_t ip = link->len + sizeof(__be16), end = len - XROCE_ICRC_LEN;
+	__le32 icrc = htole32(icrc_compute(frame + ip, end - ip));
+
+	memcpy(frame + end, &icrc, sizeof(icrc));
+}
+
+/* The same ports as Linux chooses, so that a flow hashes alike whichever stack sends it. */
+uint16_t flow_source_port(uint32_t flow_label, uint32_t local_qpn, uint32_t remote_qpn)
+{
+	uint64_t label = flow_label;
+
+	if (!label) {
+		label = (uint64_t)local_qpn * remote_qpn;
+		label ^= label >> 20;
+		label ^= label >> 40;
+	}
+	label &= 0xfffff;
+	return 0xc000 | ((label ^ label >> 14) & 0x3fff);
+}

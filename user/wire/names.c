@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Wire values in words. */
+#include <stdio.h>
+
+#include "wire/packet.h"
+
+struct opcode_text opcode_format(uint8_t opcode)
+{
+	static const char *const operations[32] = {
+		[XROCE_SEND_FIRST] = "SEND First",
+		[XROCE_SEND_MIDDLE] = "SEND Middle",
+		[XROCE_SEND_LAST] = "SEND Last",
+		[XROCE_SEND_LAST_IMM] = "SEND Last with Immediate",
+		[XROCE_SEND_ONLY] = "SEND Only",
+		[XROCE_SEND_ONLY_IMM] = "SEND Only with Immediate",
+		[XROCE_WRITE_FIRST] = "WRITE First",
+		[XROCE_WRITE_MIDDLE] = "WRITE Middle",
+		[XROCE_WRITE_LAST] = "WRITE Last",
+		[XROCE_WRITE_LAST_IMM] = "WRITE Last with Immediate",
+		[XROCE_WRITE_ONLY] = "WRITE Only",
+		[XROCE_WRITE_ONLY_IMM] = "WRITE Only with Immediate",
+		[XROCE_READ_REQUEST] = "READ Request",
+		[XROCE_READ_RESPONSE_FIRST] = "READ Response First",
+		[XROCE_READ_RESPONSE_MIDDLE] = "READ Response Middle",
+		[XROCE_READ_RESPONSE_LAST] = "READ Response Last",
+		[XROCE_READ_RESPONSE_ONLY] = "READ Response Only",
+		[XROCE_ACKNOWLEDGE] = "Acknowledge",
+		[XROCE_ATOMIC_ACKNOWLEDGE] = "Atomic Acknowledge",
+		[XROCE_COMPARE_SWAP] = "CmpSwap",
+		[XROCE_FETCH_ADD] = "FetchAdd",
+		[XROCE_SEND_LAST_INV] = "SEND Last with Invalidate",
+		[XROCE_SEND_ONLY_INV] = "SEND Only with Invalidate",
+		[XROCE_FLUSH] = "FLUSH",
+		[XROCE_ATOMIC_WRITE] = "ATOMIC WRITE",
+	};
+	struct opcode_text out = { "CNP" };
+
+	if (!xroce_opcodes[opcode].flags)
+		snprintf(out.text, sizeof(out.text), "opcode 0x%02x", opcode);
+	else if (opcode != XROCE_CNP)
+		snprintf(out.text, sizeof(out.text), "%s %s",
+			 service_name(opcode & XROCE_SERVICE_MASK),
+			 operations[opcode & ~XROCE_SERVICE_MASK]);
+	return out;
+}
+
+const char *service_name(enum xroce_service service)
+{
+	return service == XROCE_SERVICE_RC ? "RC" : service == XROCE_SERVICE_UC ? "UC" : "UD";
+}
+
+const char *qp_state_name(enum xroce_qp_state state)
+{
+	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
+
+	return (size_t)state < ARRAY_SIZE(names) ? names[state] : "invalid";
+}
+
+const char *drop_reason_name(enum xroce_drop_reason reason)
+{
+	static const char *const names[XROCE_DROP_REASONS] = {
+		[XROCE_DROP_LENGTH] = "length",	  [XROCE_DROP_ICRC] = "icrc",
+		[XROCE_DROP_VERSION] = "version", [XROCE_DROP_OPCODE] = "opcode",
+		[XROCE_DROP_PAD] = "pad",	  [XROCE_DROP_PKEY] = "pkey",
+		[XROCE_DROP_NO_QP] = "no_qp",	  [XROCE_DROP_SOURCE] = "source",
+	};
+
+	return (size_t)reason < ARRAY_SIZE(names) ? names[reason] : "unknown";
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A RoCEv2 packet taken apart, and its conversion from and to an Ethernet frame. */
+#ifndef XROCE_WIRE_PACKET_H
+#define XROCE_WIRE_PACKET_H
+
+#include <xroce/maps.h>
+#include <xroce/opcode.h>
+
+#include "wire/gid.h"
+
+#define ECN_MASK 0x3
+#define ECN_ECT0 0x2
+#define ECN_CE	 0x3
+
+/* The IP and UDP headers. */
+struct flow {
+	union xroce_gid sgid, dgid;
+	uint32_t flow_label;
+	uint16_t src_port;
+	uint8_t traffic_class; /* DSCP and ECN */
+	uint8_t hop_limit;
+};
+
+/* The transport headers, in host order. The opcode says which fields mean anything. */
+struct packet {
+	uint8_t opcode;
+	bool solicited, ack_req;
+	uint8_t syndrome; /* AETH */
+	uint32_t msn;
+	uint32_t dest_qpn, psn;
+	uint32_t qkey, src_qpn; /* DETH */
+	uint64_t va;		/* RETH and AtomicETH */
+	uint32_t rkey, dma_len;
+	uint64_t swap_add, compare;
+	uint64_t original;  /* AtomicAckETH */
+	uint32_t immediate; /* ImmDt, or the R_Key of an IETH */
+	uint32_t len;	    /* of the payload, without pad */
+	const uint8_t *payload;
+};
+
+/* A received frame. It points into the bytes that it was parsed from. */
+struct frame {
+	struct flow flow;
+	struct packet packet;
+	const uint8_t *ip;
+	uint32_t ip_len; /* through the ICRC */
+	uint16_t pkey;
+};
+
+/* An Ethernet header, with room for two VLAN tags, up to but not including the EtherType. */
+struct link_header {
+	uint8_t len;
+	uint8_t bytes[20];
+};
+
+static inline uint32_t packet_flags(const struct packet *pkt)
+{
+	return xroce_opcodes[pkt->opcode].flags;
+}
+
+/* From the BTH through the ICRC. */
+static inline uint32_t packet_wire_len(const struct packet *pkt)
+{
+	return xroce_opcodes[pkt->opcode].header_len + ((pkt->len + 3) & ~3U) + XROCE_ICRC_LEN;
+}
+
+/* The parsers' verdicts, besides an enum xroce_drop_reason. */
+#define FRAME_OK       (-1)
+#define FRAME_NOT_ROCE (-2) /* not an unfragmented UDP datagram for port 4791 */
+
+/*
+ * Find the datagram and check its lengths: FRAME_OK, FRAME_NOT_ROCE or XROCE_DROP_LENGTH. Fills in
+ * the flow, and with FRAME_OK also ip, ip_len and the BTH's fields, so the ICRC can be checked.
+ */
+int frame_locate(struct frame *frame, const uint8_t *data, size_t len);
+
+/* Then check version, opcode, length for that opcode, pad and P_Key, and read the other headers. */
+int frame_decode(struct frame *frame);
+
+/* Both steps, without the ICRC. */
+int frame_parse(struct frame *frame, const uint8_t *data, size_t len);
+
+/* Build a frame in XROCE_MAX_FRAME bytes at out and return its length. The ICRC is left zero. */
+size_t frame_build(uint8_t *out, const struct link_header *link, const struct flow *flow,
+		   const struct packet *pkt);
+
+/* Fill in the ICRC of a frame just built. */
+void frame_seal(uint8_t *frame, size_t len, const struct link_header *link);
+
+/* The UDP source port for a flow label or, where that is 0, for a pair of QPs. */
+uint16_t flow_source_port(uint32_t flow_label, uint32_t local_qpn, uint32_t remote_qpn);
+
+struct opcode_text {
+	char text[40];
+};
+
+/* For example "RC SEND Only". */
+struct opcode_text opcode_format(uint8_t opcode);
+const char *service_name(enum xroce_service service);
+const char *qp_state_name(enum xroce_qp_state state);
+
+/* One word for a drop reason, as in the enumerator's name: "icrc", "no_qp". */
+const char *drop_reason_name(enum xroce_drop_reason reason);
+
+#endif

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Frames to packets. The XDP program makes the same checks in the same order. */
+#include <linux/if_ether.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <netinet/udp.h>
+
+#include "wire/bytes.h"
+#include "wire/packet.h"
+
+#define MAX_VLAN_TAGS 2
+#define VLAN_TAG_LEN  4
+
+/* Each returns the IP header's length, or 0 unless a whole UDP datagram follows it. */
+static size_t parse_ipv4(struct frame *frame, const uint8_t *ip, size_t len)
+{
+	struct iphdr hdr;
+
+	if (len < sizeof(hdr))
+		return 0;
+	memcpy(&hdr, ip, sizeof(hdr));
+	if (hdr.version != 4 || hdr.ihl < 5 || hdr.protocol != IPPROTO_UDP ||
+	    ntohs(hdr.frag_off) & (IP_MF | IP_OFFMASK))
+		return 0;
+	frame->ip_len = ntohs(hdr.tot_len);
+	frame->flow = (struct flow){
+		.sgid = gid_from_ipv4(hdr.saddr),
+		.dgid = gid_from_ipv4(hdr.daddr),
+		.traffic_class = hdr.tos,
+		.hop_limit = hdr.ttl,
+	};
+	return hdr.ihl * 4;
+}
+
+static size_t parse_ipv6(struct frame *frame, const uint8_t *ip, size_t len)
+{
+	struct ip6_hdr hdr;
+
+	if (len < sizeof(hdr))
+		return 0;
+	memcpy(&hdr, ip, sizeof(hdr));
+	if (hdr.ip6_vfc >> 4 != 6 || hdr.ip6_nxt != IPPROTO_UDP)
+		return 0;
+	frame->ip_len = sizeof(hdr) + ntohs(hdr.ip6_plen);
+	frame->flow = (struct flow){
+		.sgid = gid_from_bytes(&hdr.ip6_src),
+		.dgid = gid_from_bytes(&hdr.ip6_dst),
+		.flow_label = ntohl(hdr.ip6_flow) & 0xfffff,
+		.traffic_class = ntohl(hdr.ip6_flow) >> 20,
+		.hop_limit = hdr.ip6_hlim,
+	};
+	/* An IPv6 packet must not pass for an IPv4 one by using mapped addresses. */
+	return gid_is_ipv4(&frame->flow.sgid) || gid_is_ipv4(&frame->flow.dgid) ? 0 : sizeof(hdr);
+}
+
+static void parse_bth(struct frame *frame, const uint8_t *at)
+{
+	struct xroce_bth bth;
+
+	memcpy(&bth, at, sizeof(bth));
+	frame->pkey = ntohs(bth.pkey);
+	frame->packet = (struct packet){
+		.opcode = bth.opcode,
+		.solicited = bth.flags & XROCE_BTH_SOLICITED,
+		.ack_req = ntohl(bth.psn) & XROCE_BTH_ACKREQ,
+		.dest_qpn = ntohl(bth.qpn) & XROCE_MASK_24,
+		.psn = ntohl(bth.psn) & XROCE_MASK_24,
+		.payload = at, /* until frame_decode() has moved past the headers */
+	};
+}
+
+int frame_locate(struct frame *frame, const uint8_t *data, size_t len)
+{
+	size_t offset = 2 * ETH_ALEN, ip_header_len = 0;
+	struct udphdr udp;
+	uint16_t type;
+
+	for (unsigned int tags = 0;; tags++, offset += VLAN_TAG_LEN) {
+		if (len < offset + sizeof(type))
+			return FRAME_NOT_ROCE;
+		type = load_be(data + offset, sizeof(type));
+		if (tags == MAX_VLAN_TAGS || (type != ETH_P_8021Q && type != ETH_P_8021AD))
+			break;
+	}
+	frame->ip = data + offset + sizeof(type);
+	len -= offset + sizeof(type);
+
+	if (type == ETH_P_IP)
+		ip_header_len = parse_ipv4(frame, frame->ip, len);
+	else if (type == ETH_P_IPV6)
+		ip_header_len = parse_ipv6(frame, frame->ip, len);
+	if (!ip_header_len || len < ip_header_len + sizeof(udp))
+		return FRAME_NOT_ROCE;
+	memcpy(&udp, frame->ip + ip_header_len, sizeof(udp));
+	if (ntohs(udp.dest) != XROCE_UDP_PORT)
+		return FRAME_NOT_ROCE;
+	frame->flow.src_port = ntohs(udp.source);
+
+	/* Ethernet pads short frames, so the packet may end before the frame does. */
+	if (frame->ip + len - data > XROCE_MAX_FRAME || frame->ip_len > len ||
+	    frame->ip_len != ip_header_len + ntohs(udp.len) ||
+	    ntohs(udp.len) < sizeof(udp) + sizeof(struct xroce_bth) + XROCE_ICRC_LEN)
+		return XROCE_DROP_LENGTH;
+	parse_bth(frame, frame->ip + ip_header_len + sizeof(udp));
+	return FRAME_OK;
+}
+
+static void parse_extension_headers(struct packet *pkt, const uint8_t *at)
+{
+	uint32_t flags = packet_flags(pkt);
+
+	if (flags & XROCE_HAS_DETH) {
+		pkt->qkey = pull_be(&at, 4);
+		pkt->src_qpn = pull_be(&at, 4) & XROCE_MASK_24;
+	}
+	if (flags & XROCE_HAS_FETH)
+		at += 4;
+	if (flags & (XROCE_HAS_RETH | XROCE_HAS_ATOMIC_ETH)) {
+		pkt->va = pull_be(&at, 8);
+		pkt->rkey = pull_be(&at, 4);
+	}
+	if (flags & XROCE_HAS_RETH)
+		pkt->dma_len = pull_be(&at, 4);
+	if (flags & XROCE_HAS_ATOMIC_ETH) {
+		pkt->swap_add = pull_be(&at, 8);
+		pkt->compare = pull_be(&at, 8);
+	}
+	if (flags & XROCE_HAS_AETH) {
+		pkt->syndrome = pull_be(&at, 1);
+		pkt->msn = pull_be(&at, 3);
+	}
+	if (flags & XROCE_HAS_ATOMIC_ACK_ETH)
+		pkt->original = pull_be(&at, 8);
+	if (flags & (XROCE_HAS_IMMDT | XROCE_HAS_IETH))
+		pkt->immediate = pull_be(&at, 4);
+}
+
+int frame_decode(struct frame *frame)
+{
+	struct packet *pkt = &frame->packet;
+	const struct xroce_opcode_info *info = &xroce_opcodes[pkt->opcode];
+	const uint8_t *bth = pkt->payload;
+	uint8_t bth_flags = bth[offsetof(struct xroce_bth, flags)];
+	uint32_t pad = (bth_flags & XROCE_BTH_PAD_MASK) >> XROCE_BTH_PAD_SHIFT;
+	uint32_t len = frame->ip + frame->ip_len - XROCE_ICRC_LEN - bth;
+
+	if (bth_flags & XROCE_BTH_TVER_MASK)
+		return XROCE_DROP_VERSION;
+	if (!info->flags)
+		return XROCE_DROP_OPCODE;
+	if (len < info->header_len)
+		return XROCE_DROP_LENGTH;
+	len -= info->header_len;
+	if (len > (info->flags & XROCE_HAS_PAYLOAD ? XROCE_MAX_MTU : 0))
+		return XROCE_DROP_LENGTH;
+	if (len % 4 || pad > len || (pad && !(info->flags & XROCE_IS_LAST)))
+		return XROCE_DROP_PAD;
+	if ((frame->pkey & XROCE_PKEY_BASE) != (XROCE_PKEY_DEFAULT & XROCE_PKEY_BASE))
+		return XROCE_DROP_PKEY;
+
+	parse_extension_headers(pkt, bth + sizeof(struct xroce_bth));
+	pkt->payload = bth + info->header_len;
+	pkt->len = len - pad;
+	return FRAME_OK;
+}
+
+int frame_parse(struct frame *frame, const uint8_t *data, size_t len)
+{
+	int verdict = frame_locate(frame, data, len);
+
+	return verdict == FRAME_OK ? frame_decode(frame) : verdict;
+}
