@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The daemon's picture of its network namespace, kept current over netlink.
+ *
+ * Only the control thread changes anything here, and only while the workers are stopped, so workers
+ * read ports and routes without locks.
+ */
+#ifndef XROCE_NET_NET_H
+#define XROCE_NET_NET_H
+
+#include <net/if.h>
+#include <xroce/control.h>
+
+#include "base/list.h"
+#include "base/timer.h"
+#include "net/filter.h"
+#include "wire/packet.h"
+
+#define PORT_GIDS     64
+#define ROUTE_BUCKETS 1024
+
+struct route;
+struct xsk;
+
+struct port_gid {
+	union xroce_gid gid; /* outlives the address, so that it gets its old index if it returns */
+	bool valid;
+	int ifindex; /* the interface itself, or a VLAN device above it */
+};
+
+/* A network interface that the daemon serves: the one port of one verbs device. */
+struct port {
+	struct net *net;
+	uint32_t index;
+	char name[16]; /* the verbs device's */
+	__be64 guid;
+
+	int ifindex; /* 0 for the port of a private daemon, which reaches this host only */
+	char ifname[IF_NAMESIZE];
+	uint8_t mac[6];
+	uint32_t link_mtu, rx_queues, xdp_prog_id;
+	bool present, running;
+
+	bool active;	     /* running, and with the XDP program and sockets in place */
+	uint32_t active_mtu; /* bytes */
+	struct port_gid gids[PORT_GIDS];
+
+	struct filter filter;
+	struct xsk *xsks[XROCE_MAX_QUEUES];
+	uint32_t xsk_count;
+};
+
+struct net_ops {
+	/* The link's state, MTU, queues or XDP program changed, or it was deleted. */
+	void (*link_changed)(struct net *net, struct port *port);
+	void (*gids_changed)(struct net *net, struct port *port);
+	/* A route has stopped being ROUTE_PENDING. */
+	void (*route_settled)(struct net *net, struct route *route);
+};
+
+struct net {
+	const struct net_ops *ops;
+	struct timers *timers; /* the control thread's */
+	struct port ports[XROCE_MAX_DEVICES];
+	uint32_t port_count;
+
+	struct mnl_socket *queries, *events;
+	uint32_t sequence;
+	struct list links, groups;
+	struct list routes[ROUTE_BUCKETS];
+	uint32_t route_count;
+	struct timer route_timer;
+};
+
+/* Both return 0 or -errno. Fill in ifindex and port_count between them. */
+int net_open(struct net *net, const struct net_ops *ops, struct timers *timers);
+int net_refresh(struct net *net);
+void net_close(struct net *net);
+
+/* Call net_handle_events() when this descriptor is readable. */
+int net_event_fd(const struct net *net);
+void net_handle_events(struct net *net);
+
+/* The name of a GID's interface, or "" if it is gone. */
+const char *net_link_name(const struct net *net, int ifindex);
+
+/* The index of a valid GID, or -1. An ifindex of 0 matches any interface of the port. */
+int port_find_gid(const struct port *port, const union xroce_gid *gid, int ifindex);
+
+/* The port that has an address, or NULL. */
+struct port *net_find_address(struct net *net, const union xroce_gid *gid, int ifindex,
+			      int *gid_index);
+
+/*
+ * Receive a multicast group on an interface of a port (0: the port's own): announce it by IGMP or
+ * MLD and claim it in XDP. Joins are counted.
+ */
+int net_join_group(struct port *port, int ifindex, const union xroce_gid *group);
+void net_leave_group(struct port *port, int ifindex, const union xroce_gid *group);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* How frames get from one of our addresses to a peer. AF_XDP leaves all of that to us. */
+#ifndef XROCE_NET_ROUTE_H
+#define XROCE_NET_ROUTE_H
+
+#include "net/net.h"
+
+enum route_state {
+	ROUTE_PENDING, /* the neighbour has been asked, and has about a second to answer */
+	ROUTE_READY,
+	ROUTE_FAILED, /* see error; it becomes ready again by itself if the cause goes away */
+};
+
+struct route {
+	struct port *port;
+	int ifindex;
+	union xroce_gid sgid, dgid;
+
+	enum route_state state;
+	int error;	    /* ETIMEDOUT: the neighbour is silent; else the routing table's errno */
+	struct port *local; /* the port that has dgid, if it is on this host */
+	union xroce_gid next_hop;
+	struct link_header link;
+
+	struct list node;
+	uint32_t refs;
+	uint64_t asked_at, idle_since;
+	bool stale;
+};
+
+/*
+ * Take a reference to the route from a port's GID to dgid, which may be a multicast group. Fails at
+ * once with -EINVAL (empty GID slot, mixed families, no address), -ENETUNREACH or -ENOMEM. A route
+ * lingers for a few seconds after its last reference, so asking again does not start over.
+ */
+int route_get(struct port *port, uint32_t gid_index, const union xroce_gid *dgid,
+	      struct route **out);
+void route_put(struct route *route);
+
+/*
+ * The port and GID that the routing table would use for dgid, given an IPv6 scope or 0. A loopback
+ * address has no GID, and gives -ENODEV as does any route through an interface that is not served.
+ */
+int route_choose_source(struct net *net, const union xroce_gid *dgid, int scope, struct port **port,
+			int *gid_index);
+
+#endif
