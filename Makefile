@@ -7,7 +7,7 @@
 # Each directory describes its own targets in a build.mk, and adds them to PRODUCT or TESTWARE.
 
 VERSION := 0.1.0
-O ?= build
+O ?= $(or $(XROCE_BUILD),build)
 CLANG ?= clang
 PYTHON ?= /usr/bin/python3
 export PATH := $(PATH):/usr/sbin:/sbin

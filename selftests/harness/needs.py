@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Skipping tests whose dependencies are missing."""
+import os
+import shutil
+
+import pytest
+
+
+def missing(what):
+    """Skip the test. CI installs everything, so there it is a failure."""
+    if os.environ.get("CI") == "true" and os.geteuid() == 0:
+        pytest.fail(f"{what} is missing: is it in tests/packages.txt?", pytrace=False)
+    pytest.skip(f"{what} is missing: run 'sudo make deps'")
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            missing(program)

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Servers and their clients. A client starts only once its server is ready for it."""
+import contextlib
+from pathlib import Path
+
+from .paths import BUILD
+from .process import TIMEOUT, Failure, wait_for
+
+TCP_LISTEN = "0A"
+
+
+def tcp_listener(port):
+    """Ready when a TCP port is open."""
+    def ready(server):
+        with contextlib.suppress(OSError):
+            for table in ("tcp", "tcp6"):
+                for line in Path(f"/proc/{server.pid}/net/{table}").read_text().splitlines():
+                    _, local, _, state, *_ = line.split()
+                    if state == TCP_LISTEN and local.endswith(f":{port:04X}"):
+                        return True
+        return False
+
+    return ready
+
+
+def printed(text):
+    """Ready when the server has printed this."""
+    return lambda server: text in server.output
+
+
+def cm_listener(server):
+    """Ready when rdma_listen() has returned, which nothing outside the server can see."""
+    return "rdma_listen: listening" in server.output
+
+
+@contextlib.contextmanager
+def serving(host, command, ready, xroce=True, env=None):
+    """Start a server and wait until ready(server). Failures inside the block show its output."""
+    env = dict(env or {})
+    if ready is cm_listener:
+        env["LD_PRELOAD"] = str(BUILD / "selftests/announce-listen.so")
+    with host.start(command, xroce, env=env) as server:
+        server.wait_until(lambda: ready(server), "the server to listen")
+        try:
+            yield server
+        except Failure as failure:
+            raise Failure(f"{failure}\n\nThe server:\n{server}") from None
+
+
+def run_pair(server_host, server_command, client_host, client_command, ready, xroce=True, env=None,
+             timeout=TIMEOUT):
+    """Run both programs, by default under `xroce run`. Both must succeed; both are returned."""
+    with serving(server_host, server_command, ready, xroce, env) as server, \
+            client_host.start(client_command, xroce, env=env) as client:
+        # A client whose server has failed would wait for the whole timeout.
+        with contextlib.suppress(Failure):
+            wait_for(lambda: not client.running or server.status, "the client", timeout)
+        client.wait(timeout=1)
+        server.wait_until(lambda: not server.running, "the server to end")
+        if server.status:
+            raise Failure(f"the server failed; the client:\n{client}")
+    return server, client

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Where things are."""
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("XROCE_BUILD", "build")
+# Another build of the daemon alone, such as build/asan/xroced.
+XROCED = ROOT / os.environ.get("XROCE_DAEMON", BUILD / "xroced")
+# Optional data that cannot be distributed with the project.
+SHARED = ROOT.parent / "shared"
+
+# ip, bpftool and nft are not on an ordinary user's path.
+os.environ["PATH"] += ":/usr/sbin:/sbin"

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(filter-out %_test.o,$(call objects,tests/unit))
+TESTWARE += $(UNIT_TESTS)
+
+$(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -ldeflate
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(CORE)
+	$(link)
+
+.PHONY: check deps
+
+# `make -j deps check` must not start compiling before the compiler is there.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+deps:
+	$(Q)tests/install-packages tests/packages.txt
+
+# T holds arguments for pytest: make check T='-k pingpong -x'
+check:
+	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) testware
+	$(Q)XROCE_BUILD=$(abspath $(O)) $(PYTHON) -B tests/run.py $(T)
