@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "base/client.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_OVERFLOW_UID 65534
+
+static int send_request(int sock, const struct client_call *call)
+{
+	union {
+		struct xroce_request head;
+		char bytes[XROCE_MAX_REQUEST];
+	} request;
+	size_t len = sizeof(request.head) + call->body_len;
+	ssize_t sent;
+
+	if (call->body_len > sizeof(request) - sizeof(request.head))
+		return -EINVAL;
+	request.head.op = call->op;
+	request.head.arg = call->arg;
+	if (call->body_len)
+		memcpy(request.bytes + sizeof(request.head), call->body, call->body_len);
+	sent = message_send(sock, &request, len, call->fds_in, 0);
+	if (sent == -ECONNRESET || sent == -ENOTCONN)
+		return -EPIPE;
+	return sent < 0 ? sent : 0;
+}
+
+static int receive_reply(int sock, struct client_call *call)
+{
+	struct {
+		__u32 error, value;
+		char body[XROCE_MAX_REPLY - sizeof(struct xroce_reply)];
+	} reply;
+	ssize_t len = message_receive(sock, &reply, sizeof(reply), &call->fds, 0);
+
+	if (len == 0 || len == -ECONNRESET)
+		return -EPIPE;
+	if (len < 0)
+		return len;
+	if ((size_t)len < sizeof(struct xroce_reply))
+		return -EPROTO;
+	call->value = reply.value;
+	len -= sizeof(struct xroce_reply);
+	if ((size_t)len > call->reply_size)
+		return reply.error ? -(int)reply.error : -EMSGSIZE;
+	if (len)
+		memcpy(call->reply, reply.body, len);
+	call->reply_len = len;
+	return -(int)reply.error;
+}
+
+int client_call(int sock, struct client_call *call)
+{
+	int err;
+
+	call->value = 0;
+	call->reply_len = 0;
+	call->fds.count = 0;
+	err = send_request(sock, call);
+	if (!err)
+		err = receive_reply(sock, call);
+	if (err)
+		message_fds_close(&call->fds);
+	return err;
+}
+
+/* The nth number on a file's first line, counting from 0. */
+static unsigned long read_number(const char *path, int nth, unsigned long fallback)
+{
+	FILE *file = fopen(path, "re");
+	unsigned long number = fallback;
+	char line[64], *at = line;
+
+	if (!file)
+		return fallback;
+	if (fgets(line, sizeof(line), file))
+		while (nth-- >= 0)
+			number = strtoul(at, &at, 10);
+	fclose(file);
+	return number;
+}
+
+/* In a user namespace, all the users that it does not map show as one and the same uid. */
+static bool uid_is_ambiguous(uid_t uid)
+{
+	return uid == read_number("/proc/sys/kernel/overflowuid", 0, DEFAULT_OVERFLOW_UID) &&
+	       read_number("/proc/self/uid_map", 2, 0) != UINT32_MAX;
+}
+
+static bool uid_is_service(uid_t uid)
+{
+	struct passwd entry, *found = NULL;
+	char strings[1024];
+
+	getpwnam_r(XROCE_SERVICE_USER, &entry, strings, sizeof(strings), &found);
+	return found && found->pw_uid == uid;
+}
+
+static __printf(3, 4) int refuse(struct client *client, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(client->problem, sizeof(client->problem), fmt, args);
+	va_end(args);
+	return err;
+}
+
+/*
+ * Anyone can bind an abstract name, and a client hands its memory to whoever did. The credentials
+ * are those of the call to listen(), which xroced makes before it gives up root.
+ */
+static int check_owner(struct client *client)
+{
+	socklen_t len = sizeof(struct ucred);
+	struct ucred peer;
+
+	if (getsockopt(client->sock, SOL_SOCKET, SO_PEERCRED, &peer, &len))
+		return refuse(client, -EPERM, "cannot tell who runs xroced: %m");
+	if (peer.uid == 0)
+		return 0;
+	if (uid_is_ambiguous(peer.uid))
+		return refuse(
+			client, -EPERM,
+			"cannot tell from this user namespace who runs xroced, so it is not trusted; map its user, or use `xroce run --private` as a mapped user");
+	if (peer.uid == geteuid() || uid_is_service(peer.uid))
+		return 0;
+	return refuse(
+		client, -EPERM,
+		"xroced's socket is held by pid %d of uid %u, which is not trusted; stop it, and run xroced as root, as user " XROCE_SERVICE_USER
+		" or as yourself",
+		peer.pid, peer.uid);
+}
+
+static int dial(struct client *client)
+{
+	const char *name = secure_getenv(XROCE_SOCKET_ENV);
+	bool named = name && *name;
+	struct sockaddr_un addr;
+	socklen_t len = abstract_address(&addr, named ? name : XROCE_SOCKET_NAME);
+
+	client->sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (client->sock >= 0 &&
+	    !TEMP_FAILURE_RETRY(connect(client->sock, (struct sockaddr *)&addr, len)))
+		return 0;
+	if (errno != ECONNREFUSED)
+		return refuse(client, -errno, "cannot connect to xroced: %m");
+	if (named)
+		return refuse(
+			client, -ECONNREFUSED,
+			"no daemon at " XROCE_SOCKET_ENV
+			"=%.108s; unset it and start `xroced IFACE`, or use `xroce run --private`",
+			name);
+	return refuse(
+		client, -ECONNREFUSED,
+		"no daemon in this network namespace; start `xroced IFACE` as root, or use `xroce run --private`");
+}
+
+static int hello(struct client *client)
+{
+	struct client_call call = { .op = XROCE_HELLO, .arg = XROCE_CONTROL_VERSION };
+	int err = client_call(client->sock, &call);
+
+	if (!err && call.fds.count != 1) {
+		message_fds_close(&call.fds);
+		err = -EPROTO;
+	}
+	switch (err) {
+	case 0:
+		client->sysfs = call.fds.fd[0];
+		return 0;
+	case -EPROTONOSUPPORT:
+		return refuse(
+			client, err,
+			"version mismatch: xroced speaks protocol %u and this client %u; restart xroced, or use the xroce that was installed with it",
+			call.value, XROCE_CONTROL_VERSION);
+	case -EACCES:
+		return refuse(client, err,
+			      "xroced serves only the members of its --group; join that group");
+	case -EUSERS:
+		return refuse(client, err,
+			      "xroced has too many connections; end some of its clients");
+	default:
+		return refuse(client, err, "xroced did not answer: %s; see its log",
+			      strerror(-err));
+	}
+}
+
+int client_connect(struct client *client)
+{
+	int err;
+
+	client->sysfs = -1;
+	err = dial(client);
+	if (!err)
+		err = check_owner(client);
+	if (!err)
+		err = hello(client);
+	if (err)
+		client_close(client);
+	return err;
+}
+
+void client_close(struct client *client)
+{
+	if (client->sock >= 0)
+		close(client->sock);
+	if (client->sysfs >= 0)
+		close(client->sysfs);
+	client->sock = client->sysfs = -1;
+}

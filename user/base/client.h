@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The client's end of the control protocol, for the preload library and the xroce command. */
+#ifndef XROCE_BASE_CLIENT_H
+#define XROCE_BASE_CLIENT_H
+
+#include "base/message.h"
+#include "base/util.h"
+
+struct client {
+	int sock;
+	int sysfs;	   /* the directory that stands for /sys */
+	char problem[256]; /* after a failure to connect: the cause and the remedy */
+};
+
+/*
+ * Connect to this network namespace's daemon, or to the one that XROCE_SOCKET names, check who runs
+ * it and say HELLO. Returns 0 or -errno: -ECONNREFUSED if there is none.
+ */
+int client_connect(struct client *client);
+void client_close(struct client *client);
+
+struct client_call {
+	enum xroce_request_op op;
+	uint32_t arg;
+	const void *body;
+	size_t body_len;
+	const struct message_fds *fds_in; /* may be NULL */
+	void *reply;
+	size_t reply_size;
+
+	/* Results. The descriptors are the caller's to close; a failed call returns none. */
+	uint32_t value;
+	size_t reply_len;
+	struct message_fds fds;
+};
+
+/* One request and its reply. Returns 0, the daemon's -errno, or -EPIPE if the daemon is gone. */
+int client_call(int sock, struct client_call *call);
+
+#endif
