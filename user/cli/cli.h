@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The xroce command: one file for each subcommand, and a row in main.c's table. */
+#ifndef XROCE_CLI_CLI_H
+#define XROCE_CLI_CLI_H
+
+#include <getopt.h>
+
+#include "base/client.h"
+#include "base/log.h"
+
+#define EXIT_USAGE 2
+
+struct command {
+	const char *name;
+	const char *arguments; /* for the usage line */
+	const char *summary;   /* one line, for the list of commands */
+	const char *help;      /* the rest of `xroce NAME --help`; may be NULL */
+	/* argv[0] is "xroce NAME", ready for getopt. Returns the exit status. */
+	int (*main)(int argc, char **argv);
+};
+
+extern const struct command run_command;
+
+/* Print the reason, unless it is NULL, and the current command's usage. Returns EXIT_USAGE. */
+int usage_error(const char *fmt, ...) __printf(1, 2);
+
+/* Connect to the daemon, or say why not. */
+bool cli_connect(struct client *client);
+
+#endif

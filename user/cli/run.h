@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the two halves of `xroce run` share. */
+#ifndef XROCE_CLI_RUN_H
+#define XROCE_CLI_RUN_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* As env(1) and the shell have them. */
+#define EXIT_RUN_FAILED	    125
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND	    127
+
+struct run {
+	char library[PATH_MAX];
+	char daemon[PATH_MAX];
+	const char *loss, *seed; /* for a private daemon; may be NULL */
+	char **command;
+};
+
+/* Replace this process with the command, under the preload library. */
+_Noreturn void run_exec(const struct run *run);
+
+/* Run the command beside a daemon of its own, and return the exit status. */
+int run_private(const struct run *run);
+
+#endif
