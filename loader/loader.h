@@ -12,6 +12,10 @@
 
 #define LOADER_WHY_LEN 320
 
+/* The oldest kernel that the programs are known to load on. */
+#define LOADER_KERNEL_MAJOR 6
+#define LOADER_KERNEL_MINOR 1
+
 enum loader_mode {
 	LOADER_MODE_AUTO, /* native if the driver can, else generic */
 	LOADER_MODE_NATIVE,
@@ -39,16 +43,25 @@ struct loader_program {
 	__u32 map_id[LOADER_MAPS];
 };
 
-/* Find the attached program. -ENOENT: none; -EEXIST: not xroce's; -EPROTO: another version's. */
+/*
+ * Find the attached program. -ENOENT: none; -EEXIST: not xroce's; -EPROTO: another version's.
+ * After a failure prog holds no descriptor, but still gives the id and mode of any program found.
+ */
 int loader_adopt(struct loader_program *prog, int ifindex, char why[LOADER_WHY_LEN]);
 
-/* Adopt the attached program or, if there is none, attach one for as long as prog is held. */
+/*
+ * Adopt the attached program, whatever its mode, or else attach one for as long as prog is held.
+ * On success why is empty, unless LOADER_MODE_AUTO fell back: then it says why native mode failed.
+ */
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
 		   char why[LOADER_WHY_LEN]);
 
 void loader_release(struct loader_program *prog);
 
-/* Attach a program that outlives this process, as `ip link` does; and remove such a one. */
+/*
+ * Attach a program that outlives this process, as `ip link` does; -EALREADY if xroce's is there.
+ * On success why is as for loader_acquire(). Detaching removes any version's, but no foreign one.
+ */
 int loader_attach(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN]);
 int loader_detach(int ifindex, char why[LOADER_WHY_LEN]);
 
@@ -60,10 +73,14 @@ int loader_load_tally(const struct loader_program *prog, char why[LOADER_WHY_LEN
 
 /*
  * Add delta's counters to the xroce_qp_stats entry of delta->qpn, if there is one, and its ICRC
- * errors to xroce_drops. This alone needs no privilege.
+ * errors to xroce_drops. This needs no privilege.
  */
 int loader_tally(int tally_fd, const struct xroce_qp_stats *delta);
 
+/* Read xroce_drops through its descriptor. This needs no privilege either. */
+int loader_read_drops(int drops_fd, __u64 drops[XROCE_DROP_REASONS]);
+
+bool loader_kernel_at_least(unsigned int major, unsigned int minor);
 const char *loader_map_name(enum loader_map map);
 const char *loader_mode_name(enum loader_mode mode);
 

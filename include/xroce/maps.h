@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * The BPF maps. bpftool shows these field names, so they are a public interface: add fields at the
- * end, and raise XROCE_MAPS_VERSION with any change of layout.
+ * end, and raise the version in XROCE_PROGRAM and its name with any change of layout.
  *
  *   xroce_config    array     0 -> struct xroce_config
  *   xroce_xsks      xskmap    receive queue -> AF_XDP socket
@@ -9,7 +9,7 @@
  *   xroce_qps       hash      QPN -> struct xroce_qp_filter
  *   xroce_qp_stats  hash      QPN -> struct xroce_qp_stats
  *   xroce_qp_proto  hash      QPN -> struct xroce_qp_proto
- *   xroce_drops     array     enum xroce_drop_reason -> __u64
+ *   xroce_drops     hash      enum xroce_drop_reason -> __u64; no entry until the first such drop
  *   xroce_rejects   ringbuf   struct xroce_reject
  */
 #ifndef XROCE_MAPS_H
@@ -17,7 +17,10 @@
 
 #include <xroce/wire.h>
 
-#define XROCE_MAPS_VERSION 1
+/* The version is part of the program's name, so it shows whoever loaded the program. */
+#define XROCE_PROGRAM	     xroce_v1
+#define XROCE_PROGRAM_PREFIX "xroce_v"
+#define XROCE_PROGRAM_NAME   XROCE_PROGRAM_PREFIX "1"
 
 #define XROCE_MAX_QUEUES     256
 #define XROCE_MAX_ADDRS	     4096

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Find the RoCEv2 packet in a frame. This mirrors frame_locate() in user/wire/parse.c. */
+#ifndef XROCE_BPF_PARSE_H
+#define XROCE_BPF_PARSE_H
+
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+#include <stdbool.h>
+#include <xroce/maps.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#define MAX_VLAN_TAGS	  2
+#define VLAN_TAG_LEN	  4
+#define IPV4_FRAGMENT	  0x3fff /* More Fragments, and the offset */
+#define IP_MAX_HEADER_LEN 60
+
+/* The verdict on a good frame; any other is an enum xroce_drop_reason. */
+#define ACCEPT (-1)
+
+struct packet {
+	union xroce_gid sgid, dgid;
+	struct xroce_bth bth __attribute__((aligned(4)));
+	__u32 qpn;
+	__u32 frame_len;
+	__u32 ip_offset;
+	__u32 ip_header_len;
+	__u32 ip_len;  /* as the IP header has it */
+	__u32 udp_len; /* as the UDP header has it */
+};
+
+static __always_inline bool gid_is_ipv4(const union xroce_gid *gid)
+{
+	return !gid->word[0] && !gid->word[1] && gid->word[2] == bpf_htonl(0xffff);
+}
+
+static __always_inline bool gid_is_multicast(const union xroce_gid *gid)
+{
+	return gid_is_ipv4(gid) ? (gid->raw[12] & 0xf0) == 0xe0 : gid->raw[0] == 0xff;
+}
+
+/* From the BTH through the ICRC. */
+static __always_inline __u32 packet_wire_len(const struct packet *pkt)
+{
+	return pkt->udp_len - sizeof(struct udphdr);
+}
+
+/*
+ * Each returns whether a whole UDP datagram follows the IP header. They avoid the headers' bit
+ * fields, which are laid out for the build machine and not for the BPF target.
+ */
+static __always_inline bool parse_ipv4(struct packet *pkt, const void *at, const void *end)
+{
+	const struct iphdr *ip = at;
+	__u8 first;
+
+	if (at + sizeof(*ip) > end)
+		return false;
+	first = *(const __u8 *)at;
+	if (first < 0x45 || first > 0x4f || ip->protocol != IPPROTO_UDP ||
+	    ip->frag_off & bpf_htons(IPV4_FRAGMENT))
+		return false;
+	pkt->ip_header_len = (first & 0xf) * 4;
+	pkt->ip_len = bpf_ntohs(ip->tot_len);
+	pkt->sgid = (union xroce_gid){ .word = { 0, 0, bpf_htonl(0xffff), ip->saddr } };
+	pkt->dgid = (union xroce_gid){ .word = { 0, 0, bpf_htonl(0xffff), ip->daddr } };
+	return true;
+}
+
+static __always_inline bool parse_ipv6(struct packet *pkt, const void *at, const void *end)
+{
+	const struct ipv6hdr *ip = at;
+
+	if (at + sizeof(*ip) > end || *(const __u8 *)at >> 4 != 6 || ip->nexthdr != IPPROTO_UDP)
+		return false;
+	pkt->ip_header_len = sizeof(*ip);
+	pkt->ip_len = sizeof(*ip) + bpf_ntohs(ip->payload_len);
+	pkt->sgid = *(const union xroce_gid *)&ip->saddr;
+	pkt->dgid = *(const union xroce_gid *)&ip->daddr;
+	/* An IPv6 packet must not pass for an IPv4 one by using mapped addresses. */
+	return !gid_is_ipv4(&pkt->sgid) && !gid_is_ipv4(&pkt->dgid);
+}
+
+/* The UDP header, if this is an unfragmented datagram for port 4791. */
+static __always_inline const struct udphdr *parse_udp(struct packet *pkt, const struct xdp_md *ctx)
+{
+	const void *end = (void *)(long)ctx->data_end;
+	const void *at = (void *)(long)ctx->data + ETH_HLEN;
+	const struct udphdr *udp;
+	__be16 type;
+
+	pkt->ip_offset = ETH_HLEN;
+#pragma unroll
+	for (int tags = 0; tags <= MAX_VLAN_TAGS; tags++) {
+		if (at > end)
+			return NULL;
+		type = ((const __be16 *)at)[-1];
+		if (tags == MAX_VLAN_TAGS ||
+		    (type != bpf_htons(ETH_P_8021Q) && type != bpf_htons(ETH_P_8021AD)))
+			break;
+		at += VLAN_TAG_LEN;
+		pkt->ip_offset += VLAN_TAG_LEN;
+	}
+	if (!(type == bpf_htons(ETH_P_IP) && parse_ipv4(pkt, at, end)) &&
+	    !(type == bpf_htons(ETH_P_IPV6) && parse_ipv6(pkt, at, end)))
+		return NULL;
+
+	udp = at + pkt->ip_header_len;
+	barrier_var(udp); /* the verifier must see the check made on this very register */
+	if ((const void *)(udp + 1) > end || udp->dest != bpf_htons(XROCE_UDP_PORT))
+		return NULL;
+	pkt->udp_len = bpf_ntohs(udp->len);
+	return udp;
+}
+
+/* Check the lengths against the frame and each other and, if they fit, read the BTH. */
+static __always_inline bool parse_bth(struct packet *pkt, struct xdp_md *ctx,
+				      const struct udphdr *udp)
+{
+	const void *bth = udp + 1;
+
+	pkt->qpn = 0;
+	pkt->frame_len = bpf_xdp_get_buff_len(ctx);
+	/* Ethernet pads short frames, so the packet may end before the frame does. */
+	if (pkt->frame_len > XROCE_MAX_FRAME || pkt->ip_offset + pkt->ip_len > pkt->frame_len ||
+	    pkt->ip_len != pkt->ip_header_len + pkt->udp_len ||
+	    pkt->udp_len < sizeof(*udp) + sizeof(pkt->bth) + XROCE_ICRC_LEN)
+		return false;
+
+	/* A NIC that splits headers from data puts the BTH in the second buffer. */
+	if (bth + sizeof(pkt->bth) <= (void *)(long)ctx->data_end)
+		__builtin_memcpy(&pkt->bth, __builtin_assume_aligned(bth, 4), sizeof(pkt->bth));
+	else if (bpf_xdp_load_bytes(ctx, pkt->ip_offset + pkt->ip_header_len + sizeof(*udp),
+				    &pkt->bth, sizeof(pkt->bth)))
+		return false;
+	pkt->qpn = bpf_ntohl(pkt->bth.qpn) & XROCE_MASK_24;
+	return true;
+}
+
+#endif

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Loading the embedded program, and putting it on and taking it off an interface. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/if_link.h>
+#include <unistd.h>
+
+#include "bpf/xroce.skel.h"
+#include "loader/why.h"
+
+static __u32 mode_flag(enum loader_mode mode)
+{
+	return mode == LOADER_MODE_NATIVE ? XDP_FLAGS_DRV_MODE : XDP_FLAGS_SKB_MODE;
+}
+
+/* With link_fd, for as long as that descriptor is open; without, until someone detaches it. */
+static int attach_in_mode(int prog_fd, int ifindex, enum loader_mode mode, int *link_fd,
+			  char why[LOADER_WHY_LEN])
+{
+	LIBBPF_OPTS(bpf_link_create_opts, opts, .flags = mode_flag(mode));
+	int ret;
+
+	why_listen_to_libbpf();
+	if (link_fd)
+		ret = *link_fd = bpf_link_create(prog_fd, ifindex, BPF_XDP, &opts);
+	else
+		ret = bpf_xdp_attach(ifindex, prog_fd,
+				     mode_flag(mode) | XDP_FLAGS_UPDATE_IF_NOEXIST, NULL);
+	return ret < 0 ? why_attach_failed(why, ret, ifindex, mode) : 0;
+}
+
+static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
+			   char why[LOADER_WHY_LEN])
+{
+	struct xroce_bpf *skel = xroce_bpf__open_and_load();
+	char ignored[LOADER_WHY_LEN];
+	int prog_fd, err;
+
+	if (!skel)
+		return why_load_failed(why, -errno);
+	prog_fd = bpf_program__fd(skel->progs.XROCE_PROGRAM);
+	why[0] = '\0';
+	err = attach_in_mode(prog_fd, ifindex, mode == LOADER_MODE_AUTO ? LOADER_MODE_NATIVE : mode,
+			     link_fd, why);
+	/* Drivers refuse with many different errors. If generic mode works, why keeps the refusal.
+	 */
+	if (err && mode == LOADER_MODE_AUTO)
+		err = attach_in_mode(prog_fd, ifindex, LOADER_MODE_GENERIC, link_fd, ignored);
+	xroce_bpf__destroy(skel);
+	return err && mode == LOADER_MODE_AUTO ? why_printf(why, err, "%s", ignored) : err;
+}
+
+int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
+		   char why[LOADER_WHY_LEN])
+{
+	int link_fd = -1, err;
+
+	why[0] = '\0';
+	err = loader_adopt(prog, ifindex, why);
+	if (err != -ENOENT)
+		return err;
+	err = load_and_attach(ifindex, mode, &link_fd, why);
+	if (err)
+		return err;
+	err = loader_adopt(prog, ifindex, why);
+	if (err)
+		close(link_fd);
+	else
+		prog->link_fd = link_fd;
+	return err;
+}
+
+int loader_attach(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN])
+{
+	struct loader_program prog;
+	int err = loader_adopt(&prog, ifindex, why);
+
+	if (err)
+		return err == -ENOENT ? load_and_attach(ifindex, mode, NULL, why) : err;
+	why_printf(why, 0, "%s already has xroce's program, in %s mode", why_ifname(ifindex).text,
+		   loader_mode_name(prog.mode));
+	loader_release(&prog);
+	return -EALREADY;
+}
+
+int loader_detach(int ifindex, char why[LOADER_WHY_LEN])
+{
+	LIBBPF_OPTS(bpf_xdp_attach_opts, opts);
+	struct loader_program prog;
+	int err = loader_adopt(&prog, ifindex, why);
+	__u32 flags = mode_flag(prog.mode);
+
+	if (err == -ENOENT)
+		return why_printf(why, err, "%s has no XDP program to detach",
+				  why_ifname(ifindex).text);
+	if (err && err != -EPROTO)
+		return err;
+	/* Naming the program spares one that has taken its place since. */
+	opts.old_prog_fd = bpf_prog_get_fd_by_id(prog.prog_id);
+	loader_release(&prog);
+	if (opts.old_prog_fd < 0)
+		return why_errno(why, opts.old_prog_fd, "open the XDP program");
+	err = bpf_xdp_detach(ifindex, flags, &opts);
+	close(opts.old_prog_fd);
+	if (err == -EBUSY)
+		return why_printf(
+			why, err,
+			"a running xroced attached the program on %s; stop the daemon, and the program goes with it",
+			why_ifname(ifindex).text);
+	return err ? why_errno(why, err, "detach the XDP program") : 0;
+}
