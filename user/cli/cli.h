@@ -5,8 +5,8 @@
 
 #include <getopt.h>
 
-#include "base/client.h"
 #include "base/log.h"
+#include "base/rpc.h"
 
 #define EXIT_USAGE 2
 
@@ -25,6 +25,6 @@ extern const struct command run_command;
 int usage_error(const char *fmt, ...) __printf(1, 2);
 
 /* Connect to the daemon, or say why not. */
-bool cli_connect(struct client *client);
+bool cli_connect(struct rpc *rpc);
 
 #endif

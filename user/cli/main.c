@@ -55,11 +55,11 @@ int usage_error(const char *fmt, ...)
 	return EXIT_USAGE;
 }
 
-bool cli_connect(struct client *client)
+bool cli_connect(struct rpc *rpc)
 {
-	if (!client_connect(client))
+	if (!rpc_connect(rpc))
 		return true;
-	log_line("%s", client->problem);
+	log_line("%s", rpc->problem);
 	return false;
 }
 

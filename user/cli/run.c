@@ -128,7 +128,7 @@ static int parse(int argc, char **argv, struct run *run, bool *private)
 static int run_main(int argc, char **argv)
 {
 	struct run run = { .command = NULL };
-	struct client client;
+	struct rpc rpc;
 	bool private = false;
 
 	if (parse(argc, argv, &run, &private) || !run.command)
@@ -140,8 +140,8 @@ static int run_main(int argc, char **argv)
 							       : EXIT_RUN_FAILED;
 	/* Only a warning: the command may be a launcher for other hosts, or start a daemon itself.
 	 */
-	if (cli_connect(&client))
-		client_close(&client);
+	if (cli_connect(&rpc))
+		rpc_close(&rpc);
 	run_exec(&run);
 }
 

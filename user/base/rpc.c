@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "base/client.h"
+#include "base/rpc.h"
 
 #include <errno.h>
 #include <pwd.h>
@@ -11,7 +11,7 @@
 
 #define DEFAULT_OVERFLOW_UID 65534
 
-static int send_request(int sock, const struct client_call *call)
+static int send_request(int sock, const struct rpc_call *call)
 {
 	union {
 		struct xroce_request head;
@@ -32,7 +32,7 @@ static int send_request(int sock, const struct client_call *call)
 	return sent < 0 ? sent : 0;
 }
 
-static int receive_reply(int sock, struct client_call *call)
+static int receive_reply(int sock, struct rpc_call *call)
 {
 	struct {
 		__u32 error, value;
@@ -56,7 +56,7 @@ static int receive_reply(int sock, struct client_call *call)
 	return -(int)reply.error;
 }
 
-int client_call(int sock, struct client_call *call)
+int rpc_call(int sock, struct rpc_call *call)
 {
 	int err;
 
@@ -103,12 +103,12 @@ static bool uid_is_service(uid_t uid)
 	return found && found->pw_uid == uid;
 }
 
-static __printf(3, 4) int refuse(struct client *client, int err, const char *fmt, ...)
+static __printf(3, 4) int refuse(struct rpc *rpc, int err, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(client->problem, sizeof(client->problem), fmt, args);
+	vsnprintf(rpc->problem, sizeof(rpc->problem), fmt, args);
 	va_end(args);
 	return err;
 }
@@ -117,13 +117,13 @@ static __printf(3, 4) int refuse(struct client *client, int err, const char *fmt
  * Anyone can bind an abstract name, and a client hands its memory to whoever did. The credentials
  * are those of the call to listen(), which xroced makes before it gives up root.
  */
-static int check_owner(struct client *client)
+static int check_owner(struct rpc *rpc)
 {
 	socklen_t len = sizeof(struct ucred);
 	struct ucred peer;
 
-	if (getsockopt(client->sock, SOL_SOCKET, SO_PEERCRED, &peer, &len))
-		return refuse(client, -EPERM, "cannot tell who runs xroced: %m");
+	if (getsockopt(rpc->sock, SOL_SOCKET, SO_PEERCRED, &peer, &len))
+		return refuse(rpc, -EPERM, "cannot tell who runs xroced: %m");
 	if (peer.uid == 0)
 		return 0;
 	if (uid_is_ambiguous(peer.uid))
@@ -139,19 +139,19 @@ static int check_owner(struct client *client)
 		peer.pid, peer.uid);
 }
 
-static int dial(struct client *client)
+static int dial(struct rpc *rpc)
 {
 	const char *name = secure_getenv(XROCE_SOCKET_ENV);
 	bool named = name && *name;
 	struct sockaddr_un addr;
 	socklen_t len = abstract_address(&addr, named ? name : XROCE_SOCKET_NAME);
 
-	client->sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (client->sock >= 0 &&
-	    !TEMP_FAILURE_RETRY(connect(client->sock, (struct sockaddr *)&addr, len)))
+	rpc->sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (rpc->sock >= 0 &&
+	    !TEMP_FAILURE_RETRY(connect(rpc->sock, (struct sockaddr *)&addr, len)))
 		return 0;
 	if (errno != ECONNREFUSED)
-		return refuse(client, -errno, "cannot connect to xroced: %m");
+		return refuse(rpc, -errno, "cannot connect to xroced: %m");
 	if (named)
 		return refuse(
 			client, -ECONNREFUSED,
@@ -163,10 +163,10 @@ static int dial(struct client *client)
 		"no daemon in this network namespace; start `xroced IFACE` as root, or use `xroce run --private`");
 }
 
-static int hello(struct client *client)
+static int hello(struct rpc *rpc)
 {
-	struct client_call call = { .op = XROCE_HELLO, .arg = XROCE_CONTROL_VERSION };
-	int err = client_call(client->sock, &call);
+	struct rpc_call call = { .op = XROCE_HELLO, .arg = XROCE_CONTROL_VERSION };
+	int err = rpc_call(rpc->sock, &call);
 
 	if (!err && call.fds.count != 1) {
 		message_fds_close(&call.fds);
@@ -174,7 +174,7 @@ static int hello(struct client *client)
 	}
 	switch (err) {
 	case 0:
-		client->sysfs = call.fds.fd[0];
+		rpc->sysfs = call.fds.fd[0];
 		return 0;
 	case -EPROTONOSUPPORT:
 		return refuse(
@@ -182,37 +182,35 @@ static int hello(struct client *client)
 			"version mismatch: xroced speaks protocol %u and this client %u; restart xroced, or use the xroce that was installed with it",
 			call.value, XROCE_CONTROL_VERSION);
 	case -EACCES:
-		return refuse(client, err,
+		return refuse(rpc, err,
 			      "xroced serves only the members of its --group; join that group");
 	case -EUSERS:
-		return refuse(client, err,
-			      "xroced has too many connections; end some of its clients");
+		return refuse(rpc, err, "xroced has too many connections; end some of its clients");
 	default:
-		return refuse(client, err, "xroced did not answer: %s; see its log",
-			      strerror(-err));
+		return refuse(rpc, err, "xroced did not answer: %s; see its log", strerror(-err));
 	}
 }
 
-int client_connect(struct client *client)
+int rpc_connect(struct rpc *rpc)
 {
 	int err;
 
-	client->sysfs = -1;
-	err = dial(client);
+	rpc->sysfs = -1;
+	err = dial(rpc);
 	if (!err)
-		err = check_owner(client);
+		err = check_owner(rpc);
 	if (!err)
-		err = hello(client);
+		err = hello(rpc);
 	if (err)
-		client_close(client);
+		rpc_close(rpc);
 	return err;
 }
 
-void client_close(struct client *client)
+void rpc_close(struct rpc *rpc)
 {
-	if (client->sock >= 0)
-		close(client->sock);
-	if (client->sysfs >= 0)
-		close(client->sysfs);
-	client->sock = client->sysfs = -1;
+	if (rpc->sock >= 0)
+		close(rpc->sock);
+	if (rpc->sysfs >= 0)
+		close(rpc->sysfs);
+	rpc->sock = rpc->sysfs = -1;
 }

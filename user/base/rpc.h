@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The client's end of the control protocol, for the preload library and the xroce command. */
-#ifndef XROCE_BASE_CLIENT_H
-#define XROCE_BASE_CLIENT_H
+#ifndef XROCE_BASE_RPC_H
+#define XROCE_BASE_RPC_H
 
 #include "base/message.h"
 #include "base/util.h"
 
-struct client {
+struct rpc {
 	int sock;
 	int sysfs;	   /* the directory that stands for /sys */
 	char problem[256]; /* after a failure to connect: the cause and the remedy */
@@ -16,10 +16,10 @@ struct client {
  * Connect to this network namespace's daemon, or to the one that XROCE_SOCKET names, check who runs
  * it and say HELLO. Returns 0 or -errno: -ECONNREFUSED if there is none.
  */
-int client_connect(struct client *client);
-void client_close(struct client *client);
+int rpc_connect(struct rpc *rpc);
+void rpc_close(struct rpc *rpc);
 
-struct client_call {
+struct rpc_call {
 	enum xroce_request_op op;
 	uint32_t arg;
 	const void *body;
@@ -35,6 +35,6 @@ struct client_call {
 };
 
 /* One request and its reply. Returns 0, the daemon's -errno, or -EPIPE if the daemon is gone. */
-int client_call(int sock, struct client_call *call);
+int rpc_call(int sock, struct rpc_call *call);
 
 #endif
