@@ -128,12 +128,12 @@ static int check_owner(struct rpc *rpc)
 		return 0;
 	if (uid_is_ambiguous(peer.uid))
 		return refuse(
-			client, -EPERM,
+			rpc, -EPERM,
 			"cannot tell from this user namespace who runs xroced, so it is not trusted; map its user, or use `xroce run --private` as a mapped user");
 	if (peer.uid == geteuid() || uid_is_service(peer.uid))
 		return 0;
 	return refuse(
-		client, -EPERM,
+		rpc, -EPERM,
 		"xroced's socket is held by pid %d of uid %u, which is not trusted; stop it, and run xroced as root, as user " XROCE_SERVICE_USER
 		" or as yourself",
 		peer.pid, peer.uid);
@@ -154,12 +154,12 @@ static int dial(struct rpc *rpc)
 		return refuse(rpc, -errno, "cannot connect to xroced: %m");
 	if (named)
 		return refuse(
-			client, -ECONNREFUSED,
+			rpc, -ECONNREFUSED,
 			"no daemon at " XROCE_SOCKET_ENV
 			"=%.108s; unset it and start `xroced IFACE`, or use `xroce run --private`",
 			name);
 	return refuse(
-		client, -ECONNREFUSED,
+		rpc, -ECONNREFUSED,
 		"no daemon in this network namespace; start `xroced IFACE` as root, or use `xroce run --private`");
 }
 
@@ -178,7 +178,7 @@ static int hello(struct rpc *rpc)
 		return 0;
 	case -EPROTONOSUPPORT:
 		return refuse(
-			client, err,
+			rpc, err,
 			"version mismatch: xroced speaks protocol %u and this client %u; restart xroced, or use the xroce that was installed with it",
 			call.value, XROCE_CONTROL_VERSION);
 	case -EACCES:
