@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The life of an id, and the ways to find one. */
+#include <stdlib.h>
+
+#include "cm/internal.h"
+
+void cm_init(struct cm *cm, const struct cm_ops *ops, struct timers *timers, const uint64_t *now)
+{
+	cm->ops = ops;
+	cm->timers = timers;
+	cm->now = now;
+	cm->hash_key = ops->random(cm);
+	cm->id_count = cm->orphan_count = 0;
+	list_init(&cm->orphans);
+	for (size_t i = 0; i < CM_BUCKETS; i++) {
+		list_init(&cm->ports[i]);
+		list_init(&cm->local_ids[i]);
+		list_init(&cm->remote_ids[i]);
+		list_init(&cm->remote_qpns[i]);
+	}
+}
+
+void cm_cleanup(struct cm *cm)
+{
+	struct cm_id *id;
+
+	list_for_each_safe(id, &cm->orphans, orphan)
+		cm_free_id(id);
+}
+
+struct cm_id *cm_create_id(struct cm *cm, enum cm_port_space space, void *owner)
+{
+	struct cm_id *id = calloc(1, sizeof(*id));
+
+	if (!id)
+		return NULL;
+	id->cm = cm;
+	id->owner = owner;
+	id->space = space;
+	timer_init(&id->timer, cm_expire);
+	list_init(&id->by_port);
+	list_init(&id->by_local_id);
+	list_init(&id->by_remote_id);
+	list_init(&id->by_remote_qpn);
+	list_init(&id->orphan);
+	cm->id_count++;
+	return id;
+}
+
+void cm_free_id(struct cm_id *id)
+{
+	struct cm *cm = id->cm;
+
+	timer_cancel(cm->timers, &id->timer);
+	cm->orphan_count -= list_linked(&id->orphan);
+	cm->id_count--;
+	list_remove(&id->by_port);
+	list_remove(&id->by_local_id);
+	list_remove(&id->by_remote_id);
+	list_remove(&id->by_remote_qpn);
+	list_remove(&id->orphan);
+	free(id);
+}
+
+static void take_leave(struct cm_id *id)
+{
+	switch (id->state) {
+	case CM_REQ_SENT:
+		cm_send_rej(id, CM_REJ_TIMEOUT);
+		break;
+	case CM_REQ_RCVD:
+	case CM_REP_SENT:
+	case CM_REP_RCVD:
+		cm_send_rej(id, CM_REJ_CONSUMER);
+		break;
+	case CM_ESTABLISHED:
+	case CM_DREQ_RCVD:
+		cm_disconnect(id);
+		break;
+	default:
+		break;
+	}
+}
+
+/* An orphan finishes its DREQ, and then keeps a late or repeated message from looking new. */
+void cm_destroy_id(struct cm_id *id)
+{
+	struct cm *cm = id->cm;
+
+	if (id->state < CM_REQ_SENT) {
+		cm_free_id(id);
+		return;
+	}
+	take_leave(id);
+	id->owner = NULL;
+	list_remove(&id->by_port);
+	if (cm->orphan_count == CM_MAX_ORPHANS)
+		cm_free_id(list_first(&cm->orphans, struct cm_id, orphan));
+	list_append(&cm->orphans, &id->orphan);
+	cm->orphan_count++;
+	if (id->state != CM_DREQ_SENT)
+		cm_enter(id, CM_CLOSED);
+}
+
+/* Keyed, because the peer chooses what is hashed. */
+static size_t peer_bucket(const struct cm *cm, const struct cm_path *path, uint32_t number)
+{
+	uint64_t state = cm->hash_key << 32 | number;
+
+	for (size_t i = 0; i < ARRAY_SIZE(path->dgid.word); i++)
+		state = prng_next(&state) ^ ntohl(path->dgid.word[i]);
+	return prng_next(&state) % CM_BUCKETS;
+}
+
+static bool uses_path(const struct cm_id *id, const struct cm_path *path)
+{
+	return id->path.device == path->device && gid_equal(&id->path.sgid, &path->sgid) &&
+	       gid_equal(&id->path.dgid, &path->dgid);
+}
+
+static struct cm_id *find_local(struct cm *cm, uint32_t local_id)
+{
+	struct cm_id *id;
+
+	list_for_each(id, &cm->local_ids[local_id % CM_BUCKETS], by_local_id)
+		if (id->local_id == local_id)
+			return id;
+	return NULL;
+}
+
+void cm_assign_local_id(struct cm_id *id)
+{
+	struct cm *cm = id->cm;
+
+	do
+		id->local_id = cm->ops->random(cm);
+	while (!id->local_id || find_local(cm, id->local_id));
+	list_append(&cm->local_ids[id->local_id % CM_BUCKETS], &id->by_local_id);
+}
+
+void cm_learn_peer(struct cm_id *id, const struct cm_msg *msg)
+{
+	struct cm *cm = id->cm;
+
+	id->remote_id = msg->local_id;
+	id->remote_guid = msg->guid;
+	id->qp.remote_qpn = msg->qpn;
+	if (id->passive)
+		list_append(&cm->remote_ids[peer_bucket(cm, &id->path, id->remote_id)],
+			    &id->by_remote_id);
+	if (id->space == CM_PS_TCP)
+		list_append(&cm->remote_qpns[peer_bucket(cm, &id->path, msg->qpn)],
+			    &id->by_remote_qpn);
+}
+
+struct cm_id *cm_find_local(struct cm *cm, const struct cm_path *path, uint32_t local_id)
+{
+	struct cm_id *id = find_local(cm, local_id);
+
+	return id && uses_path(id, path) ? id : NULL;
+}
+
+struct cm_id *cm_find_request(struct cm *cm, const struct cm_path *path, enum cm_port_space space,
+			      uint32_t remote_id)
+{
+	struct cm_id *id;
+
+	list_for_each(id, &cm->remote_ids[peer_bucket(cm, path, remote_id)], by_remote_id)
+		if (id->remote_id == remote_id && id->space == space && uses_path(id, path))
+			return id;
+	return NULL;
+}
+
+struct cm_id *cm_find_remote_qp(struct cm *cm, const struct cm_path *path, uint64_t guid,
+				uint32_t qpn)
+{
+	struct cm_id *id;
+
+	list_for_each(id, &cm->remote_qpns[peer_bucket(cm, path, qpn)], by_remote_qpn)
+		if (id->qp.remote_qpn == qpn && id->remote_guid == guid && uses_path(id, path))
+			return id;
+	return NULL;
+}

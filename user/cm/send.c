@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Sending, repeating and giving up. */
+#include <errno.h>
+
+#include "cm/internal.h"
+
+/*
+ * Waiting out the advertised timeout would make one lost MAD cost four seconds. Peers must bear
+ * duplicates anyway, so start here and double up to that timeout.
+ */
+#define FIRST_INTERVAL (50 * MSEC)
+
+void cm_deliver(struct cm_id *id, const struct cm_event *event)
+{
+	if (id->owner)
+		id->cm->ops->event(id, event);
+}
+
+void cm_report(struct cm_id *id, enum cm_event_type type, int status)
+{
+	cm_deliver(id, &(struct cm_event){ .type = type, .status = status });
+}
+
+static void arm(struct cm_id *id, uint64_t delay)
+{
+	timer_arm(id->cm->timers, &id->timer, *id->cm->now + delay);
+}
+
+void cm_enter(struct cm_id *id, enum cm_state state)
+{
+	id->state = state;
+	timer_cancel(id->cm->timers, &id->timer);
+	/* The peer may now use its QP for another connection. */
+	if (state >= CM_DREQ_SENT)
+		list_remove(&id->by_remote_qpn);
+	if (state == CM_TIMEWAIT)
+		arm(id, cm_time(min(id->path.ack_timeout, CM_RESPONSE_TIMEOUT)));
+	else if (state == CM_CLOSED && !id->owner)
+		arm(id, CM_LINGER);
+}
+
+struct cm_msg cm_message(const struct cm_id *id, enum cm_kind kind)
+{
+	return (struct cm_msg){
+		.kind = kind,
+		.tid = id->tid,
+		.local_id = id->local_id,
+		.remote_id = id->remote_id,
+	};
+}
+
+void cm_resend(struct cm_id *id)
+{
+	id->cm->ops->send(id->cm, id, &id->path, &id->sent);
+}
+
+void cm_send(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)
+{
+	id->sent = *msg;
+	cm_enter(id, state);
+	cm_resend(id);
+}
+
+void cm_send_reliably(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)
+{
+	cm_send(id, msg, state);
+	id->interval = FIRST_INTERVAL;
+	id->give_up_at = *id->cm->now + CM_PATIENCE;
+	arm(id, id->interval);
+}
+
+static void repeat(struct cm_id *id)
+{
+	cm_resend(id);
+	id->interval = min(2 * id->interval, cm_time(CM_RESPONSE_TIMEOUT));
+	arm(id, min(id->interval, id->give_up_at - *id->cm->now));
+}
+
+static void give_up(struct cm_id *id)
+{
+	if (id->state == CM_DREQ_SENT) {
+		cm_enter(id, CM_TIMEWAIT);
+		cm_report(id, CM_EVENT_DISCONNECTED, -ETIMEDOUT);
+	} else {
+		cm_send_rej(id, CM_REJ_TIMEOUT);
+		cm_report(id, CM_EVENT_UNREACHABLE, -ETIMEDOUT);
+	}
+}
+
+void cm_expire(struct timer *timer)
+{
+	struct cm_id *id = container_of(timer, struct cm_id, timer);
+
+	if (id->state == CM_CLOSED) {
+		cm_free_id(id);
+	} else if (id->state == CM_TIMEWAIT) {
+		cm_enter(id, CM_CLOSED);
+		cm_report(id, CM_EVENT_TIMEWAIT_EXIT, 0);
+	} else if (*id->cm->now < id->give_up_at) {
+		repeat(id);
+	} else {
+		give_up(id);
+	}
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* MADs between the connection manager and the network. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "verbs/ucma_internal.h"
+
+#define MAX_HELD_MADS 1024
+/* How many routes a second may be made for peers that no client has asked for or accepted. */
+#define STRANGER_ROUTES 256
+
+struct held_mad {
+	struct list node;
+	struct route *route;
+	struct flow flow;
+	uint8_t mad[XROCE_MAD_LEN];
+};
+
+#define TRACE_TEXTS(kind) [CM_##kind] = { "CM " #kind " sent", "CM " #kind " received" }
+
+static const struct {
+	const char *sent, *received;
+} trace_texts[] = {
+	TRACE_TEXTS(REQ),  TRACE_TEXTS(MRA),	  TRACE_TEXTS(REJ),
+	TRACE_TEXTS(REP),  TRACE_TEXTS(RTU),	  TRACE_TEXTS(DREQ),
+	TRACE_TEXTS(DREP), TRACE_TEXTS(SIDR_REQ), TRACE_TEXTS(SIDR_REP),
+};
+
+void ucma_trace_received(struct ucma_id *id, uint32_t qpn, enum cm_kind kind, uint32_t detail)
+{
+	client_trace_cm(ucma_client(id), qpn, trace_texts[kind].received, detail);
+}
+
+void ucma_on_received(struct cm_id *cm_id, const struct cm_msg *msg)
+{
+	ucma_trace_received(cm_id->owner, cm_id->qp.qpn, msg->kind, msg->reason);
+}
+
+static void log_refusal(const struct cm_path *path, const struct cm_msg *msg)
+{
+	if (msg->reason && msg->subject == CM_ABOUT_REQ)
+		log_limited("rdma_cm: rejected a request from %s for port %u: %s",
+			    gid_format(&path->dgid).text, (uint16_t)msg->service_id,
+			    msg->kind == CM_REJ ? cm_reject_text(msg->reason)
+						: cm_sidr_status_text(msg->reason));
+}
+
+/* Anyone can make us answer any address, and each costs a route and a neighbour query. */
+static int route_to_stranger(struct ucma *ucma, const struct cm_path *path, struct route **route)
+{
+	struct host *host = ucma->host;
+	uint32_t before = host->net->route_count;
+	int err;
+
+	if (host->now >= ucma->stranger_window_end) {
+		ucma->stranger_window_end = host->now + SEC;
+		ucma->stranger_routes = 0;
+	}
+	if (ucma->stranger_routes == STRANGER_ROUTES)
+		return -EBUSY;
+	err = ucma_path_route(ucma, path, route);
+	ucma->stranger_routes += err || host->net->route_count > before;
+	return err;
+}
+
+static bool is_stranger(const struct cm_id *cm_id)
+{
+	return !cm_id || (cm_id->passive && !cm_id->qp.qpn);
+}
+
+/* Takes over the reference to the route. A MAD that cannot wait is lost, as any may be. */
+static void transmit(struct ucma *ucma, const struct held_mad *mad)
+{
+	struct held_mad *held = NULL;
+
+	if (mad->route->state == ROUTE_PENDING && ucma->held_count < MAX_HELD_MADS)
+		held = malloc(sizeof(*held));
+	if (held) {
+		*held = *mad;
+		list_append(&ucma->held, &held->node);
+		ucma->held_count++;
+	} else {
+		host_send_mad(ucma->host, mad->route, &mad->flow, mad->mad);
+		route_put(mad->route);
+	}
+}
+
+void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path,
+		  const struct cm_msg *msg)
+{
+	struct ucma *ucma = ucma_of(cm);
+	struct held_mad mad = {
+		.flow = {
+			.sgid = path->sgid,
+			.dgid = path->dgid,
+			.flow_label = path->flow_label,
+			.src_port = flow_source_port(path->flow_label, XROCE_QPN_GSI, XROCE_QPN_GSI),
+			.traffic_class = path->traffic_class & ~ECN_MASK,
+			.hop_limit = path->hop_limit,
+		},
+	};
+
+	if (!cm_id)
+		log_refusal(path, msg);
+	else if (cm_id->owner)
+		client_trace_cm(ucma_client(cm_id->owner), cm_id->qp.qpn,
+				trace_texts[msg->kind].sent, msg->reason);
+	if ((is_stranger(cm_id) ? route_to_stranger : ucma_path_route)(ucma, path, &mad.route))
+		return;
+	cm_encode(mad.mad, msg);
+	transmit(ucma, &mad);
+}
+
+void ucma_release_held(struct ucma *ucma, const struct route *route)
+{
+	struct held_mad *held;
+
+	list_for_each_safe(held, &ucma->held, node) {
+		if (route && held->route != route)
+			continue;
+		if (route)
+			host_send_mad(ucma->host, route, &held->flow, held->mad);
+		route_put(held->route);
+		list_remove(&held->node);
+		ucma->held_count--;
+		free(held);
+	}
+}
+
+void ucma_receive(struct host *host, struct port *port, const struct flow *flow,
+		  const uint8_t mad[XROCE_MAD_LEN])
+{
+	int gid_index = port_find_gid(port, &flow->dgid, 0);
+	struct cm_path path;
+
+	if (gid_index < 0 || gid_is_multicast(&flow->sgid) || cm_ip_is_wildcard(&flow->sgid))
+		return;
+	path = ucma_path(port, gid_index, &flow->sgid);
+	cm_receive(&host->ucma->cm, &path, mad);
+}
