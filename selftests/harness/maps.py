@@ -40,4 +40,8 @@ class Maps:
 
     def drops(self):
         """Dropped frames by reason: length, icrc, pkey, no_qp and so on."""
-        return dict(zip(drop_reasons(), self.dump("xroce_drops")))
+        drops = dict.fromkeys(drop_reasons(), 0)
+        for entry in bpftool(f"map dump id {self.ids['xroce_drops']}"):
+            reason = entry["formatted"]["key"].removeprefix("XROCE_DROP_").lower()
+            drops[reason] = entry["formatted"]["value"]
+        return drops
