@@ -129,13 +129,18 @@ __noinline int crc_finish_long(struct crc_buffer *buf, __u64 cancelled)
 	       crc_finish(buf->message + cancelled, CRC_TAIL, true);
 }
 
-/* Whether the polynomial divides the first len bytes of buf->message, which are destroyed. */
-static __always_inline bool crc_divides(struct crc_buffer *buf, __u64 len)
+/* Fill the last block with zeros. That multiplies by a power of x, which changes nothing here. */
+static __always_inline void crc_pad(struct crc_buffer *buf, __u64 len)
 {
-	/* Zeros at the end multiply by a power of x, which changes nothing here. */
 #pragma unroll
 	for (__u64 i = 0; i < CRC_BLOCK; i += 8)
 		*(crc_word *)(buf->message + len + i) = 0;
+}
+
+/* Whether the polynomial divides the first len bytes of buf->message, which are destroyed. */
+static __always_inline bool crc_divides(struct crc_buffer *buf, __u64 len)
+{
+	crc_pad(buf, len);
 	if (len <= CRC_SHORT)
 		return crc_finish_short(buf, len);
 	len = (__u32)(len + CRC_BLOCK - 1) / (__u32)CRC_BLOCK * CRC_BLOCK - CRC_TAIL;

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+BPF_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/bpf/*_test.c))
+TESTWARE += $(BPF_TESTS) $(O)/selftests/bpf/others.bpf.o
+
+$(BPF_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lbpf -ldeflate
+$(BPF_TESTS): %: %.o $(O)/selftests/bpf/rig.o $(O)/tests/unit/sample.o $(O)/tests/unit/select.o \
+		 $(LOADER) $(CORE)
+	$(link)
