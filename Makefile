@@ -52,7 +52,7 @@ GENERATED :=
 CORE := $(O)/libxroce-core.a
 
 include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk tests/*/build.mk \
-		   selftests/build.mk selftests/*/build.mk docs/build.mk)
+		   selftests/build.mk selftests/*/build.mk selftests/*/*/build.mk docs/build.mk)
 
 all: $(PRODUCT)
 testware: $(PRODUCT) $(TESTWARE)

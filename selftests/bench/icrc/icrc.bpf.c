@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The ICRC of an untagged IPv4 frame, checked in two ways. Both pass a good frame and drop a bad
+ * one. */
+#include "bpf/icrc.h"
+
+SEC("xdp.frags")
+int sparse(struct xdp_md *ctx)
+{
+	__u64 len = bpf_xdp_get_buff_len(ctx) - ETH_HLEN;
+
+	return icrc_valid(ctx, ETH_HLEN, sizeof(struct iphdr), len) ? XDP_PASS : XDP_DROP;
+}
+
+__noinline int slice_by_8(struct crc_buffer *buf, __u64 len)
+{
+	__u32 crc = 0;
+
+	if (!buf || len > CRC_MAX_LEN)
+		return false;
+	for (__u8 *at = buf->message, *end = at + len; at < end; at += CRC_BLOCK) {
+#pragma unroll
+		for (int i = 0; i < CRC_BLOCK_WORDS; i++)
+			crc = crc_table_step(crc, crc_take(at + 8 * i, false));
+	}
+	return !crc;
+}
+
+/* The yardstick has the same copy, masks, tables and unrolling, and no helper call in its loop. */
+SEC("xdp.frags")
+int slicing(struct xdp_md *ctx)
+{
+	__u64 len = bpf_xdp_get_buff_len(ctx) - ETH_HLEN;
+	struct crc_buffer *buf;
+
+	barrier_var(len);
+	if (len > XROCE_MAX_FRAME)
+		return XDP_DROP;
+	barrier_var(len);
+	buf = icrc_message(ctx, ETH_HLEN, sizeof(struct iphdr), len);
+	if (!buf)
+		return XDP_DROP;
+	crc_pad(buf, LRH_LEN + len);
+	return slice_by_8(buf, LRH_LEN + len) ? XDP_PASS : XDP_DROP;
+}
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
