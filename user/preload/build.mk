@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+PRELOAD := $(O)/libxroce-preload.so
+PRODUCT += $(PRELOAD)
+
+# The library is loaded into programs that have no sanitizer runtime, so it has objects of its own.
+PRELOAD_CFLAGS = $(filter-out -fsanitize=% -fno-sanitize-%,$(ALL_CFLAGS))
+PRELOAD_SOURCES := $(wildcard user/preload/*.c) user/base/message.c user/base/rpc.c
+
+$(O)/%.so.o: %.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(PRELOAD_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(PRELOAD): $(patsubst %.c,$(O)/%.so.o,$(PRELOAD_SOURCES))
+	$(call say,LINK)
+	$(Q)$(CC) $(PRELOAD_CFLAGS) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete -o $@ $^

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An open verbs device, and as much as the library must remember of the queues in it. */
+#ifndef XROCE_PRELOAD_CONTEXT_H
+#define XROCE_PRELOAD_CONTEXT_H
+
+#include <infiniband/verbs.h>
+#include <netinet/in.h>
+#include <rdma/rdma_user_rxe.h>
+#include <xroce/doorbell.h>
+#include <xroce/maps.h>
+
+#include "preload/file.h"
+
+enum queue_kind {
+	QUEUE_CQ,
+	QUEUE_QP,
+	QUEUE_SRQ,
+	QUEUE_KINDS
+};
+
+struct queue {
+	/* libibverbs's object; NULL if the program writes commands without that library. */
+	union {
+		void *object;
+		struct ibv_cq_ex *ibv_cq;
+		struct ibv_qp_ex *ibv_qp;
+		struct ibv_srq *ibv_srq;
+	};
+	struct mminfo ring; /* of a QP, the send queue */
+	union {
+		struct {
+			struct mminfo rq;
+			uint32_t qpn;
+			uint32_t send_cq, recv_cq, srq; /* handles; srq counts only if has_srq */
+			bool has_srq;
+		} qp;
+		/* Only in an extended CQ that provider.c has wrapped. */
+		struct {
+			const struct rxe_queue_buf *header;
+			uint32_t skipped; /* entries passed since start_poll */
+			int (*next_poll)(struct ibv_cq_ex *cq);
+			void (*end_poll)(struct ibv_cq_ex *cq);
+		} cq;
+	};
+};
+
+struct context {
+	struct file file;
+	struct list node; /* on the watcher's list */
+	struct xroce_doorbell *doorbell;
+	struct own_fd wakeup;
+	struct own_fd async;	  /* until GET_CONTEXT hands it to the program */
+	struct own_fd async_peer; /* until the daemon dies */
+	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+	uint64_t rings_end;		   /* how far into the file any ring has reached */
+	char *rings;			   /* mapped up to there once the daemon has died */
+	struct sparse queues[QUEUE_KINDS]; /* by handle */
+};
+
+static inline struct context *to_context(struct file *file)
+{
+	return container_of(file, struct context, file);
+}
+
+static inline struct queue *context_queue(const struct context *context, enum queue_kind kind,
+					  uint32_t handle)
+{
+	return sparse_get(&context->queues[kind], handle);
+}
+
+static inline enum xroce_qp_state context_qp_state(const struct context *context, uint32_t qp)
+{
+	return __atomic_load_n(&context->doorbell->qp_state[qp], __ATOMIC_ACQUIRE);
+}
+
+/* Tell the daemon of new requests on a QP. Needs no lock, unlike the rest. */
+void context_ring(struct context *context, uint32_t qp);
+
+/* Returns the descriptor or -errno. */
+int context_open(const struct file_type *type, dev_t node);
+void context_release(struct file *file);
+
+/* Keeps a copy of the queue. Returns 0 or -ENOMEM. */
+int context_add_queue(struct context *context, enum queue_kind kind, uint32_t handle,
+		      const struct queue *queue);
+void context_remove_queue(struct context *context, enum queue_kind kind, uint32_t handle);
+/* Read a ring's place from a response. */
+void context_note_ring(struct context *context, struct mminfo *ring, const void *response);
+
+#endif

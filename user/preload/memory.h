@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* This process's memory, as the daemon will reach it. */
+#ifndef XROCE_PRELOAD_MEMORY_H
+#define XROCE_PRELOAD_MEMORY_H
+
+#include "base/util.h"
+
+/* With the lock: the descriptor for /proc/self/mem, opened on first use, or -errno. */
+int memory_fd(void);
+/* In the child of a fork. */
+void memory_disown(void);
+
+/* Check a range as pinning it would, and fault it in. Returns 0, -EFAULT or -EINVAL. */
+int memory_check(uint64_t start, uint64_t len, bool writable);
+
+#endif
