@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""verbs-test's cases, across a veth pair and within one host."""
+import re
+
+import pytest
+
+from harness.programs import verbs_cases, verbs_pair, verbs_solo
+
+# These need another set-up, which other tests give them.
+ELSEWHERE = {"data_path_makes_no_system_call", "many_179_packet_messages", "one_large_write",
+             "read_storm", "second_invalidation_fails", "sixty_four_flows"}
+BASICS = ["rc_send", "rc_write_imm", "rc_read", "uc_write", "ud_send", "ud_reply_from_completion",
+          "multicast_reaches_each_member_once", "mixed_operations"]
+
+
+def cases(kind):
+    return [case for case in verbs_cases(kind) if case not in ELSEWHERE]
+
+
+@pytest.mark.parametrize("case", cases("pair"))
+def test_pair(hosts, case):
+    verbs_pair(*hosts, case)
+
+
+@pytest.mark.parametrize("case", cases("solo"))
+def test_solo(hosts, case):
+    verbs_solo(hosts[0], case)
+
+
+@pytest.mark.parametrize("case", BASICS)
+def test_ipv6(hosts, case):
+    verbs_pair(*hosts, f"-g 2 {case}")
+
+
+@pytest.mark.parametrize("case", BASICS + ["retries_run_out", "rnr_retries_run_out",
+                                           "send_with_invalidate_revokes"])
+def test_two_processes_of_one_host(hosts, case):
+    verbs_pair(hosts[0], hosts[0], case)
+
+
+def test_generic_mode(lab):
+    pair = lab.pair(mtu=9000)
+    for host in pair:
+        host.daemon("--mode generic eth0")
+    verbs_pair(*pair, BASICS)
+
+
+def test_no_system_call_while_the_daemon_is_awake(lab):
+    host, _ = lab.pair()
+    host.daemon("--busy-poll eth0")
+    verbs_solo(host, "data_path_makes_no_system_call")
+
+
+def test_second_invalidation_names_the_key(lab):
+    host, _ = lab.pair()
+    daemon = host.daemon()
+    key = re.search(r"key (\w+):", verbs_solo(host, "second_invalidation_fails").output)[1]
+    daemon.expect(f"0x0*{key}")

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""What xroce puts on the wire, as judged by code that is not xroce's."""
+import pytest
+
+from harness import run
+from harness.icrc import icrc_ok
+from harness.needs import need
+from harness.peer import UC, UD, Op, Packet
+from harness.programs import rping, verbs_pair
+
+CASES = ("rc_send rc_send_imm rc_write rc_write_imm rc_read uc_send uc_send_imm uc_write "
+         "uc_write_imm ud_send ud_send_imm atomics_compute send_with_invalidate_revokes "
+         "rkey_unknown rnr_retries_run_out")
+SEND_ONLY_INVALIDATE = 0x17
+
+
+@pytest.fixture(scope="module", params=[1, 2], ids=["ipv4", "ipv6"])
+def capture(request, module_lab):
+    """Every opcode, at every path MTU and with every amount of padding."""
+    need("rping")
+    bridge, a, b = module_lab.bridged(mtu=9000)
+    with a.daemon(), b.daemon(), bridge.capture(a) as capture:
+        verbs_pair(a, b, f"-g {request.param} {CASES}")
+        rping(a, b, a.ip if request.param == 1 else a.ip6)
+    return capture
+
+
+@pytest.fixture(scope="module")
+def packets(capture):
+    return [Packet.parse(frame) for frame in capture.frames()]
+
+
+def test_every_opcode_was_sent(packets):
+    expected = {*Op, *(UC + op for op in Op if op < Op.READ), UD + Op.SEND_ONLY,
+                UD + Op.SEND_ONLY_IMM, SEND_ONLY_INVALIDATE}
+    assert {packet.opcode for packet in packets} == expected
+
+
+def test_an_independent_checker_accepts_every_icrc(capture):
+    assert capture.frames()
+    assert [frame.hex() for frame in capture.frames() if not icrc_ok(frame)] == []
+
+
+def test_only_rc_asks_for_acknowledgement(packets):
+    assert {packet.opcode & 0xE0 for packet in packets if packet.ack_request} == {0}
+
+
+def test_pkey_is_the_default_partition(packets):
+    assert {packet.pkey for packet in packets} == {0xFFFF}
+
+
+def test_tshark_decodes_every_frame(capture, tmp_path):
+    need("tshark")
+    # Random payloads would be taken for the protocols that run above RDMA.
+    payloads = ["infiniband_sdp", "iser", "nvme-rdma", "rpcordma", "smb_direct", "smc", "lnet",
+                "fcoib", "infiniband.eoib"]
+    known = {line.split("\t")[-1] for line in run("tshark -G protocols").output.splitlines()}
+    disabled = [f"--disable-protocol={name}" for name in payloads if name in known]
+    output = run(["tshark", "-n", "-r", capture.save(tmp_path / "frames.pcap"), *disabled,
+                  "-o", "ip.check_checksum:TRUE", "-T", "fields", "-e", "frame.protocols",
+                  "-e", "infiniband.bth.opcode", "-e", "_ws.expert.message"]).output
+    rows = [line.split("\t") for line in output.splitlines() if line.startswith("eth:")]
+    assert [row for row in rows if "udp:infiniband" not in row[0] or row[2]] == []
+    assert [int(row[1]) for row in rows] == [Packet.parse(f).opcode for f in capture.frames()]
