@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define DEFAULT_OVERFLOW_UID 65534
+#define SHORT_REPLY	     1024
 
 static int send_request(int sock, const struct rpc_call *call)
 {
@@ -32,42 +33,45 @@ static int send_request(int sock, const struct rpc_call *call)
 	return sent < 0 ? sent : 0;
 }
 
-static int receive_reply(int sock, struct rpc_call *call)
+static int receive_into(int sock, struct rpc_call *call, struct xroce_reply *reply)
 {
-	struct {
-		__u32 error, value;
-		char body[XROCE_MAX_REPLY - sizeof(struct xroce_reply)];
-	} reply;
-	ssize_t len = message_receive(sock, &reply, sizeof(reply), &call->fds, 0);
+	ssize_t len =
+		message_receive(sock, reply, sizeof(*reply) + call->reply_size, &call->fds, 0);
 
 	if (len == 0 || len == -ECONNRESET)
 		return -EPIPE;
 	if (len < 0)
 		return len;
-	if ((size_t)len < sizeof(struct xroce_reply))
+	if ((size_t)len < sizeof(*reply))
 		return -EPROTO;
-	call->value = reply.value;
-	len -= sizeof(struct xroce_reply);
-	if ((size_t)len > call->reply_size)
-		return reply.error ? -(int)reply.error : -EMSGSIZE;
-	if (len)
-		memcpy(call->reply, reply.body, len);
-	call->reply_len = len;
-	return -(int)reply.error;
+	call->value = reply->value;
+	call->reply_len = len - sizeof(*reply);
+	if (call->reply_len)
+		memcpy(call->reply, reply->body, call->reply_len);
+	return -(int)reply->error;
 }
 
 int rpc_call(int sock, struct rpc_call *call)
 {
+	/* The preload library runs on other people's stacks, which may be small. */
+	union {
+		struct xroce_reply head;
+		char bytes[SHORT_REPLY];
+	} buffer;
+	size_t size = sizeof(buffer.head) + call->reply_size;
+	struct xroce_reply *reply = size <= sizeof(buffer) ? &buffer.head : malloc(size);
 	int err;
 
 	call->value = 0;
 	call->reply_len = 0;
 	call->fds.count = 0;
-	err = send_request(sock, call);
+	err = reply ? send_request(sock, call) : -ENOMEM;
 	if (!err)
-		err = receive_reply(sock, call);
+		err = receive_into(sock, call, reply);
 	if (err)
 		message_fds_close(&call->fds);
+	if (reply != &buffer.head)
+		free(reply);
 	return err;
 }
 
