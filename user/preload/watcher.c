@@ -94,7 +94,13 @@ int watcher_add(struct context *context)
 
 void watcher_disown(void)
 {
+	struct context *context;
+
 	running = false;
-	while (!list_empty(&contexts))
-		list_remove(contexts.next);
+	list_for_each_safe(context, &contexts, node) {
+		/* Held open here, it would keep the parent's readers blocked after a fatal event.
+		 */
+		own_close(&context->async_peer);
+		list_remove(&context->node);
+	}
 }
