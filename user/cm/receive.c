@@ -258,9 +258,15 @@ static void receive_dreq(struct cm_id *id, const struct cm_msg *dreq)
 	}
 	if (dreq->qpn != id->qp.qpn)
 		return;
-	/* It has overtaken the RTU. */
+	/* It has overtaken the REP, */
+	if (id->state == CM_REQ_SENT) {
+		answer(id->cm, &id->path, dreq, CM_DREP, 0);
+		cm_enter(id, CM_CLOSED);
+		return cm_report(id, CM_EVENT_REJECTED, CM_REJ_CONSUMER);
+	}
+	/* or the RTU. */
 	cm_notify(id);
-	if (id->state != CM_ESTABLISHED)
+	if (id->state != CM_ESTABLISHED && id->state != CM_REP_RCVD)
 		return;
 	/* The DREP says that the QP has stopped, so it waits for the application. */
 	id->tid = dreq->tid;
@@ -291,10 +297,8 @@ static struct cm_id *find_id(struct cm *cm, const struct cm_path *path, const st
 	if (!id || (id->space == CM_PS_UDP) != (msg->kind == CM_SIDR_REP) ||
 	    (id->passive && msg->kind == CM_REP))
 		return NULL;
-	/* Until the REP we do not know the peer's ID, and there is nothing to disconnect. */
-	if (id->state == CM_REQ_SENT)
-		return msg->kind == CM_DREQ ? NULL : id;
-	return id->remote_id == msg->local_id ? id : NULL;
+	/* Until the REP we do not know the peer's ID. */
+	return id->state == CM_REQ_SENT || id->remote_id == msg->local_id ? id : NULL;
 }
 
 static void receive_without_id(struct cm *cm, const struct cm_path *path, const struct cm_msg *msg)
