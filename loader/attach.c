@@ -110,3 +110,15 @@ int loader_detach(int ifindex, char why[LOADER_WHY_LEN])
 			why_ifname(ifindex).text);
 	return err ? why_errno(why, err, "detach the XDP program") : 0;
 }
+
+int loader_probe(char why[LOADER_WHY_LEN])
+{
+	struct xroce_bpf *skel;
+
+	why_listen_to_libbpf();
+	skel = xroce_bpf__open_and_load();
+	if (!skel)
+		return why_load_failed(why, -errno);
+	xroce_bpf__destroy(skel);
+	return 0;
+}

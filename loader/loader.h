@@ -80,6 +80,9 @@ int loader_tally(int tally_fd, const struct xroce_qp_stats *delta);
 /* Read xroce_drops through its descriptor. This needs no privilege either. */
 int loader_read_drops(int drops_fd, __u64 drops[XROCE_DROP_REASONS]);
 
+/* Whether the kernel accepts the program, which is loaded and dropped again. */
+int loader_probe(char why[LOADER_WHY_LEN]);
+
 bool loader_kernel_at_least(unsigned int major, unsigned int minor);
 const char *loader_map_name(enum loader_map map);
 const char *loader_mode_name(enum loader_mode mode);

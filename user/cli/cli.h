@@ -20,6 +20,11 @@ struct command {
 };
 
 extern const struct command run_command;
+extern const struct command attach_command;
+extern const struct command detach_command;
+extern const struct command status_command;
+extern const struct command verify_command;
+extern const struct command doctor_command;
 
 /* Print the reason, unless it is NULL, and the current command's usage. Returns EXIT_USAGE. */
 int usage_error(const char *fmt, ...) __printf(1, 2);

@@ -35,7 +35,7 @@ static bool locate(char path[PATH_MAX], const char *name, const char *installed)
 	return false;
 }
 
-static bool locate_library(char path[PATH_MAX])
+bool run_locate_library(char path[PATH_MAX])
 {
 	if (!locate(path, LIBRARY, "../lib/xroce"))
 		return false;
@@ -133,7 +133,7 @@ static int run_main(int argc, char **argv)
 
 	if (parse(argc, argv, &run, &private) || !run.command)
 		return EXIT_USAGE;
-	if (!locate_library(run.library))
+	if (!run_locate_library(run.library))
 		return EXIT_RUN_FAILED;
 	if (private)
 		return locate(run.daemon, "xroced", "../sbin") ? run_private(&run)

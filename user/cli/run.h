@@ -18,6 +18,9 @@ struct run {
 	char **command;
 };
 
+/* Find the preload library, or say why it cannot be used. */
+bool run_locate_library(char path[PATH_MAX]);
+
 /* Replace this process with the command, under the preload library. */
 _Noreturn void run_exec(const struct run *run);
 

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""xroce doctor: each test sets up a fault and looks for it and its fix."""
+import re
+import shutil
+from socket import AF_INET, AF_INET6, SOCK_DGRAM
+
+import pytest
+
+from harness import BUILD
+
+
+@pytest.fixture
+def host(lab):
+    return lab.pair(mtu=9000, queues=3)[0]
+
+
+def doctor(host, arguments="eth0", wrapper="", program=BUILD / "xroce"):
+    """The output, with single spaces."""
+    result = host.run(f"{wrapper} {program} doctor {arguments}", check=False)
+    assert result.status == int("PROBLEM" in result.output), result
+    return re.sub(" +", " ", result.output)
+
+
+def with_mount(mount):
+    """`ip netns exec` gives each command its own mounts."""
+    return f"sh -c '{mount} && exec \"$@\"' sh"
+
+
+def test_healthy_host_is_left_as_it_was(host):
+    output = doctor(host)
+    for line in ("ok privileges", "ok AF_XDP", "ok BPF", "ok UDP port", "ok link", "ok MTU",
+                 "ok queues 3", "ok XDP", "note daemon", "0 problems found"):
+        assert line in output
+    assert re.search("driver veth", output)
+    assert host.xdp() is None
+    assert "xroce doctor IFACE" in doctor(host, "")
+
+
+@pytest.mark.parametrize("change, finding", [
+    ("link set eth0 down", "PROBLEM link .*`ip link set dev eth0 up`"),
+    ("address flush eth0", "note link .*no IP address"),
+    ("link set eth0 mtu 1500", "note MTU 1500 allows path MTU 1024; .*ip link set dev eth0 mtu"),
+    ("link set eth0 mtu 300", "PROBLEM MTU 300 is too small"),
+    (f"link set eth0 xdpgeneric obj {BUILD}/selftests/bpf/others.bpf.o sec xdp",
+     "PROBLEM XDP .*firewall.*`ip link set dev eth0 xdpgeneric off`"),
+    (f"link set eth0 xdpgeneric obj {BUILD}/xroce.bpf.o sec xdp.frags", "ok XDP .*generic mode"),
+], ids=["down", "no-address", "mtu-1500", "mtu-300", "foreign-program", "own-program"])
+def test_interface(host, change, finding):
+    host.configure(change)
+    assert re.search(finding, doctor(host))
+
+
+def test_other_interfaces(host):
+    host.configure("link add br0 type bridge",
+                   "link add wide numrxqueues 300 type veth peer name far", "link set wide up")
+    assert "is not Ethernet" in doctor(host, "lo")
+    assert "note driver bridge" in doctor(host, "br0")
+    output = doctor(host, "wide")
+    assert "PROBLEM link wide has no carrier" in output
+    assert re.search("PROBLEM queues 300 .*ethtool -L wide", output)
+
+
+@pytest.mark.parametrize("family", [AF_INET, AF_INET6])
+def test_port_taken(host, family):
+    host.socket(family, SOCK_DGRAM).bind(("", 4791))
+    assert "PROBLEM UDP port 4791 is taken" in doctor(host)
+
+
+def test_soft_roce_device(host):
+    device = "/sys/class/infiniband/rxe0"
+    mock = with_mount(f"mount -t tmpfs none /sys/class && mkdir -p {device} && "
+                      f"echo eth0 >{device}/parent")
+    assert re.search("PROBLEM Soft-RoCE rxe0 on eth0 .*`rdma link delete rxe0`",
+                     doctor(host, wrapper=mock))
+
+
+def test_no_privilege(host):
+    assert re.search("PROBLEM privileges .*needs CAP_NET_RAW; use sudo",
+                     doctor(host, wrapper="setpriv --bounding-set -net_raw"))
+
+
+def test_old_kernel(host):
+    assert re.search("PROBLEM kernel Linux 2.6.* is too old",
+                     doctor(host, wrapper="setarch --uname-2.6"))
+
+
+def test_missing_libraries(host, tmp_path):
+    output = doctor(host, wrapper=with_mount("mount -t tmpfs none /etc/libibverbs.d"),
+                    program=shutil.copy(BUILD / "xroce", tmp_path))
+    assert "install ibverbs-providers" in output
+    assert re.search("libxroce-preload.so .*reinstall\nPROBLEM libraries", output)

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The checks that concern no one interface: kernel, privileges, rivals and libraries. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <glob.h>
+#include <linux/capability.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cli/doctor.h"
+#include "cli/run.h"
+#include "loader/loader.h"
+
+#define PRIVATE_HINT "`xroce run --private` works without"
+
+/* The first line of a file, or "". */
+static const char *first_line(const char *path, char *line, int size)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, size, file))
+		line[0] = '\0';
+	if (file)
+		fclose(file);
+	line[strcspn(line, "\n")] = '\0';
+	return line;
+}
+
+static void check_kernel(void)
+{
+	struct utsname uts = {};
+	char jit[8];
+
+	uname(&uts);
+	if (!loader_kernel_at_least(LOADER_KERNEL_MAJOR, LOADER_KERNEL_MINOR))
+		doctor_say(PROBLEM, "kernel",
+			   "Linux %s is too old for xroced; use %d.%d or later (" PRIVATE_HINT ")",
+			   uts.release, LOADER_KERNEL_MAJOR, LOADER_KERNEL_MINOR);
+	else if (!loader_kernel_at_least(MULTI_BUFFER_KERNEL))
+		doctor_say(NOTE, "kernel",
+			   "Linux %s limits the path MTU to 2048; use %d.%d or later for 4096",
+			   uts.release, MULTI_BUFFER_KERNEL);
+	else
+		doctor_say(FINE, "kernel", "Linux %s", uts.release);
+	if (!strcmp(first_line("/proc/sys/net/core/bpf_jit_enable", jit, sizeof(jit)), "0"))
+		doctor_say(
+			NOTE, "kernel",
+			"BPF is interpreted, which is slow; run `sysctl net.core.bpf_jit_enable=1`");
+}
+
+static bool check_privileges(bool daemon_runs)
+{
+	static const struct {
+		int bit;
+		const char *name;
+	} needed[] = {
+		{ CAP_SYS_ADMIN, " CAP_SYS_ADMIN" },
+		{ CAP_NET_ADMIN, " CAP_NET_ADMIN" },
+		{ CAP_NET_RAW, " CAP_NET_RAW" },
+		{ CAP_IPC_LOCK, " CAP_IPC_LOCK" },
+	};
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {};
+	char lacking[64] = "", *end = lacking;
+
+	syscall(SYS_capget, &header, held);
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+		if (!(held[CAP_TO_INDEX(needed[i].bit)].effective & CAP_TO_MASK(needed[i].bit)))
+			end = stpcpy(end, needed[i].name);
+	if (!lacking[0])
+		doctor_say(FINE, "privileges", "enough to start xroced");
+	else if (daemon_runs)
+		doctor_say(FINE, "privileges", "none are needed to use the running daemon");
+	else
+		doctor_say(
+			PROBLEM, "privileges",
+			"starting xroced needs%s; use sudo, or grant them to the container (" PRIVATE_HINT
+			")",
+			lacking);
+	return !lacking[0];
+}
+
+static void check_xdp(void)
+{
+	int sock = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0);
+	char why[LOADER_WHY_LEN];
+
+	if (sock < 0) {
+		doctor_say(
+			PROBLEM, "AF_XDP",
+			"%s; use a kernel with CONFIG_XDP_SOCKETS, and let any sandbox allow the family",
+			strerror(errno));
+	} else {
+		doctor_say(FINE, "AF_XDP", "available");
+		close(sock);
+	}
+	if (loader_probe(why))
+		doctor_say(PROBLEM, "BPF", "%s", why);
+	else
+		doctor_say(FINE, "BPF", "the kernel accepts xroce's program");
+}
+
+/* Binding the port to find out could make a daemon that is just starting fail. */
+static bool port_is_listed(const char *table)
+{
+	FILE *file = fopen(table, "re");
+	char line[256], port[8];
+	bool found = false;
+
+	while (file && !found && fgets(line, sizeof(line), file))
+		found = sscanf(line, "%*s %*[0-9A-F]:%4s", port) == 1 &&
+			strtoul(port, NULL, 16) == XROCE_UDP_PORT;
+	if (file)
+		fclose(file);
+	return found;
+}
+
+static void check_port(void)
+{
+	if (port_is_listed("/proc/net/udp") || port_is_listed("/proc/net/udp6"))
+		doctor_say(
+			PROBLEM, "UDP port",
+			"%d is taken; `ss -uanp 'sport = %d'` names the process, and if it names none, unload Soft-RoCE with `modprobe -r rdma_rxe`",
+			XROCE_UDP_PORT, XROCE_UDP_PORT);
+	else
+		doctor_say(FINE, "UDP port", "%d is free", XROCE_UDP_PORT);
+}
+
+/* Only Soft-RoCE's devices have a parent attribute. */
+static void check_soft_roce(void)
+{
+	char device[64], parent[32];
+	glob_t found;
+
+	if (glob("/sys/class/infiniband/*/parent", 0, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (sscanf(found.gl_pathv[i], "/sys/class/infiniband/%63[^/]", device) == 1)
+			doctor_say(
+				if_nametoindex(
+					first_line(found.gl_pathv[i], parent, sizeof(parent)))
+					? PROBLEM
+					: NOTE,
+				"Soft-RoCE",
+				"%s on %s competes for RoCEv2 frames; remove it with `rdma link delete %s`",
+				device, parent, device);
+	globfree(&found);
+}
+
+static void check_library(const char *name, const char *package, enum finding if_missing)
+{
+	void *library = dlopen(name, RTLD_LAZY);
+
+	if (library) {
+		doctor_say(FINE, "libraries", "%s", name);
+		dlclose(library);
+	} else {
+		doctor_say(if_missing, "libraries", "%s; install %s", dlerror(), package);
+	}
+}
+
+static void check_libraries(void)
+{
+	char path[PATH_MAX];
+
+	check_library("libibverbs.so.1", "libibverbs1", PROBLEM);
+	check_library("librdmacm.so.1", "librdmacm1, which most programs connect through", NOTE);
+	if (access("/etc/libibverbs.d/rxe.driver", R_OK))
+		doctor_say(
+			PROBLEM, "libraries",
+			"libibverbs has no rxe provider, which xroce's devices use; install ibverbs-providers");
+	else
+		doctor_say(FINE, "libraries", "the rxe provider");
+	fflush(stdout);
+	if (run_locate_library(path))
+		doctor_say(FINE, "libraries", "%s", path);
+	else
+		doctor_say(PROBLEM, "libraries",
+			   "`xroce run` cannot use its preload library; see the message above");
+}
+
+void doctor_host(const struct rpc *daemon)
+{
+	check_kernel();
+	if (check_privileges(daemon))
+		check_xdp();
+	if (!daemon)
+		check_port();
+	check_soft_roce();
+	check_libraries();
+}

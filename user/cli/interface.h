@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the commands that take an interface share. */
+#ifndef XROCE_CLI_INTERFACE_H
+#define XROCE_CLI_INTERFACE_H
+
+#include "base/rpc.h"
+
+/* For a command whose one argument is an interface: 0 with *ifindex set, or the exit status. */
+int interface_argument(int argc, char **argv, int first, int *ifindex);
+
+/* Whether the daemon serves the interface, and if so as which device. */
+bool interface_device(const struct rpc *rpc, int ifindex, struct xroce_device_info *device);
+
+#endif
