@@ -8,10 +8,10 @@
  * Three stages each shorten the message for a slower one:
  *
  *   bytes    10 instructions a word    leaves 320 bytes; only for long messages
- *   bits     20 instructions a word    leaves 40 bytes
+ *   bits     25 instructions a word    leaves 40 bytes
  *   tables   50 instructions a word
  *
- * The functions that are not static are verified once each, and not again for every length.
+ * It is all inline because a return costs as much as ten words where return thunks are in use.
  */
 #ifndef XROCE_BPF_CRC32_H
 #define XROCE_BPF_CRC32_H
@@ -43,6 +43,14 @@ struct crc_buffer {
 	__u8 message[CRC_MAX_LEN + CRC_BLOCK];
 } __attribute__((aligned(8)));
 
+/*
+ * Step through len bytes a block at a time, until no more than keep are left. The barrier preserves
+ * the one form of loop that every verifier can bound: a number compared with a constant.
+ */
+#define crc_for_blocks(at, len, keep)           \
+	for (__u64 left = (len); left > (keep); \
+	     left -= CRC_BLOCK, (at) += CRC_BLOCK, ({ barrier_var(left); }))
+
 static const __u32 crc_tables[256][8] = {
 #include <bpf/crc32_tables.inc>
 };
@@ -50,11 +58,14 @@ static const __u32 crc_tables[256][8] = {
 /* Slicing-by-8. The word's low byte comes first in the message. */
 static __always_inline __u32 crc_table_step(__u32 crc, __u64 word)
 {
+	const __u32(*tables)[8] = crc_tables;
+
+	barrier_var(tables); /* keep the address in a register */
 	word ^= crc;
 	crc = 0;
 #pragma unroll
 	for (int i = 0; i < 8; i++)
-		crc ^= crc_tables[word >> 8 * i & 0xff][7 - i];
+		crc ^= tables[word >> 8 * i & 0xff][7 - i];
 	return crc;
 }
 
@@ -65,17 +76,15 @@ static __always_inline __u64 crc_gather(const __u8 *at)
 	       *(crc_word *)(at - 211) ^ *(crc_word *)(at - 300);
 }
 
-/* Cancel the first len bytes. Each keeps the value it was cancelled with, for crc_gather(). */
-__noinline int crc_cancel_bytes(struct crc_buffer *buf, __u64 len)
+/* Cancel all but the tail, and return that. Each byte keeps what it passes on, for crc_gather(). */
+static __always_inline __u8 *crc_cancel_bytes(__u8 *at, __u64 len)
 {
-	if (!buf || len > CRC_MAX_LEN - CRC_TAIL)
-		return -1;
-	for (__u8 *at = buf->message, *end = at + len; at < end; at += CRC_BLOCK) {
+	crc_for_blocks(at, len, CRC_TAIL) {
 #pragma unroll
 		for (__u64 i = 0; i < CRC_BLOCK; i += 8)
 			*(crc_word *)(at + i) = crc_gather(at + i);
 	}
-	return 0;
+	return at;
 }
 
 /* The next word for the later stages. After the first stage it must pass nothing on itself. */
@@ -109,8 +118,7 @@ static __always_inline bool crc_finish(__u8 *at, __u64 len, bool gather)
 	__u64 carry[CRC_BLOCK_WORDS] = {};
 	__u32 crc = 0;
 
-#pragma nounroll
-	for (__u64 done = CRC_BLOCK; done < len; done += CRC_BLOCK, at += CRC_BLOCK)
+	crc_for_blocks(at, len, CRC_BLOCK)
 		crc_cancel_bits(carry, at, gather);
 #pragma unroll
 	for (int i = 0; i < CRC_BLOCK_WORDS; i++)
@@ -118,14 +126,13 @@ static __always_inline bool crc_finish(__u8 *at, __u64 len, bool gather)
 	return !crc;
 }
 
-__noinline int crc_finish_short(struct crc_buffer *buf, __u64 len)
+static __always_inline bool crc_divides_long(struct crc_buffer *buf, __u64 len)
 {
-	return buf && len <= CRC_SHORT && crc_finish(buf->message, len, false);
-}
+	__u64 cancelled = crc_cancel_bytes(buf->message, len) - buf->message;
 
-__noinline int crc_finish_long(struct crc_buffer *buf, __u64 cancelled)
-{
-	return buf && cancelled <= CRC_MAX_LEN - CRC_TAIL &&
+	/* A difference of pointers is unknown to the verifier, so it checks the rest only once. */
+	barrier_var(cancelled);
+	return cancelled <= CRC_MAX_LEN - CRC_TAIL &&
 	       crc_finish(buf->message + cancelled, CRC_TAIL, true);
 }
 
@@ -141,10 +148,8 @@ static __always_inline void crc_pad(struct crc_buffer *buf, __u64 len)
 static __always_inline bool crc_divides(struct crc_buffer *buf, __u64 len)
 {
 	crc_pad(buf, len);
-	if (len <= CRC_SHORT)
-		return crc_finish_short(buf, len);
-	len = (__u32)(len + CRC_BLOCK - 1) / (__u32)CRC_BLOCK * CRC_BLOCK - CRC_TAIL;
-	return !crc_cancel_bytes(buf, len) && crc_finish_long(buf, len);
+	barrier_var(len); /* so that the test bounds the register that the loop uses */
+	return len <= CRC_SHORT ? crc_finish(buf->message, len, false) : crc_divides_long(buf, len);
 }
 
 #endif

@@ -37,15 +37,23 @@ static __always_inline void icrc_mask(__u8 *ip, __u64 ip_header_len)
 
 /*
  * Turn a packet, its ICRC included, into a message of LRH_LEN + ip_len bytes. CRC-32 inverts the
- * first four bytes and its result; with both undone, a good message is a multiple of the polynomial.
+ * first four bytes and its result; with both undone, a good message is a multiple of the
+ * polynomial.
  */
-static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, __u32 ip_offset, __u64 ip_header_len, __u64 ip_len)
+static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, __u32 ip_offset,
+						       __u64 ip_header_len, __u64 ip_len)
 {
 	const __u32 zero = 0;
-	struct crc_buffer *buf = bpf_map_lookup_elem(&xroce_scratch, &zero);
+	struct crc_buffer *buf;
 	__u8 *ip;
 
-	if (!buf || ip_header_len > IP_MAX_HEADER_LEN || ip_len < XROCE_ICRC_LEN)
+	if (ip_header_len > IP_MAX_HEADER_LEN || ip_len < XROCE_ICRC_LEN)
+		return NULL;
+	/* Older verifiers would not know the bounds of a copy saved before the test. */
+	barrier_var(ip_header_len);
+	barrier_var(ip_len);
+	buf = bpf_map_lookup_elem(&xroce_scratch, &zero);
+	if (!buf)
 		return NULL;
 	ip = buf->message + LRH_LEN;
 	if (bpf_xdp_load_bytes(ctx, ip_offset, ip, ip_len))
@@ -62,7 +70,8 @@ __noinline int icrc_valid(struct xdp_md *ctx, __u32 ip_offset, __u64 ip_header_l
 
 	if (ip_len > XROCE_MAX_FRAME)
 		return false;
-	barrier_var(ip_len); /* or both its bounds become one test that the verifier cannot follow */
+	barrier_var(
+		ip_len); /* or both its bounds become one test that the verifier cannot follow */
 	buf = icrc_message(ctx, ip_offset, ip_header_len, ip_len);
 	return buf && crc_divides(buf, LRH_LEN + ip_len);
 }

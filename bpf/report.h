@@ -3,6 +3,8 @@
 #ifndef XROCE_BPF_REPORT_H
 #define XROCE_BPF_REPORT_H
 
+#include <linux/if_ether.h>
+
 #include "maps.h"
 
 #define REPORT_INTERVAL_NS 100000000
@@ -36,7 +38,7 @@ static __always_inline void report(struct xdp_md *ctx, enum xroce_drop_reason re
 	if (len > sizeof(reject->frame))
 		len = sizeof(reject->frame);
 	barrier_var(len);
-	if (len < 1 || bpf_xdp_load_bytes(ctx, 0, reject->frame, len))
+	if (len < ETH_HLEN || bpf_xdp_load_bytes(ctx, 0, reject->frame, len))
 		bpf_ringbuf_discard(reject, 0);
 	else
 		bpf_ringbuf_submit(reject, 0);

@@ -14,10 +14,12 @@ int sparse(struct xdp_md *ctx)
 __noinline int slice_by_8(struct crc_buffer *buf, __u64 len)
 {
 	__u32 crc = 0;
+	__u8 *at;
 
 	if (!buf || len > CRC_MAX_LEN)
 		return false;
-	for (__u8 *at = buf->message, *end = at + len; at < end; at += CRC_BLOCK) {
+	at = buf->message;
+	crc_for_blocks(at, len + CRC_BLOCK, CRC_BLOCK) {
 #pragma unroll
 		for (int i = 0; i < CRC_BLOCK_WORDS; i++)
 			crc = crc_table_step(crc, crc_take(at + 8 * i, false));
