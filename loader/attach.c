@@ -34,7 +34,7 @@ static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 			   char why[LOADER_WHY_LEN])
 {
 	struct xroce_bpf *skel = xroce_bpf__open_and_load();
-	char ignored[LOADER_WHY_LEN];
+	char generic_why[LOADER_WHY_LEN];
 	int prog_fd, err;
 
 	if (!skel)
@@ -46,9 +46,9 @@ static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 	/* Drivers refuse with many different errors. If generic mode works, why keeps the refusal.
 	 */
 	if (err && mode == LOADER_MODE_AUTO)
-		err = attach_in_mode(prog_fd, ifindex, LOADER_MODE_GENERIC, link_fd, ignored);
+		err = attach_in_mode(prog_fd, ifindex, LOADER_MODE_GENERIC, link_fd, generic_why);
 	xroce_bpf__destroy(skel);
-	return err && mode == LOADER_MODE_AUTO ? why_printf(why, err, "%s", ignored) : err;
+	return err && mode == LOADER_MODE_AUTO ? why_printf(why, err, "%s", generic_why) : err;
 }
 
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,

@@ -109,11 +109,10 @@ int why_attach_failed(char why[LOADER_WHY_LEN], int err, int ifindex, enum loade
 	if (mode == LOADER_MODE_GENERIC)
 		return why_printf(why, err, "cannot attach to %s in generic mode: %s", name.text,
 				  cause);
-	if (err == -EOPNOTSUPP && !kernel_message[0])
-		cause = "the driver has no XDP support, or none at this MTU";
-	else if (err == -ERANGE && !kernel_message[0])
+	if (err == -ERANGE && !kernel_message[0])
 		cause = "the MTU is too large for the driver";
+	else if (err == -EOPNOTSUPP && !kernel_message[0])
+		cause = "the driver has no XDP, or none with these settings";
 	return why_printf(why, err, "cannot attach to %s in native mode: %s; use generic mode%s",
-			  name.text, cause,
-			  err == -ERANGE || strcasestr(cause, "MTU") ? " or lower the MTU" : "");
+			  name.text, cause, strcasestr(cause, "MTU") ? " or lower the MTU" : "");
 }
