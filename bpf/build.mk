@@ -18,7 +18,7 @@ $(CRC32_TABLES): bpf/crc32-tables.sh
 	@mkdir -p $(@D)
 	$(Q)$< >$@
 
-# Linking drops the DWARF and keeps the BTF.
+# Linking drops the DWARF and keeps the BTF. Debian 12's bpftool cannot link a foreign byte order.
 $(O)/%.bpf.o: %.bpf.c $(CRC32_TABLES)
 	$(call say,BPF)
 	@mkdir -p $(@D)
