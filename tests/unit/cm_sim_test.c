@@ -223,14 +223,16 @@ static void misbehave(struct rig_app *app)
 	}
 }
 
-#define for_each_endpoint(app) \
-	for (struct rig_app *app = rig.apps + 2 * RIG_NODES; app < rig.apps + rig.app_count; app++)
+/* The listeners come first. */
+#define FIRST_ENDPOINT (rig.apps + 2 * RIG_NODES)
+#define APPS_END       (rig.apps + rig.app_count)
 
 static void cooperate_until_quiet(void)
 {
 	for (bool busy = true; busy;) {
 		busy = false;
-		for_each_endpoint(app) busy |= cooperate(app);
+		for (struct rig_app *app = FIRST_ENDPOINT; app < APPS_END; app++)
+			busy |= cooperate(app);
 		busy |= rig.timers.root != NULL;
 		rig_run(500 * MSEC);
 		check(rig.now < 3600 * SEC);
@@ -243,8 +245,8 @@ static void play(void)
 	uint32_t clients = 0;
 
 	for (int step = 0; step < STEPS; step++) {
-		uint32_t endpoints = rig.app_count - 2 * RIG_NODES;
-		struct rig_app *app = &rig.apps[2 * RIG_NODES + rig_below(endpoints)];
+		uint32_t endpoints = APPS_END - FIRST_ENDPOINT;
+		struct rig_app *app = FIRST_ENDPOINT + rig_below(endpoints);
 
 		if (!endpoints || (clients < MAX_CLIENTS && !rig_below(6))) {
 			start_client();
@@ -265,17 +267,17 @@ static bool connected(const struct rig_app *app)
 
 static bool has_connected_peer(const struct rig_app *app)
 {
-	for_each_endpoint(other) if (connected(other) &&
-				     (model_of(app)->peer == other ||
-				      model_of(other)->peer == app)) return true;
+	for (struct rig_app *other = FIRST_ENDPOINT; other < APPS_END; other++)
+		if (connected(other) &&
+		    (model_of(app)->peer == other || model_of(other)->peer == app))
+			return true;
 	return false;
 }
 
 /* Only a loss can leave one side connected: the last word of a handshake is never confirmed. */
 static void check_agreement(bool lossy)
 {
-	for_each_endpoint(app)
-	{
+	for (struct rig_app *app = FIRST_ENDPOINT; app < APPS_END; app++) {
 		if (connected(app) && !(rude && lossy))
 			check(has_connected_peer(app));
 		if (!rude && model_of(app)->client)
@@ -285,8 +287,7 @@ static void check_agreement(bool lossy)
 
 static void check_endings(void)
 {
-	for_each_endpoint(app)
-	{
+	for (struct rig_app *app = FIRST_ENDPOINT; app < APPS_END; app++) {
 		enum cm_event_type last = app->last.type;
 
 		if (!app->id)
@@ -325,7 +326,9 @@ static void simulate(bool verbose)
 	cooperate_until_quiet();
 	check_agreement(lossy);
 	rig.loss = lossy ? 30 : 0;
-	for_each_endpoint(app) if (connected(app)) check(!cm_disconnect(app->id));
+	for (struct rig_app *app = FIRST_ENDPOINT; app < APPS_END; app++)
+		if (connected(app))
+			check(!cm_disconnect(app->id));
 	cooperate_until_quiet();
 	check_endings();
 	check(rig_finish() == 0);
