@@ -8,7 +8,7 @@ from harness.programs import verbs_cases, verbs_pair, verbs_solo
 
 # These need another set-up, which other tests give them.
 ELSEWHERE = {"data_path_makes_no_system_call", "many_179_packet_messages", "one_large_write",
-             "read_storm", "second_invalidation_fails", "sixty_four_flows"}
+             "read_storm", "second_invalidation_is_harmless", "sixty_four_flows"}
 BASICS = ["rc_send", "rc_write_imm", "rc_read", "uc_write", "ud_send", "ud_reply_from_completion",
           "multicast_reaches_each_member_once", "mixed_operations"]
 
@@ -54,5 +54,6 @@ def test_no_system_call_while_the_daemon_is_awake(lab):
 def test_second_invalidation_names_the_key(lab):
     host, _ = lab.pair()
     daemon = host.daemon()
-    key = re.search(r"key (\w+):", verbs_solo(host, "second_invalidation_fails").output)[1]
-    daemon.expect(f"0x0*{key}")
+    output = verbs_solo(host, "second_invalidation_is_harmless").output
+    key = re.search(r"key (\w+):", output)[1]
+    daemon.expect(f"LOCAL_INV.*0x0*{key}")

@@ -48,8 +48,7 @@ PAIR_CASE(many_179_packet_messages)
 
 struct operation {
 	enum ibv_wr_opcode opcode;
-	size_t offset;
-	uint32_t len;
+	uint32_t offset, len;
 };
 
 /* Get ready for an operation, as its requester or its responder. Returns the receives posted. */
