@@ -94,8 +94,10 @@ def test_second_daemon(lab, pair):
 
 
 def test_kernel_too_old(host):
-    message = refusal(host, ["setarch", "--uname-2.6", XROCED, "eth0"])
-    assert re.search(r"2\.6.*\b[56]\.\d+|\b[56]\.\d+.*2\.6", message)
+    need("strace")
+    message = refusal(host, "setarch --uname-2.6 strace -f -o /dev/null -e inject=bpf:error=EINVAL "
+                            f"{XROCED} eth0")
+    assert re.search(r"too old.*use Linux \d+\.\d+", message)
 
 
 def test_no_daemon(host):

@@ -47,7 +47,6 @@ static struct ibv_context *open_named(const char *name)
 	for (struct ibv_device **device = list; *device && !context; device++)
 		if (!name || !strcmp(ibv_get_device_name(*device), name))
 			context = ibv_open_device(*device);
-	check(context);
 	ibv_free_device_list(list);
 	return context;
 }
@@ -57,9 +56,9 @@ static void open_device(const struct options *options)
 	struct ibv_port_attr port;
 	enum ibv_mtu peer_mtu;
 
-	dev.context = open_named(options->device);
-	check_ok(ibv_query_device(dev.context, &dev.attr));
+	check(dev.context = open_named(options->device));
 	check_ok(ibv_query_port(dev.context, 1, &port));
+	check_ok(ibv_query_device(dev.context, &dev.attr));
 	check_ok(ibv_query_gid(dev.context, 1, dev.gid_index, &dev.gid));
 	check(dev.pd = ibv_alloc_pd(dev.context));
 
