@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* What ACKs, NAKs, READ responses and atomic responses tell the requester. */
+#include <inttypes.h>
+
+#include "transport/internal.h"
+
+static struct send_wqe *oldest(const struct qp *qp)
+{
+	return sq_at(qp, qp->req.head);
+}
+
+static void advance(struct qp *qp, uint64_t to)
+{
+	struct requester *req = &qp->req;
+
+	req->unacked = to;
+	/* After going back, the ACKs for the first attempt may still overtake the second. */
+	req->psn = max(req->psn, to);
+	sq_retire(qp);
+}
+
+/*
+ * Everything before psn has been executed. Returns false if that skips a READ or atomic request,
+ * whose response must then have been lost, or if the QP has failed.
+ */
+static bool acknowledge(struct qp *qp, uint64_t psn)
+{
+	struct requester *req = &qp->req;
+	uint64_t from = req->unacked;
+
+	while (qp_can_send(qp) && req->unacked < psn && !wqe_awaits_response(oldest(qp)))
+		advance(qp, min(psn, oldest(qp)->psn + oldest(qp)->packets));
+	if (!qp_can_send(qp))
+		return false;
+	if (req->unacked != from)
+		retry_progress(qp, req->unacked - from);
+	return req->unacked >= psn;
+}
+
+/* The implied NAK. Every later response will show the same gap, so act on it once. */
+static void response_missing(struct qp *qp)
+{
+	qp->counters.out_of_sequence++;
+	if (!qp_can_send(qp) || qp->req.recovering)
+		return;
+	retry_lost(qp);
+	qp->req.recovering = true;
+}
+
+static void note_credits(struct qp *qp, uint8_t syndrome)
+{
+	struct requester *req = &qp->req;
+	uint32_t code = syndrome & XROCE_AETH_CODE_MASK;
+	/* 0, 1, 2, 3, 4, 6, 8, 12, ...: doubling with every second code. */
+	uint32_t credits = code < 2 ? code : (2 + code % 2) << (code / 2 - 1);
+
+	req->has_credits = code != XROCE_AETH_NO_CREDITS;
+	req->credit_limit = credits + (req->head != req->tail ? oldest(qp)->receives_before
+							      : req->receives_posted);
+	requester_schedule(qp);
+}
+
+static void refused(struct qp *qp, uint64_t psn, uint8_t code)
+{
+	uint32_t index = qp->req.head;
+	struct send_wqe *wqe;
+
+	/* Responses that are still missing will never come, so those requests are flushed. */
+	while (sq_at(qp, index)->psn + sq_at(qp, index)->packets <= psn)
+		index++;
+	wqe = sq_at(qp, index);
+
+	if (code == XROCE_NAK_REMOTE_ACCESS && wqe_is_send(wqe))
+		wqe_fail(qp, wqe, IBV_WC_REM_ACCESS_ERR, "the peer cannot invalidate R_Key 0x%08x",
+			 wqe->immediate);
+	else if (code == XROCE_NAK_REMOTE_ACCESS)
+		wqe_fail(qp, wqe, IBV_WC_REM_ACCESS_ERR,
+			 "the peer refused R_Key 0x%08x for %u bytes at 0x%" PRIx64
+			 ": the key is stale, out of range or lacks access",
+			 wqe->remote.rkey, wqe->length, wqe->remote.addr);
+	else if (code == XROCE_NAK_INVALID_REQUEST)
+		wqe_fail(
+			qp, wqe, IBV_WC_REM_INV_REQ_ERR,
+			"the peer calls it invalid: its receive is too short, its QP lacks the access flag, or its path MTU is not %u",
+			qp->attr.mtu);
+	else if (code == XROCE_NAK_REMOTE_OPERATION)
+		wqe_fail(qp, wqe, IBV_WC_REM_OP_ERR,
+			 "the peer could not carry it out, as when a receive has a bad L_Key");
+	else
+		wqe_fail(qp, wqe, IBV_WC_BAD_RESP_ERR, "the peer sent the unknown NAK code %u",
+			 code);
+	qp_set_state(qp, XROCE_QPS_ERR);
+}
+
+static void receive_nak(struct qp *qp, uint64_t psn, uint8_t syndrome)
+{
+	uint8_t code = syndrome & XROCE_AETH_CODE_MASK;
+	bool rnr = (syndrome & XROCE_AETH_KIND_MASK) == XROCE_AETH_RNR_NAK;
+	bool in_order = acknowledge(qp, psn);
+
+	if (!qp_can_send(qp))
+		return;
+	if (!rnr && code != XROCE_NAK_SEQUENCE)
+		refused(qp, psn, code);
+	else if (!in_order)
+		response_missing(qp);
+	else if (rnr)
+		retry_not_ready(qp, code);
+	else
+		retry_lost(qp);
+}
+
+static bool response_fits(const struct qp *qp, const struct send_wqe *wqe, const struct packet *pkt,
+			  uint32_t offset)
+{
+	if (wqe_is_atomic(wqe) || pkt->opcode == XROCE_ATOMIC_ACKNOWLEDGE)
+		return wqe_is_atomic(wqe) && pkt->opcode == XROCE_ATOMIC_ACKNOWLEDGE;
+	if (wqe->opcode == IBV_WR_ATOMIC_WRITE)
+		return !pkt->len;
+	/* First or Middle depends on where a request was resumed, so only the length is checked. */
+	return wqe->opcode == IBV_WR_RDMA_READ &&
+	       pkt->len == min(qp->attr.mtu, wqe->length - offset);
+}
+
+static void place_response(struct qp *qp, struct send_wqe *wqe, const struct packet *pkt,
+			   uint32_t nth)
+{
+	struct scatter to = { wqe->sge, wqe->num_sge, qp->config.keys.pd, &qp->req.stream };
+	uint32_t offset = nth * qp->attr.mtu, lkey;
+	enum key_fault fault;
+
+	if (!response_fits(qp, wqe, pkt, offset)) {
+		wqe_fail(qp, wqe, IBV_WC_BAD_RESP_ERR,
+			 "the peer answered with a %s of %u bytes; is its path MTU also %u?",
+			 opcode_format(pkt->opcode).text, pkt->len, qp->attr.mtu);
+		return;
+	}
+	if (wqe_is_atomic(wqe))
+		fault = scatter_write(qp, &to, 0, (const uint8_t *)&pkt->original, ATOMIC_SIZE,
+				      true, &lkey);
+	else
+		fault = scatter_write(qp, &to, offset, pkt->payload, pkt->len,
+				      nth == wqe->packets - 1, &lkey);
+
+	if (fault)
+		wqe_fail(qp, wqe, IBV_WC_LOC_PROT_ERR, "L_Key 0x%08x %s", lkey,
+			 key_fault_text(fault));
+	else if (qp->req.stream.failed)
+		wqe_fail(qp, wqe, IBV_WC_LOC_PROT_ERR,
+			 "its buffer is registered but no longer mapped");
+}
+
+static void receive_response(struct qp *qp, uint64_t psn, const struct packet *pkt)
+{
+	struct requester *req = &qp->req;
+	struct send_wqe *wqe = oldest(qp);
+	uint32_t nth = psn - wqe->psn;
+	bool ends_request = nth == wqe->packets - 1 || (nth + 1) % READ_REQUEST_PACKETS == 0;
+
+	place_response(qp, wqe, pkt, nth);
+	if (ends_request && psn < req->psn)
+		req->reads_in_flight--;
+	advance(qp, psn + 1);
+	if (qp_can_send(qp))
+		retry_progress(qp, 1);
+}
+
+void completer_receive(struct qp *qp, const struct packet *pkt)
+{
+	struct requester *req = &qp->req;
+	uint64_t psn = req->unacked + psn_distance(pkt->psn, req->unacked);
+	uint8_t kind = pkt->syndrome & XROCE_AETH_KIND_MASK;
+	bool is_ack = pkt->opcode == XROCE_ACKNOWLEDGE;
+
+	if (!qp_can_send(qp)) {
+		qp->counters.rx_discards++;
+		return;
+	}
+	if (is_ack && kind == XROCE_AETH_RNR_NAK)
+		qp->counters.rnr_naks_received++;
+	else if (is_ack && kind != XROCE_AETH_ACK)
+		qp->counters.naks_received++;
+
+	if (psn >= req->max_psn) {
+		/* A repeat of the latest ACK is how a peer announces new credits. */
+		if (is_ack && kind == XROCE_AETH_ACK && psn_distance(req->unacked, pkt->psn) == 1)
+			note_credits(qp, pkt->syndrome);
+		else if (is_ack && kind == XROCE_AETH_NAK && req->max_psn != req->unacked &&
+			 req->unacked == qp->attr.sq_psn)
+			qp_remark(qp, "PSN mismatch: the peer expects %u, but sq_psn is %u",
+				  pkt->psn, qp->attr.sq_psn);
+		qp->counters.duplicates += !is_ack;
+		return;
+	}
+	if (is_ack && kind != XROCE_AETH_ACK) {
+		receive_nak(qp, psn, pkt->syndrome);
+		return;
+	}
+	if (!acknowledge(qp, psn + is_ack)) {
+		response_missing(qp);
+		return;
+	}
+	if (!is_ack)
+		receive_response(qp, psn, pkt);
+	if (qp_can_send(qp) && packet_flags(pkt) & XROCE_HAS_AETH)
+		note_credits(qp, pkt->syndrome);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* How fast a QP may send: a window that answers loss, and a DCQCN rate that answers CNPs. */
+#ifndef XROCE_TRANSPORT_CONGESTION_H
+#define XROCE_TRANSPORT_CONGESTION_H
+
+#include "base/util.h"
+
+struct window {
+	uint32_t size, threshold; /* in packets */
+	uint32_t acked;		  /* towards the next increase */
+};
+
+void window_init(struct window *window);
+void window_acked(struct window *window, uint32_t packets);
+void window_lost(struct window *window);
+void window_timed_out(struct window *window);
+
+/* Round-trip time, smoothed as in RFC 6298. All zero until the first sample. */
+struct rtt {
+	uint64_t smoothed, variation;
+};
+
+void rtt_sample(struct rtt *rtt, uint64_t sample);
+
+/* All zero is unlimited. Rates are in bytes a second. */
+struct rate {
+	uint64_t current, target;
+	uint64_t next_send;
+	uint64_t last_cut, last_increase;
+	uint32_t increases; /* since the last cut */
+	uint32_t alpha;	    /* how congested the path is, out of 1 << 16 */
+
+	/* There is no line rate to start from, so the first cut starts from the measured one. */
+	uint64_t meter_start, meter_bytes, measured;
+};
+
+/* A CNP arrived. Those that follow within hold_off report the same congestion. */
+void rate_cut(struct rate *rate, uint64_t now, uint64_t hold_off);
+
+/* How many bytes may go now. If none, try again at next_send. */
+uint64_t rate_allowance(struct rate *rate, uint64_t now);
+void rate_sent(struct rate *rate, uint64_t now, uint32_t bytes);
+
+#endif

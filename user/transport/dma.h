@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Moving payload to and from a consumer's memory, in as few calls as the rules allow. */
+#ifndef XROCE_TRANSPORT_DMA_H
+#define XROCE_TRANSPORT_DMA_H
+
+#include <xroce/wire.h>
+
+#include "base/util.h"
+
+#define DMA_BUFFER_SIZE 65536
+
+/* An address space. Both calls return false if any of the range cannot be reached. */
+struct memory {
+	bool (*read)(struct memory *mem, uint64_t addr, void *buf, size_t len);
+	/* The last `tail` bytes must become visible after the others. */
+	bool (*write)(struct memory *mem, uint64_t addr, const void *buf, size_t len, size_t tail);
+};
+
+/* A sequence of writes whose fate is learnt later: failed is set once one has failed. */
+struct dma_stream {
+	struct memory *mem;
+	bool failed;
+};
+
+struct dma {
+	/* Neighbouring writes of one stream, not yet made. */
+	struct dma_stream *stream;
+	uint64_t write_addr;
+	uint32_t write_len;
+
+	/* Bytes read ahead during one QP's turn. */
+	uint64_t read_addr;
+	uint32_t read_offset, read_len;
+
+	uint8_t write_buf[DMA_BUFFER_SIZE] __attribute__((aligned(64)));
+	uint8_t read_buf[DMA_BUFFER_SIZE];
+	uint8_t gather_buf[XROCE_MAX_MTU]; /* for a packet that spans SGEs */
+};
+
+/* With last, these bytes end a message: everything is written on return, its final bytes last. */
+void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
+	       uint32_t len, bool last);
+void dma_flush(struct dma *dma);
+
+/*
+ * Read len bytes, and return them or NULL. ahead (at least len) is how many bytes from addr the
+ * caller expects to ask for, in order, before dma_forget_read().
+ */
+const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
+			uint32_t ahead);
+
+static inline bool dma_has_read(const struct dma *dma, uint64_t addr, uint32_t len)
+{
+	return addr == dma->read_addr && len <= dma->read_len;
+}
+
+static inline void dma_forget_read(struct dma *dma)
+{
+	dma->read_len = 0;
+}
+
+#endif

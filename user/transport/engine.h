@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The transport runs QPs and does no I/O. It is handed packets and the time, and reaches the
+ * network through engine_ops, its consumer through qp_ops (qp.h) and memory through struct memory
+ * (dma.h). The daemon and the simulator supply those, and run the same code.
+ *
+ * An engine holds the QPs of one thread. Its driver repeats:
+ *
+ *	engine->now = ...;
+ *	qp_receive() for each packet, qp_doorbell() for each QP with new work
+ *	timers_run(&engine->timers, engine->now);
+ *	engine_run(engine);
+ *
+ * and may sleep until timers_next() once engine_has_work() is false.
+ */
+#ifndef XROCE_TRANSPORT_ENGINE_H
+#define XROCE_TRANSPORT_ENGINE_H
+
+#include "base/list.h"
+#include "base/timer.h"
+#include "transport/dma.h"
+#include "wire/packet.h"
+
+/* The most that one QP sends before the next has its turn. */
+#define BURST_PACKETS 64
+
+struct engine;
+struct qp;
+struct route;
+struct trace_event;
+
+/* Where packets go. The route means nothing to the transport. */
+struct path {
+	struct flow flow;
+	struct route *route;
+};
+
+struct engine_ops {
+	/* How many packets the QP may hand to transmit now. */
+	uint32_t (*room)(struct engine *engine, const struct qp *qp);
+	/* The payload is valid only during the call. The packet may be lost. */
+	void (*transmit)(struct engine *engine, const struct path *path, const struct packet *pkt);
+};
+
+struct engine {
+	const struct engine_ops *ops;
+	uint64_t now;
+	struct timers timers;
+
+	struct list responders; /* QPs that owe their peer a reply */
+	struct list requesters; /* QPs that may have something to send */
+	struct list starved;	/* requesters waiting for in_flight to fall */
+
+	/* Nothing pauses the sender on a lossy network, so all QPs share a budget of packets. */
+	uint32_t in_flight, max_in_flight;
+
+	struct dma dma;
+
+	/* If set, sees every event of every QP. */
+	void (*trace)(struct engine *engine, const struct qp *qp, const struct trace_event *event);
+};
+
+void engine_init(struct engine *engine, const struct engine_ops *ops, uint32_t max_in_flight);
+
+/* Finish merged writes, then send a batch. Returns the number of packets sent. */
+uint32_t engine_run(struct engine *engine);
+
+static inline bool engine_has_budget(const struct engine *engine)
+{
+	return engine->in_flight < engine->max_in_flight;
+}
+
+static inline bool engine_has_work(const struct engine *engine)
+{
+	return !list_empty(&engine->responders) || !list_empty(&engine->requesters) ||
+	       (!list_empty(&engine->starved) && engine_has_budget(engine));
+}
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* What a request that arrived in sequence does to the responder's memory. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "transport/internal.h"
+
+/* On RC this is the end of the QP. UC and UD drop the message and carry on. */
+enum outcome execute_refuse(struct qp *qp, enum outcome outcome, const char *fmt, ...)
+{
+	char why[QP_TEXT_LEN];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(why, sizeof(why), fmt, args);
+	va_end(args);
+	if (qp->config.service == XROCE_SERVICE_RC)
+		qp_explain(qp, "%s", why);
+	else
+		qp_remark(qp, "%s", why);
+	return outcome;
+}
+
+enum outcome execute_unmapped(struct qp *qp)
+{
+	if (qp->resp.kind == XROCE_IS_SEND || qp->config.service == XROCE_SERVICE_UD)
+		qp->resp.recv_status = IBV_WC_LOC_PROT_ERR;
+	return execute_refuse(
+		qp, OUTCOME_FAULT,
+		"the peer reached for memory that is registered but no longer mapped");
+}
+
+enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint64_t va,
+			     uint32_t len, uint64_t *addr)
+{
+	const char *what = access == IBV_ACCESS_REMOTE_READ    ? "READ"
+			   : access == IBV_ACCESS_REMOTE_WRITE ? "WRITE"
+							       : "ATOMIC";
+	enum key_fault fault;
+
+	if (!(qp->attr.access & access))
+		return execute_refuse(
+			qp, OUTCOME_INVALID,
+			"the peer sent a %s, but qp_access_flags lacks IBV_ACCESS_REMOTE_%s", what,
+			what);
+	/* A request for no bytes needs no valid key. */
+	fault = len ? key_resolve(&qp->config.keys, rkey, va, len, access, addr) : KEY_OK;
+	if (fault)
+		return execute_refuse(qp, OUTCOME_ACCESS,
+				      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s",
+				      what, len, va, rkey, key_fault_text(fault));
+	return OUTCOME_DONE;
+}
+
+static enum outcome invalidate(struct qp *qp, uint32_t rkey)
+{
+	enum key_fault fault = key_invalidate(&qp->config.keys, rkey);
+
+	qp_trace(qp, TRACE_INVALIDATE, fault, rkey, 0);
+	if (fault == KEY_INVALIDATED_TWICE) {
+		qp_remark(qp, "the peer's SEND with invalidate: key 0x%08x %s", rkey,
+			  key_fault_text(fault));
+	} else if (fault) {
+		qp->resp.recv_status = IBV_WC_LOC_ACCESS_ERR;
+		return execute_refuse(qp, OUTCOME_ACCESS,
+				      "the peer's SEND with invalidate: key 0x%08x %s", rkey,
+				      key_fault_text(fault));
+	}
+	return OUTCOME_DONE;
+}
+
+/* Account for a packet whose payload is in place. */
+static enum outcome delivered(struct qp *qp, const struct packet *pkt)
+{
+	uint32_t flags = packet_flags(pkt);
+	struct ib_uverbs_wc wc = { .byte_len = qp->resp.received + pkt->len,
+				   .src_qp = qp->attr.dest_qpn };
+
+	qp->resp.received += pkt->len;
+	if (!(flags & XROCE_IS_LAST))
+		return OUTCOME_DONE;
+	if (flags & (XROCE_IS_SEND | XROCE_HAS_IMMDT))
+		rq_complete(qp, pkt, &wc);
+	qp->resp.kind = 0;
+	return OUTCOME_DONE;
+}
+
+enum outcome execute_send(struct qp *qp, const struct packet *pkt)
+{
+	struct responder *resp = &qp->resp;
+	uint32_t flags = packet_flags(pkt);
+	enum outcome outcome;
+
+	if (flags & XROCE_IS_FIRST) {
+		if (!rq_take(qp))
+			return OUTCOME_NOT_READY;
+		resp->kind = XROCE_IS_SEND;
+		resp->received = 0;
+	}
+	outcome = rq_fill(qp, resp->received, pkt->payload, pkt->len, flags & XROCE_IS_LAST);
+	if (outcome == OUTCOME_DONE && flags & XROCE_HAS_IETH)
+		outcome = invalidate(qp, pkt->immediate);
+	return outcome == OUTCOME_DONE ? delivered(qp, pkt) : outcome;
+}
+
+enum outcome execute_write(struct qp *qp, const struct packet *pkt)
+{
+	struct responder *resp = &qp->resp;
+	uint32_t flags = packet_flags(pkt), left;
+	bool last = flags & XROCE_IS_LAST;
+	enum outcome outcome;
+	uint64_t addr = 0;
+
+	if (flags & XROCE_IS_FIRST) {
+		resp->va = pkt->va;
+		resp->rkey = pkt->rkey;
+		resp->dma_len = pkt->dma_len;
+		resp->received = 0;
+	}
+	left = resp->dma_len - resp->received;
+	if (resp->dma_len > MAX_MESSAGE_SIZE || (last ? pkt->len != left : pkt->len >= left))
+		return execute_refuse(
+			qp, OUTCOME_INVALID,
+			"the peer's WRITE announced %u bytes and carries another amount",
+			resp->dma_len);
+	/* All that is left, so that a WRITE that would overrun its key changes nothing. */
+	outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_WRITE, resp->rkey,
+				  resp->va + resp->received, left, &addr);
+	if (outcome != OUTCOME_DONE)
+		return outcome;
+	if (flags & XROCE_HAS_IMMDT && !rq_take(qp))
+		return OUTCOME_NOT_READY;
+
+	resp->kind = XROCE_IS_WRITE;
+	if (pkt->len)
+		dma_write(qp_dma(qp), &resp->stream, addr, pkt->payload, pkt->len, last);
+	return resp->stream.failed ? execute_unmapped(qp) : delivered(qp, pkt);
+}
+
+static bool read_modify_write(struct memory *mem, uint64_t addr, const struct packet *pkt,
+			      uint64_t *original)
+{
+	uint64_t value;
+
+	if (pkt->opcode == XROCE_ATOMIC_WRITE)
+		return mem->write(mem, addr, pkt->payload, ATOMIC_SIZE, 0);
+	if (!mem->read(mem, addr, original, ATOMIC_SIZE))
+		return false;
+	if (pkt->opcode == XROCE_COMPARE_SWAP && *original != pkt->compare)
+		return true;
+	value = pkt->swap_add + (pkt->opcode == XROCE_FETCH_ADD ? *original : 0);
+	return mem->write(mem, addr, &value, ATOMIC_SIZE, 0);
+}
+
+enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *original)
+{
+	/* QPs of different engines can reach the same memory. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	bool is_write = pkt->opcode == XROCE_ATOMIC_WRITE, done;
+	enum outcome outcome;
+	uint64_t addr = 0;
+
+	if (pkt->va % ATOMIC_SIZE ||
+	    (is_write && (pkt->len != ATOMIC_SIZE || pkt->dma_len != ATOMIC_SIZE)))
+		return execute_refuse(qp, OUTCOME_INVALID,
+				      "the peer's atomic operation at 0x%" PRIx64
+				      " is not on 8 aligned bytes",
+				      pkt->va);
+	outcome = execute_resolve(qp, is_write ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_ATOMIC,
+				  pkt->rkey, pkt->va, ATOMIC_SIZE, &addr);
+	if (outcome != OUTCOME_DONE)
+		return outcome;
+
+	dma_flush(qp_dma(qp));
+	pthread_mutex_lock(&lock);
+	done = read_modify_write(qp->config.mem, addr, pkt, original);
+	pthread_mutex_unlock(&lock);
+	return done ? OUTCOME_DONE : execute_unmapped(qp);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Memory regions and windows. The top 24 bits of a key find the object, and all 32 must match.
+ * Keys are checked for every packet, so revoking one takes effect at once.
+ */
+#ifndef XROCE_TRANSPORT_KEY_H
+#define XROCE_TRANSPORT_KEY_H
+
+#include "transport/wqe.h"
+
+enum key_type {
+	KEY_REGION,
+	KEY_WINDOW_1,
+	KEY_WINDOW_2,
+};
+
+struct key {
+	struct key *next;
+	uint32_t value;
+	enum key_type type;
+	const void *pd;
+	bool valid;		/* a window is valid only while bound */
+	uint32_t invalidations; /* since it was last bound */
+	uint32_t access;	/* enum ibv_access_flags */
+	uint64_t iova, length;
+	uint64_t addr; /* where iova lies in the consumer's memory */
+
+	struct key *region; /* of a bound window */
+	uint32_t qpn;	    /* the QP that a type 2 window was bound through */
+	uint32_t windows;   /* bound to this region */
+};
+
+/* All zero is an empty table. */
+struct key_table {
+	struct key **buckets;
+	uint32_t size, count;
+};
+
+enum key_fault {
+	KEY_OK,
+	KEY_UNKNOWN,
+	KEY_STALE,
+	KEY_NOT_BOUND,
+	KEY_INVALIDATED,
+	KEY_INVALIDATED_TWICE,
+	KEY_WRONG_PD,
+	KEY_WRONG_QP,
+	KEY_WRONG_TYPE,
+	KEY_STILL_BOUND,
+	KEY_NO_ACCESS,
+	KEY_OUT_OF_RANGE,
+};
+
+/* Who is using a key. */
+struct key_scope {
+	struct key_table *table;
+	const void *pd;
+	uint32_t qpn;
+};
+
+/* Returns 0, -ENOMEM, or -EEXIST if the caller should draw another value. */
+int key_insert(struct key_table *table, struct key *key);
+void key_remove(struct key_table *table, struct key *key);
+void key_table_free(struct key_table *table);
+
+/* access is one flag, or 0 for a local read. Sets *addr if the whole range is allowed. */
+enum key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
+			   uint64_t length, uint32_t access, uint64_t *addr);
+
+/* On failure, *culprit is the key at fault. */
+enum key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,
+			uint32_t *culprit);
+
+/* KEY_INVALIDATED_TWICE is a warning: the key is invalid, as was asked. */
+enum key_fault key_invalidate(const struct key_scope *scope, uint32_t value);
+
+/* Completes the sentence "key 0x1234 ...". */
+const char *key_fault_text(enum key_fault fault);
+
+#endif

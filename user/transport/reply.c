@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* What a responder sends: READ and atomic responses in PSN order, then one ACK or NAK; and CNPs. */
+#include "transport/internal.h"
+
+/* Credits would mean looking at the receive queue for every ACK; RNR NAKs do the same job. */
+#define SYNDROME_ACK	  (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS)
+#define CNP_TRAFFIC_CLASS (48 << 2 | ECN_ECT0)
+
+/*
+ * An ACK sent by itself wakes the peer's daemon, which then holds up the reply that follows. So
+ * while a QP keeps answering messages at once, its ACKs wait this long to leave with the answer.
+ * One wait in vain turns that off until the QP has shown the habit again.
+ */
+#define ACK_DELAY	    (200 * USEC)
+#define INTERACTIVE_MAX	    4
+#define INTERACTIVE_PENALTY 16
+
+static void queue_reply(struct qp *qp, uint8_t syndrome, uint32_t psn, uint64_t at)
+{
+	struct responder *resp = &qp->resp;
+
+	resp->reply_due = true;
+	resp->reply_syndrome = syndrome;
+	resp->reply_psn = psn;
+	resp->reply_at = at;
+	if (at)
+		qp_wake_by(qp, at);
+	else
+		responder_schedule(qp);
+}
+
+void reply_ack(struct qp *qp, uint32_t psn, bool may_wait)
+{
+	struct responder *resp = &qp->resp;
+	bool wait = may_wait && resp->interactive > 0 && !resp->reply_due &&
+		    psn == psn_add(resp->acked_psn, 1);
+
+	resp->last_message = may_wait ? qp_now(qp) : 0;
+	queue_reply(qp, SYNDROME_ACK, psn, wait ? qp_now(qp) + ACK_DELAY : 0);
+}
+
+void reply_nak(struct qp *qp, uint8_t syndrome, uint32_t psn)
+{
+	qp->resp.nak_sent = true;
+	queue_reply(qp, syndrome, psn, 0);
+}
+
+void reply_fatal(struct qp *qp, enum outcome outcome, uint32_t psn)
+{
+	qp->resp.failing = true;
+	reply_nak(qp, XROCE_AETH_NAK | outcome, psn);
+}
+
+void reply_respond(struct qp *qp, struct read_resource *res, const struct packet *request)
+{
+	qp->resp.responses_due += !res->packets_left;
+	res->first = true;
+	res->next_psn = request->psn;
+	res->packets_left = 1;
+	if (res->opcode == XROCE_READ_REQUEST) {
+		res->va = request->va;
+		res->rkey = request->rkey;
+		res->bytes_left = request->dma_len;
+		res->packets_left = packets_for(request->dma_len, qp->attr.mtu);
+	}
+	responder_schedule(qp);
+}
+
+static void send_reply(struct qp *qp)
+{
+	struct responder *resp = &qp->resp;
+	struct packet pkt = {
+		.opcode = XROCE_ACKNOWLEDGE,
+		.dest_qpn = qp->attr.dest_qpn,
+		.psn = resp->reply_psn,
+		.syndrome = resp->reply_syndrome,
+		.msn = resp->msn,
+	};
+	uint8_t kind = pkt.syndrome & XROCE_AETH_KIND_MASK;
+
+	qp->counters.naks_sent += kind == XROCE_AETH_NAK;
+	qp->counters.rnr_naks_sent += kind == XROCE_AETH_RNR_NAK;
+	resp->reply_due = false;
+	resp->acked_psn = pkt.psn;
+	qp_transmit(qp, &qp->attr.path, &pkt);
+}
+
+void reply_release(struct qp *qp)
+{
+	if (qp->resp.reply_due && !qp->resp.responses_due && !qp->resp.stream.failed &&
+	    !qp->resp.failing)
+		send_reply(qp);
+}
+
+void reply_note_request(struct qp *qp)
+{
+	struct responder *resp = &qp->resp;
+
+	if (resp->last_message && qp_now(qp) - resp->last_message < ACK_DELAY)
+		resp->interactive = min(resp->interactive + 1, INTERACTIVE_MAX);
+	resp->last_message = 0;
+	reply_release(qp);
+}
+
+void reply_expire(struct qp *qp)
+{
+	struct responder *resp = &qp->resp;
+
+	if (!resp->reply_due || !resp->reply_at)
+		return;
+	if (qp_now(qp) < resp->reply_at) {
+		qp_wake_by(qp, resp->reply_at);
+		return;
+	}
+	resp->interactive = -INTERACTIVE_PENALTY;
+	resp->reply_at = 0;
+	responder_schedule(qp);
+}
+
+static void send_cnp(struct qp *qp)
+{
+	struct packet pkt = { .opcode = XROCE_CNP, .dest_qpn = qp->attr.dest_qpn };
+	struct path path = qp->attr.path;
+
+	path.flow.traffic_class = CNP_TRAFFIC_CLASS;
+	qp->resp.cnp_due = false;
+	qp->counters.cnps_sent++;
+	qp_transmit(qp, &path, &pkt);
+}
+
+/* The key is checked for each packet: it may have been revoked since the request arrived. */
+static enum outcome read_payload(struct qp *qp, const struct read_resource *res, uint32_t room,
+				 struct packet *pkt)
+{
+	uint64_t addr = 0;
+	enum outcome outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_READ, res->rkey, res->va,
+					       res->bytes_left, &addr);
+
+	pkt->len = min(res->bytes_left, qp->attr.mtu);
+	if (outcome != OUTCOME_DONE || !pkt->len)
+		return outcome;
+	pkt->payload = dma_read(qp_dma(qp), qp->config.mem, addr, pkt->len,
+				min(res->bytes_left, room * qp->attr.mtu));
+	return pkt->payload ? OUTCOME_DONE : execute_unmapped(qp);
+}
+
+static enum outcome send_response(struct qp *qp, struct read_resource *res, uint32_t room)
+{
+	bool last = res->packets_left == 1;
+	struct packet pkt = {
+		.opcode = res->first
+				  ? (last ? XROCE_READ_RESPONSE_ONLY : XROCE_READ_RESPONSE_FIRST)
+				  : (last ? XROCE_READ_RESPONSE_LAST : XROCE_READ_RESPONSE_MIDDLE),
+		.dest_qpn = qp->attr.dest_qpn,
+		.psn = res->next_psn,
+		.syndrome = SYNDROME_ACK,
+		.msn = res->msn,
+	};
+
+	if (res->opcode == XROCE_READ_REQUEST) {
+		enum outcome outcome = read_payload(qp, res, room, &pkt);
+
+		if (outcome != OUTCOME_DONE)
+			return outcome;
+		res->va += pkt.len;
+		res->bytes_left -= pkt.len;
+	} else if (res->opcode != XROCE_ATOMIC_WRITE) {
+		pkt.opcode = XROCE_ATOMIC_ACKNOWLEDGE;
+		pkt.original = res->original;
+	}
+	qp->counters.retransmissions += res->answered;
+	res->first = false;
+	res->next_psn = psn_add(res->next_psn, 1);
+	res->packets_left--;
+	res->answered |= last;
+	qp->resp.responses_due -= last;
+	qp_transmit(qp, &qp->attr.path, &pkt);
+	return OUTCOME_DONE;
+}
+
+/*
+ * A READ cannot be finished. That is fatal the first time. But a stale duplicate may well name a
+ * key that its owner has since revoked with good reason, so check quietly before answering again.
+ */
+static bool abandon_stale(struct qp *qp, struct read_resource *res)
+{
+	uint64_t addr;
+
+	if (!res->answered || res->opcode != XROCE_READ_REQUEST || !res->bytes_left ||
+	    !key_resolve(&qp->config.keys, res->rkey, res->va, res->bytes_left,
+			 IBV_ACCESS_REMOTE_READ, &addr))
+		return false;
+	res->packets_left = 0;
+	qp->resp.responses_due--;
+	return true;
+}
+
+static uint32_t send_responses(struct qp *qp, uint32_t room)
+{
+	struct responder *resp = &qp->resp;
+	uint32_t sent = 0;
+
+	for (uint32_t i = resource_oldest(qp); resp->responses_due && sent < room; i++) {
+		struct read_resource *res = resource_at(qp, i);
+
+		if (!res->packets_left || abandon_stale(qp, res))
+			continue;
+		for (; res->packets_left && sent < room; sent++) {
+			enum outcome outcome = send_response(qp, res, room - sent);
+
+			if (outcome != OUTCOME_DONE) {
+				resp->responses_due = 0;
+				reply_fatal(qp, outcome, res->next_psn);
+				return sent;
+			}
+		}
+	}
+	return sent;
+}
+
+/* An error that no receive can report is reported as an event. */
+static void fail(struct qp *qp)
+{
+	uint8_t code = qp->resp.reply_syndrome & XROCE_AETH_CODE_MASK;
+
+	if (!qp->resp.recv_status)
+		qp->config.ops->event(qp, code == XROCE_NAK_INVALID_REQUEST ? IBV_EVENT_QP_REQ_ERR
+					  : code == XROCE_NAK_REMOTE_ACCESS
+						  ? IBV_EVENT_QP_ACCESS_ERR
+						  : IBV_EVENT_QP_FATAL);
+	qp_set_state(qp, XROCE_QPS_ERR);
+}
+
+uint32_t reply_turn(struct qp *qp, uint32_t room)
+{
+	struct responder *resp = &qp->resp;
+	uint32_t sent = 0, paced;
+
+	if (!room) {
+		responder_schedule(qp);
+		return 0;
+	}
+	if (resp->cnp_due) {
+		send_cnp(qp);
+		sent++;
+	}
+	/* A merged write has failed since its packets were accepted. */
+	if (resp->stream.failed && !resp->failing && qp->config.service == XROCE_SERVICE_RC)
+		reply_fatal(qp, execute_unmapped(qp), psn_add(resp->expected_psn, -1));
+
+	paced = resp->responses_due ? qp_pace(qp, room) : 0;
+	sent += send_responses(qp, paced);
+	if (resp->responses_due && paced)
+		responder_schedule(qp);
+	if (resp->responses_due || !resp->reply_due || resp->reply_at)
+		return sent;
+	send_reply(qp);
+	if (resp->failing)
+		fail(qp);
+	return sent + 1;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Requests arriving on RC and UC: sequence, duplicates, and the order of packets in a message. */
+#include "transport/internal.h"
+
+#define KIND_MASK (XROCE_IS_SEND | XROCE_IS_WRITE)
+
+static bool continues_message(const struct qp *qp, const struct packet *pkt)
+{
+	uint32_t flags = packet_flags(pkt);
+
+	return flags & XROCE_IS_FIRST ? !qp->resp.kind : qp->resp.kind == (flags & KIND_MASK);
+}
+
+/* First and Middle packets are full, and a Last one is never empty. */
+static enum outcome check_length(struct qp *qp, const struct packet *pkt)
+{
+	uint32_t flags = packet_flags(pkt);
+	uint32_t least = flags & XROCE_IS_LAST ? !(flags & XROCE_IS_FIRST) : qp->attr.mtu;
+
+	if (pkt->len >= least && pkt->len <= qp->attr.mtu)
+		return OUTCOME_DONE;
+	return execute_refuse(
+		qp, OUTCOME_INVALID,
+		"MTU mismatch: the peer's %s carries %u bytes, but the path MTU here is %u",
+		opcode_format(pkt->opcode).text, pkt->len, qp->attr.mtu);
+}
+
+static enum outcome execute_data(struct qp *qp, const struct packet *pkt)
+{
+	enum outcome outcome = check_length(qp, pkt);
+
+	if (outcome != OUTCOME_DONE)
+		return outcome;
+	return packet_flags(pkt) & XROCE_IS_SEND ? execute_send(qp, pkt) : execute_write(qp, pkt);
+}
+
+/* A READ or atomic request takes the place of the oldest one, which must have been answered. */
+static enum outcome execute_with_response(struct qp *qp, const struct packet *pkt,
+					  uint32_t *packets)
+{
+	struct read_resource *slot = resource_at(qp, qp->resp.resource_count);
+	struct read_resource res = { .opcode = pkt->opcode,
+				     .psn = pkt->psn,
+				     .packets = 1,
+				     .msn = psn_add(qp->resp.msn, 1) };
+	enum outcome outcome;
+	uint64_t addr;
+
+	if (slot->packets && !slot->answered)
+		return execute_refuse(
+			qp, OUTCOME_INVALID,
+			"the peer has more READ and atomic requests outstanding than max_dest_rd_atomic (%u)",
+			qp->attr.max_dest_rd_atomic);
+	if (pkt->opcode != XROCE_READ_REQUEST) {
+		outcome = execute_atomic(qp, pkt, &res.original);
+	} else if (pkt->dma_len > MAX_MESSAGE_SIZE) {
+		outcome =
+			execute_refuse(qp, OUTCOME_INVALID, "the peer's READ is longer than 2 GiB");
+	} else {
+		outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_READ, pkt->rkey, pkt->va,
+					  pkt->dma_len, &addr);
+		res.packets = packets_for(pkt->dma_len, qp->attr.mtu);
+	}
+	if (outcome != OUTCOME_DONE)
+		return outcome;
+
+	qp->resp.responses_due -= slot->packets_left != 0;
+	qp->resp.resource_count++;
+	qp->resp.reply_due = false; /* the response acknowledges everything before it */
+	*slot = res;
+	*packets = res.packets;
+	reply_respond(qp, slot, pkt);
+	return OUTCOME_DONE;
+}
+
+static enum outcome execute(struct qp *qp, const struct packet *pkt, uint32_t *packets)
+{
+	if (!continues_message(qp, pkt))
+		return execute_refuse(qp, OUTCOME_INVALID,
+				      "the peer's %s is out of place in its message",
+				      opcode_format(pkt->opcode).text);
+	if (packet_flags(pkt) & KIND_MASK)
+		return execute_data(qp, pkt);
+	if (pkt->opcode == XROCE_FLUSH)
+		return execute_refuse(qp, OUTCOME_INVALID,
+				      "the peer sent a FLUSH, which is not supported");
+	return execute_with_response(qp, pkt, packets);
+}
+
+static void receive_expected(struct qp *qp, const struct packet *pkt)
+{
+	struct responder *resp = &qp->resp;
+	uint32_t flags = packet_flags(pkt), packets = 1;
+	enum outcome outcome;
+
+	/* A NAK that has not left yet is overtaken by the packet that it was to ask for. */
+	if (resp->nak_sent && resp->reply_due)
+		reply_ack(qp, psn_add(pkt->psn, -1), false);
+	resp->nak_sent = false;
+
+	outcome = execute(qp, pkt, &packets);
+	if (outcome == OUTCOME_NOT_READY) {
+		reply_nak(qp, XROCE_AETH_RNR_NAK | qp->attr.min_rnr_timer, pkt->psn);
+	} else if (outcome != OUTCOME_DONE) {
+		reply_fatal(qp, outcome, pkt->psn);
+	} else {
+		resp->expected_psn = psn_add(pkt->psn, packets);
+		resp->msn = psn_add(resp->msn, !!(flags & XROCE_IS_LAST));
+		if (pkt->ack_req && flags & KIND_MASK)
+			reply_ack(qp, pkt->psn, (flags & XROCE_IS_ONLY) == XROCE_IS_ONLY);
+	}
+}
+
+/* Atomics give the saved result and are not executed again. A READ is, from the PSN it names. */
+static void answer_again(struct qp *qp, const struct packet *pkt)
+{
+	uint32_t packets =
+		pkt->opcode == XROCE_READ_REQUEST ? packets_for(pkt->dma_len, qp->attr.mtu) : 1;
+
+	for (uint32_t i = qp->resp.resource_count; i-- != resource_oldest(qp);) {
+		struct read_resource *res = resource_at(qp, i);
+
+		if (res->opcode == pkt->opcode &&
+		    psn_distance(pkt->psn, res->psn) + packets <= res->packets) {
+			reply_respond(qp, res, pkt);
+			return;
+		}
+	}
+}
+
+/* Acknowledge as much as we can without passing a response, which only itself may acknowledge. */
+static void acknowledge_again(struct qp *qp, const struct packet *pkt)
+{
+	uint32_t end = qp->resp.expected_psn;
+
+	for (uint32_t i = qp->resp.resource_count; i-- != resource_oldest(qp);) {
+		const struct read_resource *res = resource_at(qp, i);
+
+		if (!res->packets ||
+		    psn_distance(res->psn, pkt->psn) >= psn_distance(end, pkt->psn))
+			break;
+		end = res->psn;
+	}
+	if (!qp->resp.reply_due)
+		reply_ack(qp, psn_add(end, -1), false);
+	else if (qp->resp.reply_syndrome == (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS))
+		reply_ack(qp, qp->resp.reply_psn, false);
+}
+
+void responder_receive_rc(struct qp *qp, const struct packet *pkt)
+{
+	struct responder *resp = &qp->resp;
+
+	if (resp->failing) {
+		qp->counters.rx_discards++;
+		return;
+	}
+	if (pkt->psn == resp->expected_psn) {
+		receive_expected(qp, pkt);
+		return;
+	}
+	resp->stray_psn = pkt->psn;
+	if (!psn_before(pkt->psn, resp->expected_psn)) {
+		qp->counters.out_of_sequence++;
+		if (!resp->nak_sent)
+			reply_nak(qp, XROCE_AETH_NAK | XROCE_NAK_SEQUENCE, resp->expected_psn);
+		return;
+	}
+	qp->counters.duplicates++;
+	if (!(packet_flags(pkt) & KIND_MASK))
+		answer_again(qp, pkt);
+	else if (pkt->ack_req)
+		acknowledge_again(qp, pkt);
+}
+
+/* UC has no retransmission: a gap costs the message in progress, whose receive is used again. */
+void responder_receive_uc(struct qp *qp, const struct packet *pkt)
+{
+	struct responder *resp = &qp->resp;
+
+	if (pkt->psn != resp->expected_psn) {
+		qp->counters.out_of_sequence++;
+		resp->stray_psn = pkt->psn;
+		resp->kind = 0;
+	}
+	resp->expected_psn = psn_add(pkt->psn, 1);
+	if (packet_flags(pkt) & XROCE_IS_FIRST) {
+		dma_flush(qp_dma(qp));
+		resp->stream.failed = false;
+		resp->kind = 0;
+	}
+	if (continues_message(qp, pkt) && execute_data(qp, pkt) == OUTCOME_DONE)
+		return;
+	qp->counters.rx_discards++;
+	resp->kind = 0;
+	if (resp->recv_status)
+		rq_fail(qp);
+}

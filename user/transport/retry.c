@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * When an RC requester sends again, and when it gives up.
+ *
+ * The standard has one timer, the ACK timeout, which programs set to tens of milliseconds or to
+ * seconds. A second, much shorter one sends probes. Probes are ordinary duplicates to the peer, and
+ * use up no retries, so the QP is exactly as patient as it was asked to be.
+ */
+#include "transport/internal.h"
+
+#define RNR_RETRY_FOREVER 7
+/* A software peer can go unscheduled for this long, whatever timeout suited hardware. */
+#define ACK_TIMEOUT_MIN (8 * MSEC)
+
+/* Slack on top of the round trip. Where nothing has been lost lately, silence is most likely delay.
+ */
+#define PROBE_SLACK_LOSSY (300 * USEC)
+#define PROBE_SLACK_CLEAN (5 * MSEC)
+#define PROBE_UNMEASURED  (20 * MSEC)
+#define PROBE_BACKOFF_MAX 16
+#define LOSS_MEMORY	  (2 * SEC)
+
+static uint64_t ack_timeout(const struct qp *qp)
+{
+	return max(UINT64_C(4096) << qp->attr.timeout, ACK_TIMEOUT_MIN);
+}
+
+/* 0.01, 0.02, 0.03, 0.04, 0.06, 0.08 ms and so on, with code 0 as the longest. */
+static uint64_t rnr_wait(uint8_t code)
+{
+	uint32_t step = code ? code : 32;
+
+	return 10 * USEC * (step == 1 ? 1 : (2 + step % 2) << (step / 2 - 1));
+}
+
+static uint64_t probe_interval(const struct qp *qp, bool lossy)
+{
+	const struct rtt *rtt = &qp->req.rtt;
+
+	if (!rtt->smoothed)
+		return PROBE_UNMEASURED;
+	return rtt->smoothed + max(rtt->smoothed, 4 * rtt->variation) +
+	       (lossy ? PROBE_SLACK_LOSSY : PROBE_SLACK_CLEAN);
+}
+
+static void start_probe_timer(struct qp *qp)
+{
+	struct requester *req = &qp->req;
+
+	req->probe_due = false;
+	req->probe_deadline = qp_now(qp) + (probe_interval(qp, qp_now(qp) < req->lossy_until)
+					    << req->probe_backoff);
+	qp_wake_by(qp, req->probe_deadline);
+}
+
+static void start_timers(struct qp *qp)
+{
+	qp->req.ack_deadline = qp->attr.timeout ? qp_now(qp) + ack_timeout(qp) : NEVER;
+	qp_wake_by(qp, qp->req.ack_deadline);
+	start_probe_timer(qp);
+}
+
+static void stop_timers(struct requester *req)
+{
+	req->ack_deadline = req->probe_deadline = req->timed_at = NEVER;
+	req->probe_due = false;
+}
+
+void retry_start(struct qp *qp)
+{
+	qp->req.retries = qp->attr.retry_cnt;
+	qp->req.rnr_retries = qp->attr.rnr_retry;
+	window_init(&qp->req.window);
+	stop_timers(&qp->req);
+}
+
+void retry_sent(struct qp *qp, uint64_t psn, bool solicits_reply)
+{
+	struct requester *req = &qp->req;
+
+	if (psn == req->unacked)
+		start_timers(qp);
+	/* Only a first transmission gives a round trip that cannot be mistaken. */
+	if (solicits_reply && req->timed_at == NEVER && psn >= req->resent_below) {
+		req->timed_psn = psn;
+		req->timed_at = qp_now(qp);
+	}
+}
+
+void retry_progress(struct qp *qp, uint32_t packets)
+{
+	struct requester *req = &qp->req;
+	uint64_t now = qp_now(qp);
+
+	if (req->timed_at != NEVER && req->unacked > req->timed_psn) {
+		rtt_sample(&req->rtt, now - req->timed_at);
+		req->timed_at = NEVER;
+		req->probe_backoff = 0;
+	}
+	/* An answer hard on the heels of a probe suggests that the probe was needed. */
+	if (req->last_probe && now - req->last_probe <= probe_interval(qp, true))
+		req->lossy_until = now + LOSS_MEMORY;
+	req->last_probe = 0;
+
+	req->retries = qp->attr.retry_cnt;
+	req->rnr_retries = qp->attr.rnr_retry;
+	req->cautious = req->recovering = false;
+	req->rnr_until = 0;
+	window_acked(&req->window, packets);
+	requester_charge(qp, min(req->charged, req->psn - req->unacked));
+	if (req->psn == req->unacked)
+		stop_timers(req);
+	else
+		start_timers(qp);
+	requester_schedule(qp);
+}
+
+static void go_back(struct qp *qp)
+{
+	struct requester *req = &qp->req;
+
+	req->next = req->head;
+	req->psn = req->unacked;
+	req->resent_below = req->max_psn;
+	req->reads_in_flight = 0;
+	stop_timers(req);
+	requester_charge(qp, 0);
+	requester_schedule(qp);
+}
+
+static bool use_retry(struct qp *qp, const char *symptom)
+{
+	struct requester *req = &qp->req;
+
+	if (req->retries--)
+		return true;
+	wqe_fail(qp, sq_at(qp, req->head), IBV_WC_RETRY_EXC_ERR,
+		 "%s at PSN %u, %u times over (QP %u at %s)", symptom,
+		 psn_distance(req->unacked, 0), qp->attr.retry_cnt + 1, qp->attr.dest_qpn,
+		 gid_format(&qp->attr.path.flow.dgid).text);
+	sq_retire(qp);
+	return false;
+}
+
+void retry_lost(struct qp *qp)
+{
+	struct requester *req = &qp->req;
+
+	/* With nothing in flight, this is a second report of a loss already acted on. */
+	if (req->psn == req->unacked || !use_retry(qp, "packets were lost"))
+		return;
+	req->lossy_until = qp_now(qp) + LOSS_MEMORY;
+	req->probe_backoff = 0;
+	req->after_rnr = false;
+	window_lost(&req->window);
+	go_back(qp);
+}
+
+void retry_not_ready(struct qp *qp, uint8_t timer_code)
+{
+	struct requester *req = &qp->req;
+
+	if (req->psn == req->unacked)
+		return;
+	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && !req->rnr_retries--) {
+		wqe_fail(qp, sq_at(qp, req->head), IBV_WC_RNR_RETRY_EXC_ERR,
+			 "the peer has no receive posted, and rnr_retry is %u", qp->attr.rnr_retry);
+		sq_retire(qp);
+		return;
+	}
+	req->retries = qp->attr.retry_cnt;
+	req->probe_backoff = 0;
+	req->after_rnr = req->cautious = true;
+	req->rnr_until = qp_now(qp) + rnr_wait(timer_code);
+	qp_wake_by(qp, req->rnr_until);
+	go_back(qp);
+}
+
+void retry_probed(struct qp *qp)
+{
+	struct requester *req = &qp->req;
+
+	req->last_probe = qp_now(qp);
+	req->probe_backoff = min(req->probe_backoff + 1, PROBE_BACKOFF_MAX);
+	if (req->rtt.smoothed)
+		req->timed_at = NEVER;
+	start_probe_timer(qp);
+}
+
+static void time_out(struct qp *qp)
+{
+	qp->counters.timeouts++;
+	qp_trace(qp, TRACE_TIMEOUT, qp->req.retries, psn_distance(qp->req.unacked, 0), 0);
+	if (!use_retry(qp, "the peer was silent for a whole ACK timeout"))
+		return;
+	qp->req.after_rnr = false;
+	window_timed_out(&qp->req.window);
+	go_back(qp);
+}
+
+void retry_expire(struct qp *qp)
+{
+	struct requester *req = &qp->req;
+	uint64_t now = qp_now(qp);
+
+	if (!qp_can_send(qp))
+		return;
+	if (now >= req->ack_deadline) {
+		time_out(qp);
+		return;
+	}
+	if (now >= req->probe_deadline) {
+		req->probe_deadline = NEVER;
+		req->probe_due = true;
+		/* Those packets are not in anyone's ring now, and a dead peer must not hold up
+		 * others. */
+		requester_charge(qp, 0);
+		list_remove(&req->node);
+		requester_schedule(qp);
+	}
+	qp_wake_by(qp, min(req->ack_deadline, req->probe_deadline));
+	if (now < req->rnr_until)
+		qp_wake_by(qp, req->rnr_until);
+}

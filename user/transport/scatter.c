@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Spreading arriving payload over the SGEs of a receive, a READ or an atomic request. */
+#include "transport/internal.h"
+
+enum key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t offset,
+			     const uint8_t *data, uint32_t len, bool last, uint32_t *culprit)
+{
+	struct key_scope scope = qp->config.keys;
+
+	scope.pd = to->pd;
+	if (last && !len)
+		dma_flush(qp_dma(qp));
+	for (const struct ibv_sge *sge = to->sge; len && sge < to->sge + to->num_sge; sge++) {
+		enum key_fault fault;
+		uint32_t piece;
+		uint64_t addr;
+
+		if (offset >= sge->length) {
+			offset -= sge->length;
+			continue;
+		}
+		piece = min(len, sge->length - offset);
+		fault = key_resolve(&scope, sge->lkey, sge->addr + offset, piece,
+				    IBV_ACCESS_LOCAL_WRITE, &addr);
+		if (fault) {
+			*culprit = sge->lkey;
+			return fault;
+		}
+		dma_write(qp_dma(qp), to->stream, addr, data, piece, last && piece == len);
+		data += piece;
+		len -= piece;
+		offset = 0;
+	}
+	return KEY_OK;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Cutting requests into packets, and gathering their payload. */
+#include <inttypes.h>
+
+#include "transport/internal.h"
+
+/* The six opcodes of SEND and of WRITE follow the same pattern from their First. */
+static uint8_t data_opcode(const struct send_wqe *wqe, bool first, bool last)
+{
+	uint8_t base = wqe_is_write(wqe) ? XROCE_WRITE_FIRST : XROCE_SEND_FIRST;
+	bool immediate =
+		wqe->opcode == IBV_WR_SEND_WITH_IMM || wqe->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+
+	if (!last)
+		return base + (first ? XROCE_SEND_FIRST : XROCE_SEND_MIDDLE);
+	if (wqe->opcode == IBV_WR_SEND_WITH_INV)
+		return first ? XROCE_SEND_ONLY_INV : XROCE_SEND_LAST_INV;
+	return base + (first ? XROCE_SEND_ONLY : XROCE_SEND_LAST) + immediate;
+}
+
+/*
+ * How many bytes from iova, in request index, the next room packets will carry: the rest of the
+ * SGE, and then the following requests for as long as their buffers continue it.
+ */
+static uint32_t read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *sge, uint64_t iova,
+			   uint32_t room)
+{
+	const struct send_wqe *wqe = sq_at(qp, index);
+	uint64_t end = sge->addr + sge->length, limit = (uint64_t)room * qp->attr.mtu;
+	bool at_end = sge == &wqe->sge[wqe->num_sge - 1];
+
+	while (at_end && --room && ++index != qp->req.tail && end - iova < DMA_BUFFER_SIZE) {
+		wqe = sq_at(qp, index);
+		if (wqe->num_sge != 1 || !wqe->packets || wqe_awaits_response(wqe) ||
+		    wqe->flags & IBV_SEND_FENCE || wqe->sge->lkey != sge->lkey ||
+		    wqe->sge->addr != end)
+			break;
+		end += wqe->length;
+	}
+	return min(end - iova, limit ? limit : DMA_BUFFER_SIZE);
+}
+
+static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_sge *sge,
+			       uint32_t offset, uint32_t len, uint32_t room)
+{
+	uint64_t iova = sge->addr + offset, addr;
+	enum key_fault fault = key_resolve(&qp->config.keys, sge->lkey, iova, len, 0, &addr);
+	const uint8_t *data;
+	uint32_t ahead = len;
+
+	if (fault) {
+		wqe_fail(qp, sq_at(qp, index), IBV_WC_LOC_PROT_ERR, "L_Key 0x%08x %s", sge->lkey,
+			 key_fault_text(fault));
+		return NULL;
+	}
+	if (room > 1 && !dma_has_read(qp_dma(qp), addr, len)) {
+		ahead = read_ahead(qp, index, sge, iova, room);
+		if (ahead < len || key_resolve(&qp->config.keys, sge->lkey, iova, ahead, 0, &addr))
+			ahead = len;
+	}
+	data = dma_read(qp_dma(qp), qp->config.mem, addr, len, ahead);
+	if (!data)
+		wqe_fail(qp, sq_at(qp, index), IBV_WC_LOC_PROT_ERR,
+			 "the memory at 0x%" PRIx64 " is registered but no longer mapped", addr);
+	return data;
+}
+
+/* len is not 0, and the request's SGEs hold offset + len bytes. */
+static const uint8_t *gather(struct qp *qp, uint32_t index, uint32_t offset, uint32_t len,
+			     uint32_t room)
+{
+	const struct ibv_sge *sge = sq_at(qp, index)->sge;
+	uint8_t *joined = qp_dma(qp)->gather_buf;
+
+	for (uint32_t done = 0; done < len; sge++) {
+		const uint8_t *data;
+		uint32_t piece;
+
+		if (offset >= sge->length) {
+			offset -= sge->length;
+			continue;
+		}
+		piece = min(len - done, sge->length - offset);
+		data = read_sge(qp, index, sge, offset, piece, room);
+		if (!data || piece == len)
+			return data;
+		memcpy(joined + done, data, piece);
+		done += piece;
+		offset = 0;
+	}
+	return joined;
+}
+
+static uint32_t build_data(struct qp *qp, uint32_t index, uint32_t nth, uint32_t room,
+			   struct packet *pkt)
+{
+	struct send_wqe *wqe = sq_at(qp, index);
+	bool last = nth == wqe->packets - 1;
+	uint32_t offset = nth * qp->attr.mtu;
+
+	pkt->opcode = qp->config.service | data_opcode(wqe, !nth, last);
+	pkt->solicited = last && wqe->flags & IBV_SEND_SOLICITED && wqe_uses_receive(wqe);
+	pkt->immediate = wqe->immediate;
+	pkt->len = last ? wqe->length - offset : qp->attr.mtu;
+	if (wqe->flags & IBV_SEND_INLINE || !pkt->len)
+		pkt->payload = wqe_inline_data(wqe) + offset;
+	else
+		pkt->payload = gather(qp, index, offset, pkt->len, room);
+	return pkt->payload != NULL;
+}
+
+/*
+ * The requests for a large READ end at fixed offsets. A responder remembers each by its PSNs, so
+ * one that is sent again must not reach past the end of the original.
+ */
+static uint32_t build_read(const struct qp *qp, const struct send_wqe *wqe, uint32_t nth,
+			   struct packet *pkt)
+{
+	uint32_t packets =
+		min(READ_REQUEST_PACKETS - nth % READ_REQUEST_PACKETS, wqe->packets - nth);
+	uint32_t offset = nth * qp->attr.mtu;
+
+	pkt->opcode = XROCE_READ_REQUEST;
+	pkt->va += offset;
+	pkt->dma_len = min(packets * qp->attr.mtu, wqe->length - offset);
+	return packets;
+}
+
+uint32_t segment_build(struct qp *qp, uint32_t index, uint64_t psn, uint32_t room,
+		       struct packet *pkt)
+{
+	struct send_wqe *wqe = sq_at(qp, index);
+
+	*pkt = (struct packet){
+		.dest_qpn = qp->attr.dest_qpn,
+		.psn = psn & XROCE_MASK_24,
+		.va = wqe->remote.addr,
+		.rkey = wqe->remote.rkey,
+		.dma_len = wqe->length,
+	};
+	switch (wqe->opcode) {
+	case IBV_WR_RDMA_READ:
+		return build_read(qp, wqe, psn - wqe->psn, pkt);
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+		pkt->opcode = XROCE_COMPARE_SWAP;
+		pkt->compare = wqe->remote.compare_add;
+		pkt->swap_add = wqe->remote.swap;
+		return 1;
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		pkt->opcode = XROCE_FETCH_ADD;
+		pkt->swap_add = wqe->remote.compare_add;
+		return 1;
+	case IBV_WR_ATOMIC_WRITE:
+		pkt->opcode = XROCE_ATOMIC_WRITE;
+		pkt->len = ATOMIC_SIZE;
+		pkt->payload = wqe_inline_data(wqe);
+		return 1;
+	default:
+		return build_data(qp, index, psn - wqe->psn, room, pkt);
+	}
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Sending on UC and UD, where a request is complete once its last packet has left. */
+#include "transport/internal.h"
+
+#define QKEY_CONTROLLED 0x80000000U
+
+static bool address_datagram(struct qp *qp, struct send_wqe *wqe, struct path *path)
+{
+	uint32_t mtu;
+	const struct path *found = qp->config.ops->find_ah(qp, wqe->ud.ah, &mtu);
+
+	if (!found) {
+		wqe_fail(qp, wqe, IBV_WC_LOC_QP_OP_ERR,
+			 "its address handle is destroyed, or in another protection domain");
+		return false;
+	}
+	if (wqe->length > mtu) {
+		wqe_fail(qp, wqe, IBV_WC_LOC_LEN_ERR, "%u bytes do not fit a datagram at MTU %u",
+			 wqe->length, mtu);
+		return false;
+	}
+	*path = *found;
+	path->flow.src_port = flow_source_port(path->flow.flow_label, qp_number(qp), wqe->ud.qpn);
+	return true;
+}
+
+static bool send_packet(struct qp *qp, struct send_wqe *wqe, uint32_t room)
+{
+	bool datagram = qp->config.service == XROCE_SERVICE_UD;
+	struct path path = qp->attr.path;
+	struct packet pkt;
+
+	if ((datagram && !address_datagram(qp, wqe, &path)) ||
+	    !segment_build(qp, qp->req.next, qp->req.psn, room, &pkt))
+		return false;
+	if (datagram) {
+		pkt.dest_qpn = gid_is_multicast(&path.flow.dgid) ? XROCE_QPN_MULTICAST
+								 : wqe->ud.qpn & XROCE_MASK_24;
+		pkt.src_qpn = qp_number(qp);
+		pkt.qkey = wqe->ud.qkey & QKEY_CONTROLLED ? qp->attr.qkey : wqe->ud.qkey;
+	}
+	qp_transmit(qp, &path, &pkt);
+	sq_advance(qp, wqe, 1);
+	qp->req.unacked = qp->req.psn;
+	return true;
+}
+
+uint32_t unreliable_turn(struct qp *qp, uint32_t room)
+{
+	uint32_t paced = qp_pace(qp, room), head = qp->req.head, sent = 0;
+	struct send_wqe *wqe;
+
+	while ((wqe = sq_next(qp)) && sent < paced && send_packet(qp, wqe, paced - sent))
+		sent++;
+	sq_retire(qp);
+	if (qp_can_send(qp) && (sent || qp->req.head != head || (wqe && !room)))
+		requester_schedule(qp);
+	return sent;
+}
