@@ -16,8 +16,9 @@
 #include "net/filter.h"
 #include "wire/packet.h"
 
-#define PORT_GIDS     64
-#define ROUTE_BUCKETS 1024
+#define LOOPBACK_IFINDEX 1
+#define PORT_GIDS	 64
+#define ROUTE_BUCKETS	 1024
 
 struct route;
 struct xsk;
@@ -28,6 +29,13 @@ struct port_gid {
 	int ifindex; /* the interface itself, or a VLAN device above it */
 };
 
+struct link_state {
+	char name[IF_NAMESIZE];
+	uint8_t mac[6];
+	bool present, running;
+	uint32_t mtu, xdp_prog_id;
+};
+
 /* A network interface that the daemon serves: the one port of one verbs device. */
 struct port {
 	struct net *net;
@@ -36,10 +44,7 @@ struct port {
 	__be64 guid;
 
 	int ifindex; /* 0 for the port of a private daemon, which reaches this host only */
-	char ifname[IF_NAMESIZE];
-	uint8_t mac[6];
-	uint32_t link_mtu, rx_queues, xdp_prog_id;
-	bool present, running;
+	struct link_state link;
 
 	bool active;	     /* running, and with the XDP program and sockets in place */
 	uint32_t active_mtu; /* bytes */
@@ -51,7 +56,7 @@ struct port {
 };
 
 struct net_ops {
-	/* The link's state, MTU, queues or XDP program changed, or it was deleted. */
+	/* The link's state changed, or it was deleted. */
 	void (*link_changed)(struct net *net, struct port *port);
 	void (*gids_changed)(struct net *net, struct port *port);
 	/* A route has stopped being ROUTE_PENDING. */
@@ -68,8 +73,8 @@ struct net {
 	uint32_t sequence;
 	struct list links, groups;
 	struct list routes[ROUTE_BUCKETS];
-	uint32_t route_count;
-	struct timer route_timer;
+	uint32_t route_count, group_count;
+	struct timer route_timer, refresh_timer;
 };
 
 /* Both return 0 or -errno. Fill in ifindex and port_count between them. */
@@ -86,6 +91,9 @@ const char *net_link_name(const struct net *net, int ifindex);
 
 /* The index of a valid GID, or -1. An ifindex of 0 matches any interface of the port. */
 int port_find_gid(const struct port *port, const union xroce_gid *gid, int ifindex);
+
+/* Enter the GIDs and joined groups in the maps of the XDP program. */
+void port_claim_addresses(const struct port *port);
 
 /* The port that has an address, or NULL. */
 struct port *net_find_address(struct net *net, const union xroce_gid *gid, int ifindex,

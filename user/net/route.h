@@ -20,12 +20,12 @@ struct route {
 	int error;	    /* ETIMEDOUT: the neighbour is silent; else the routing table's errno */
 	struct port *local; /* the port that has dgid, if it is on this host */
 	union xroce_gid next_hop;
-	struct link_header link;
+	struct link_header link; /* empty until there is an address to send to */
 
 	struct list node;
 	uint32_t refs;
+	uint64_t since; /* when it entered its state */
 	uint64_t asked_at, idle_since;
-	bool stale;
 };
 
 /*

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Following the kernel's notifications. Any that matters leads to a fresh look at the whole. */
+#include <errno.h>
+#include <linux/rtnetlink.h>
+
+#include "base/log.h"
+#include "net/internal.h"
+
+#define REFRESH_RETRY	(20 * MSEC)
+#define EVENT_READS_MAX 64
+
+struct news {
+	struct net *net;
+	bool links, routes;
+};
+
+static void refresh_or_retry(struct timer *timer)
+{
+	struct net *net = container_of(timer, struct net, refresh_timer);
+	int err = net_refresh(net);
+
+	if (!err)
+		return;
+	if (err != -EINTR) /* the dump raced with another change */
+		log_limited("cannot read the interfaces and their addresses: %s", strerror(-err));
+	timer_arm(net->timers, timer, clock_now() + REFRESH_RETRY);
+}
+
+int net_open(struct net *net, const struct net_ops *ops, struct timers *timers)
+{
+	unsigned int groups = RTMGRP_LINK | RTMGRP_NEIGH | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR |
+			      RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE;
+
+	*net = (struct net){ .ops = ops, .timers = timers };
+	list_init(&net->links);
+	list_init(&net->groups);
+	timer_init(&net->refresh_timer, refresh_or_retry);
+	routes_init(net);
+
+	net->queries = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	net->events = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	if (!net->queries || !net->events || mnl_socket_bind(net->queries, 0, MNL_SOCKET_AUTOPID) ||
+	    mnl_socket_bind(net->events, groups, MNL_SOCKET_AUTOPID))
+		return -errno;
+	return 0;
+}
+
+void net_close(struct net *net)
+{
+	timer_cancel(net->timers, &net->refresh_timer);
+	routes_free(net);
+	links_free(&net->links);
+	if (net->queries)
+		mnl_socket_close(net->queries);
+	if (net->events)
+		mnl_socket_close(net->events);
+}
+
+int net_refresh(struct net *net)
+{
+	uint32_t links = 0, gids = 0;
+	int err = links_refresh(net, &links);
+
+	if (!err)
+		err = gids_refresh(net, &gids);
+	for (uint32_t i = 0; i < net->port_count; i++) {
+		if (gids & 1U << i)
+			net->ops->gids_changed(net, &net->ports[i]);
+		if (links & 1U << i)
+			net->ops->link_changed(net, &net->ports[i]);
+	}
+	if (links || gids)
+		routes_look_up_again(net);
+	return err;
+}
+
+int net_event_fd(const struct net *net)
+{
+	return mnl_socket_get_fd(net->events);
+}
+
+static int note_event(const struct nlmsghdr *msg, void *data)
+{
+	const struct ifaddrmsg *addr = mnl_nlmsg_get_payload(msg);
+	struct news *news = data;
+
+	switch (msg->nlmsg_type) {
+	case RTM_NEWLINK:
+	case RTM_DELLINK:
+		news->links |= link_concerns_us(news->net, msg);
+		break;
+	case RTM_NEWADDR:
+	case RTM_DELADDR:
+		news->links |= link_find(news->net, addr->ifa_index) != NULL;
+		break;
+	case RTM_NEWNEIGH:
+	case RTM_DELNEIGH:
+		routes_neighbour_changed(news->net, msg);
+		break;
+	default:
+		news->routes = true;
+	}
+	return MNL_CB_OK;
+}
+
+void net_handle_events(struct net *net)
+{
+	static uint32_t buf[8192];
+	struct news news = { .net = net };
+
+	for (int i = 0; i < EVENT_READS_MAX; i++) {
+		ssize_t len = mnl_socket_recvfrom(net->events, buf, sizeof(buf));
+
+		if (len < 0 && errno == EAGAIN)
+			break;
+		if (len < 0) /* some were lost */
+			news.links = news.routes = true;
+		else
+			mnl_cb_run(buf, len, 0, 0, note_event, &news);
+	}
+	if (news.links)
+		refresh_or_retry(&net->refresh_timer);
+	if (news.routes)
+		routes_look_up_again(net);
+}
