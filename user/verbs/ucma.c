@@ -182,7 +182,7 @@ void ucma_port_changed(struct host *host, struct port *port)
 	table_for_each(id, &host->ucma->ids) {
 		if (!id->port || !id->cm)
 			continue;
-		if (id->port->present) {
+		if (id->port->link.present) {
 			check_address(id, host->net);
 			continue;
 		}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "verbs/client.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "verbs/context.h"
+
+const uint64_t resource_limit[RESOURCES] = {
+	[RESOURCE_CONTEXT] = 128,     [RESOURCE_CHANNEL] = 4096, [RESOURCE_PD] = 65536,
+	[RESOURCE_MR] = 262144,	      [RESOURCE_MW] = 262144,	 [RESOURCE_CQ] = XROCE_MAX_CQ,
+	[RESOURCE_QP] = XROCE_MAX_QP, [RESOURCE_SRQ] = 16384,	 [RESOURCE_AH] = 262144,
+	[RESOURCE_MCAST] = 8192,      [RESOURCE_CM_ID] = 32768,	 [RESOURCE_RING_BYTES] = ARENA_SIZE,
+};
+
+static const char *const resource_name[RESOURCES] = {
+	[RESOURCE_CONTEXT] = "open devices",  [RESOURCE_CHANNEL] = "event channels",
+	[RESOURCE_PD] = "protection domains", [RESOURCE_MR] = "memory regions",
+	[RESOURCE_MW] = "memory windows",     [RESOURCE_CQ] = "completion queues",
+	[RESOURCE_QP] = "queue pairs",	      [RESOURCE_SRQ] = "shared receive queues",
+	[RESOURCE_AH] = "address handles",    [RESOURCE_MCAST] = "multicast attachments",
+	[RESOURCE_CM_ID] = "rdma_cm ids",     [RESOURCE_RING_BYTES] = "bytes of queues",
+};
+
+int client_charge(struct client *client, enum resource resource, uint64_t amount)
+{
+	if (amount > resource_limit[resource] - client->used[resource]) {
+		log_limited("process %d has reached its quota of %" PRIu64 " %s", client->pid,
+			    resource_limit[resource], resource_name[resource]);
+		return -ENOMEM;
+	}
+	client->used[resource] += amount;
+	return 0;
+}
+
+void client_uncharge(struct client *client, enum resource resource, uint64_t amount)
+{
+	client->used[resource] -= amount;
+}
+
+int client_add_file(struct client *client, struct file *file, const struct file_type *type)
+{
+	int slot = table_add(&client->files, file);
+
+	if (slot < 0)
+		return slot;
+	*file = (struct file){ type, client, slot + 1 };
+	return 0;
+}
+
+struct file *client_file(const struct client *client, uint32_t number, const struct file_type *type)
+{
+	struct file *file = table_get(&client->files, number - 1);
+
+	return file && file->type == type ? file : NULL;
+}
+
+int client_close_file(struct client *client, uint32_t number)
+{
+	struct file *file = table_get(&client->files, number - 1);
+
+	if (!file)
+		return -EBADF;
+	table_remove(&client->files, number - 1);
+	file->type->close(file);
+	return 0;
+}
+
+void client_close_all(struct client *client)
+{
+	struct file *file;
+
+	/* Devices first: the last ACKs of their QPs should leave before any DREQ. */
+	table_for_each(file, &client->files)
+		if (file->type == &context_file_type)
+			client_close_file(client, file->number);
+	table_for_each(file, &client->files)
+		client_close_file(client, file->number);
+	table_free(&client->files);
+}
+
+static struct qp *own_qp(const struct client *client, uint32_t qpn)
+{
+	struct verbs_qp *qp = host_find_qp(client->host, qpn);
+
+	return qp && context_client(qp->ctx) == client ? &qp->qp : NULL;
+}
+
+void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint32_t detail)
+{
+	struct qp *qp = own_qp(client, qpn);
+
+	if (qp)
+		qp_trace(qp, TRACE_CM, 0, detail, (uintptr_t)text);
+}
+
+void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...)
+{
+	struct qp *qp = own_qp(client, qpn);
+	va_list args;
+
+	if (!qp || qp->failure[0])
+		return;
+	va_start(args, fmt);
+	vsnprintf(qp->failure, sizeof(qp->failure), fmt, args);
+	va_end(args);
+}

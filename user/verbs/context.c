@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Opening and closing a device, and what all of its objects have in common. */
+#include "verbs/context.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+void *object_create(struct context *ctx, enum resource kind, size_t size)
+{
+	struct object *obj;
+	int handle;
+
+	if (client_charge(context_client(ctx), kind, 1))
+		return NULL;
+	obj = calloc(1, size);
+	handle = obj ? table_add(&ctx->objects[kind], obj) : -ENOMEM;
+	if (handle < 0) {
+		free(obj);
+		client_uncharge(context_client(ctx), kind, 1);
+		return NULL;
+	}
+	obj->handle = handle;
+	return obj;
+}
+
+void object_free(struct context *ctx, enum resource kind, struct object *obj)
+{
+	table_remove(&ctx->objects[kind], obj->handle);
+	client_uncharge(context_client(ctx), kind, 1);
+	free(obj);
+}
+
+void object_event(struct context *ctx, struct object *obj, enum ibv_event_type event)
+{
+	obj->async_events += event_queue_push(&ctx->async, obj->user_handle, event);
+}
+
+static void destroy_objects(struct context *ctx)
+{
+	/* Users before what they use. */
+	static const struct {
+		enum resource kind;
+		void (*destroy)(struct context *ctx, struct object *obj);
+	} kinds[] = {
+		{ RESOURCE_QP, verbs_qp_destroy }, { RESOURCE_AH, ah_destroy },
+		{ RESOURCE_SRQ, srq_destroy },	   { RESOURCE_CQ, cq_destroy },
+		{ RESOURCE_MW, window_destroy },   { RESOURCE_MR, region_destroy },
+		{ RESOURCE_PD, pd_destroy },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct table *table = &ctx->objects[kinds[i].kind];
+		struct object *obj;
+
+		table_for_each(obj, table)
+			kinds[i].destroy(ctx, obj);
+		table_free(table);
+	}
+}
+
+static int attach_to_lane(struct context *ctx, struct host *host)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	int index = table_add(&host->contexts, ctx), err;
+
+	if (index < 0)
+		return index;
+	event.data.u64 = ctx->index = index;
+	/* It is never read: every write is an edge, and a client that overflows it stalls itself.
+	 */
+	ctx->doorbell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (ctx->doorbell_fd >= 0 &&
+	    !epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_ADD, ctx->doorbell_fd, &event)) {
+		list_init(&ctx->watched);
+		ctx->lane->context_count++;
+		return 0;
+	}
+	err = -errno;
+	if (ctx->doorbell_fd >= 0)
+		close(ctx->doorbell_fd);
+	table_remove(&host->contexts, index);
+	return err;
+}
+
+static void detach_from_lane(struct context *ctx, struct host *host)
+{
+	list_remove(&ctx->watched);
+	ctx->lane->context_count--;
+	/* The client's copy would keep it in the set. */
+	epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_DEL, ctx->doorbell_fd, NULL);
+	close(ctx->doorbell_fd);
+	table_remove(&host->contexts, ctx->index);
+}
+
+static void context_close(struct file *file)
+{
+	struct context *ctx = container_of(file, struct context, file);
+
+	destroy_objects(ctx);
+	key_table_free(&ctx->keys);
+	detach_from_lane(ctx, context_host(ctx));
+	event_queue_close(&ctx->async);
+	arena_close(&ctx->arena);
+	procmem_close(&ctx->mem);
+	client_uncharge(file->client, RESOURCE_CONTEXT, 1);
+	free(ctx);
+}
+
+const struct file_type context_file_type = { .close = context_close };
+
+static struct lane *least_loaded_lane(const struct host *host)
+{
+	struct lane *best = host->lanes[0];
+
+	for (uint32_t i = 1; i < host->lane_count; i++)
+		if (host->lanes[i]->context_count < best->context_count)
+			best = host->lanes[i];
+	return best;
+}
+
+static int set_up(struct context *ctx, struct client *client)
+{
+	int err = arena_open(&ctx->arena);
+
+	if (err)
+		return err;
+	ctx->doorbell = (void *)(ctx->arena.base +
+				 arena_alloc(&ctx->arena, arena_round(sizeof(*ctx->doorbell))));
+	ctx->doorbell->asleep = 1;
+	ctx->lane = least_loaded_lane(client->host);
+
+	err = event_queue_open(&ctx->async, sizeof(struct ib_uverbs_async_event_desc),
+			       &ctx->lane->engine);
+	if (err)
+		goto close_arena;
+	err = attach_to_lane(ctx, client->host);
+	if (err)
+		goto close_events;
+	err = client_add_file(client, &ctx->file, &context_file_type);
+	if (!err)
+		return 0;
+
+	detach_from_lane(ctx, client->host);
+close_events:
+	event_queue_close(&ctx->async);
+close_arena:
+	arena_close(&ctx->arena);
+	return err;
+}
+
+int context_open(struct client *client, uint32_t device, struct command *cmd)
+{
+	struct net *net = client->host->net;
+	struct context *ctx;
+	struct procmem mem;
+	int err;
+
+	if (device >= net->port_count || !net->ports[device].link.present)
+		return -ENODEV;
+	if (cmd->fds_in.count != 1 || procmem_open(&mem, cmd->fds_in.fd[0])) {
+		log_limited("process %d passed something other than its /proc/self/mem",
+			    client->pid);
+		return -EBADF;
+	}
+	if (client_charge(client, RESOURCE_CONTEXT, 1))
+		return -ENOMEM;
+	ctx = calloc(1, sizeof(*ctx));
+	err = ctx ? set_up(ctx, client) : -ENOMEM;
+	if (err) {
+		free(ctx);
+		client_uncharge(client, RESOURCE_CONTEXT, 1);
+		return err;
+	}
+	ctx->port = &net->ports[device];
+	ctx->mem = mem;
+	cmd->fds_in.count = 0;
+	cmd->value = ctx->file.number;
+	cmd->fds_out = (struct message_fds){
+		.fd = {
+			[XROCE_FD_RINGS] = ctx->arena.fd,
+			[XROCE_FD_DOORBELL] = ctx->doorbell_fd,
+			[XROCE_FD_ASYNC] = ctx->async.client_fd,
+			[XROCE_FD_ASYNC_PEER] = ctx->async.daemon_fd,
+		},
+		.count = XROCE_FD_ASYNC_PEER + 1,
+	};
+	return 0;
+}

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An open verbs device, and the objects in it. */
+#ifndef XROCE_VERBS_CONTEXT_H
+#define XROCE_VERBS_CONTEXT_H
+
+#include <xroce/doorbell.h>
+
+#include "mem/procmem.h"
+#include "transport/qp.h"
+#include "verbs/arena.h"
+#include "verbs/client.h"
+#include "verbs/events.h"
+#include "verbs/lane.h"
+#include "verbs/ring.h"
+
+/* What ibv_query_device() reports, besides the quotas in client.c. */
+#define MAX_WR		 32767U
+#define MAX_SGE		 32U
+#define MAX_INLINE	 512U
+#define MAX_CQE		 ((1U << 22) - 1)
+#define COMP_VECTORS	 1U
+#define MAX_MCAST_GROUPS 1024U
+#define MAX_GROUP_QPS	 1024U
+
+struct context {
+	struct file file;
+	struct port *port;
+	struct lane *lane;
+	uint32_t index; /* in host->contexts */
+	struct procmem mem;
+
+	struct arena arena;
+	struct xroce_doorbell *doorbell;
+	int doorbell_fd;
+	struct list watched;
+
+	struct event_queue async;
+	struct key_table keys;
+	struct table objects[RESOURCES]; /* by handle, for the kinds that have one */
+};
+
+/* Every object begins with this. */
+struct object {
+	uint32_t handle;
+	uint32_t users;	      /* other objects that refer to it */
+	uint64_t user_handle; /* what its events carry */
+	uint32_t async_events;
+};
+
+struct pd {
+	struct object obj;
+};
+
+/* A region or a window. */
+struct verbs_key {
+	struct object obj;
+	struct pd *pd;
+	struct key key;
+};
+
+struct channel {
+	struct file file;
+	uint32_t refs; /* the file and each CQ */
+	struct event_queue events;
+};
+
+struct cq {
+	struct object obj;
+	struct context *ctx;
+	struct ring ring;
+	struct channel *channel;
+	uint32_t comp_events;
+	bool overrun;
+};
+
+struct srq {
+	struct object obj;
+	struct pd *pd;
+	struct ring ring;
+	uint32_t max_sge, limit;
+};
+
+struct ah {
+	struct object obj;
+	struct pd *pd;
+	struct path path;
+};
+
+struct verbs_qp {
+	struct object obj;
+	struct context *ctx;
+	struct pd *pd;
+	struct cq *send_cq, *recv_cq;
+	struct srq *srq;
+	struct ring sq, rq;
+	struct ib_uverbs_qp_dest dest; /* as it was given, for QUERY_QP */
+	struct list node;	       /* in host->qp_list */
+	uint32_t groups;	       /* attached to */
+
+	struct xroce_qp_stats untallied; /* arrivals that XDP did not count */
+	uint64_t published; /* qp.trace.seen when the maps were last brought up to date */
+	struct qp qp;
+};
+
+extern const struct file_type context_file_type;
+
+/* XROCE_OPEN_DEVICE and XROCE_UVERBS. */
+int context_open(struct client *client, uint32_t device, struct command *cmd);
+int uverbs_command(struct client *client, uint32_t file, struct command *cmd);
+
+static inline struct client *context_client(const struct context *ctx)
+{
+	return ctx->file.client;
+}
+
+static inline struct host *context_host(const struct context *ctx)
+{
+	return ctx->file.client->host;
+}
+
+static inline void *context_get(const struct context *ctx, enum resource kind, uint32_t handle)
+{
+	return table_get(&ctx->objects[kind], handle);
+}
+
+/* A zeroed object with a handle, charged to the client; or NULL. */
+void *object_create(struct context *ctx, enum resource kind, size_t size);
+void object_free(struct context *ctx, enum resource kind, struct object *obj);
+void object_event(struct context *ctx, struct object *obj, enum ibv_event_type event);
+
+static inline uint32_t object_events_read(struct context *ctx, const struct object *obj)
+{
+	return event_queue_withdraw(&ctx->async, obj->user_handle, obj->async_events);
+}
+
+/* Each destroys an object that nothing refers to any more. */
+void verbs_qp_destroy(struct context *ctx, struct object *obj);
+void ah_destroy(struct context *ctx, struct object *obj);
+void srq_destroy(struct context *ctx, struct object *obj);
+void cq_destroy(struct context *ctx, struct object *obj);
+void window_destroy(struct context *ctx, struct object *obj);
+void region_destroy(struct context *ctx, struct object *obj);
+void pd_destroy(struct context *ctx, struct object *obj);
+
+/* The transport's way to a QP's rings (queues.c). */
+extern const struct qp_ops verbs_qp_ops;
+
+/* Add a completion and notify if armed. Returns false if the CQ has overrun. */
+bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited);
+
+/*
+ * Turn an address vector into a path that holds a ready route. Fails with -EINPROGRESS while the
+ * neighbour is being resolved, and otherwise with the cause in why.
+ */
+int path_resolve(struct port *port, const struct ib_uverbs_ah_attr *attr, struct path *path,
+		 char why[QP_TEXT_LEN]);
+
+static inline size_t recv_entry_size(uint32_t max_sge)
+{
+	return sizeof(struct rxe_recv_wqe) + max_sge * sizeof(struct rxe_sge);
+}
+
+static inline enum ibv_mtu mtu_to_code(uint32_t bytes)
+{
+	return bytes ? __builtin_ctz(bytes / 128) : 0;
+}
+
+#endif

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* QP numbers, and the BPF maps' entries for each QP. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "net/route.h"
+#include "verbs/context.h"
+
+/* Those below are special in InfiniBand, or on some NICs. */
+#define FIRST_QPN 17
+
+int host_init(struct host *host, struct net *net, struct timers *timers)
+{
+	*host = (struct host){ .net = net, .timers = timers, .next_qpn = FIRST_QPN };
+	list_init(&host->qp_list);
+	list_init(&host->groups);
+	host->qps = calloc(XROCE_MAX_DEVICE_QPS, sizeof(*host->qps));
+	return host->qps ? 0 : -ENOMEM;
+}
+
+void host_destroy(struct host *host)
+{
+	table_free(&host->contexts);
+	free(host->qps);
+}
+
+struct verbs_qp *host_find_qp(const struct host *host, uint32_t qpn)
+{
+	struct verbs_qp *qp = host->qps[qpn % XROCE_MAX_DEVICE_QPS];
+
+	return qp && qp_number(&qp->qp) == qpn ? qp : NULL;
+}
+
+/* Numbers go round all 24 bits, so that a late packet for a dead QP finds nobody. */
+int host_choose_qpn(struct host *host)
+{
+	uint32_t qpn;
+
+	if (host->qp_count >= XROCE_MAX_DEVICE_QPS - 1) {
+		log_limited("all %u QPs of this host are in use", host->qp_count);
+		return -ENOMEM;
+	}
+	do {
+		qpn = host->next_qpn;
+		host->next_qpn = qpn + 1 == XROCE_QPN_MULTICAST ? FIRST_QPN : qpn + 1;
+	} while (host->qps[qpn % XROCE_MAX_DEVICE_QPS]);
+	return qpn;
+}
+
+void host_describe_qp(const struct verbs_qp *qp, struct xroce_qp_proto *proto)
+{
+	const struct qp_attr *attr = &qp->qp.attr;
+
+	*proto = (struct xroce_qp_proto){
+		.qpn = qp_number(&qp->qp),
+		.state = attr->state,
+		.pid = context_client(qp->ctx)->pid,
+		.peer_qpn = attr->dest_qpn,
+	};
+	if (attr->path.route)
+		snprintf(proto->peer, sizeof(proto->peer), "%s",
+			 gid_format(&attr->path.flow.dgid).text);
+#define COPY(name, meaning) proto->name = qp->qp.counters.name;
+	XROCE_QP_COUNTERS(COPY)
+#undef COPY
+}
+
+void host_read_stats(const struct verbs_qp *qp, struct xroce_qp_stats *stats)
+{
+	filter_read_stats(&qp->ctx->port->filter, qp_number(&qp->qp), stats);
+	stats->rx_packets += qp->untallied.rx_packets;
+	stats->rx_bytes += qp->untallied.rx_bytes;
+}
+
+static void publish(struct verbs_qp *qp)
+{
+	const struct filter *filter = &qp->ctx->port->filter;
+	struct xroce_qp_proto proto;
+
+	if (!filter->attached)
+		return;
+	host_describe_qp(qp, &proto);
+	filter_publish(filter, &proto);
+	if (qp->untallied.rx_packets) {
+		qp->untallied.qpn = proto.qpn;
+		filter_tally(filter, &qp->untallied);
+		qp->untallied = (struct xroce_qp_stats){ 0 };
+	}
+	qp->published = qp->qp.trace.seen;
+}
+
+void host_publish(struct host *host)
+{
+	struct verbs_qp *qp;
+
+	list_for_each(qp, &host->qp_list, node)
+		if (qp->published != qp->qp.trace.seen)
+			publish(qp);
+}
+
+int host_filter_qp(struct verbs_qp *qp)
+{
+	const struct path *path = &qp->qp.attr.path;
+	struct xroce_qp_filter entry = {
+		.peer = path->flow.dgid,
+		.service = qp->qp.config.service,
+		.connected = path->route != NULL,
+	};
+	int err = filter_set_qp(&qp->ctx->port->filter, qp_number(&qp->qp), &entry);
+
+	if (!err)
+		publish(qp);
+	return err;
+}
+
+int host_add_qp(struct host *host, struct verbs_qp *qp)
+{
+	int err = host_filter_qp(qp);
+
+	if (err)
+		return err;
+	host->qps[qp_number(&qp->qp) % XROCE_MAX_DEVICE_QPS] = qp;
+	host->qp_count++;
+	list_append(&host->qp_list, &qp->node);
+	return 0;
+}
+
+void host_remove_qp(struct host *host, struct verbs_qp *qp)
+{
+	filter_remove_qp(&qp->ctx->port->filter, qp_number(&qp->qp));
+	host->qps[qp_number(&qp->qp) % XROCE_MAX_DEVICE_QPS] = NULL;
+	host->qp_count--;
+	list_remove(&qp->node);
+}
+
+void host_fill_filter(struct host *host, const struct port *port)
+{
+	static const struct xroce_qp_filter gsi = { .service = XROCE_SERVICE_UD };
+	int err = filter_set_qp(&port->filter, XROCE_QPN_GSI, &gsi);
+	struct verbs_qp *qp;
+
+	list_for_each(qp, &host->qp_list, node)
+		if (!err && qp->ctx->port == port)
+			err = host_filter_qp(qp);
+	if (err)
+		log_line("%s: cannot tell the XDP program about every QP: %s", port->name,
+			 strerror(-err));
+}
+
+void host_send_mad(struct host *host, const struct route *route, const struct flow *flow,
+		   const uint8_t mad[XROCE_MAD_LEN])
+{
+	struct engine *engine = &host->lanes[0]->engine;
+	struct path path = { *flow, (struct route *)route };
+	struct packet pkt = {
+		.opcode = XROCE_SERVICE_UD | XROCE_SEND_ONLY,
+		.dest_qpn = XROCE_QPN_GSI,
+		.psn = host->gsi_psn++,
+		.qkey = XROCE_QKEY_GSI,
+		.src_qpn = XROCE_QPN_GSI,
+		.len = XROCE_MAD_LEN,
+		.payload = mad,
+	};
+
+	if (!path.flow.src_port)
+		path.flow.src_port =
+			flow_source_port(flow->flow_label, XROCE_QPN_GSI, XROCE_QPN_GSI);
+	engine->ops->transmit(engine, &path, &pkt);
+}
+
+void host_port_event(struct host *host, const struct port *port, uint32_t event)
+{
+	struct context *ctx;
+
+	table_for_each(ctx, &host->contexts)
+		if (ctx->port == port)
+			event_queue_push(&ctx->async, event == IBV_EVENT_DEVICE_FATAL ? 0 : 1,
+					 event);
+}
+
+void host_port_deleted(struct host *host, const struct port *port)
+{
+	struct verbs_qp *qp;
+
+	host_port_event(host, port, IBV_EVENT_DEVICE_FATAL);
+	list_for_each(qp, &host->qp_list, node)
+		if (qp->ctx->port == port)
+			qp_abort(&qp->qp, "its network interface was deleted");
+}

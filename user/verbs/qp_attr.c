@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Modifying and querying queue pairs. */
+#include <errno.h>
+
+#include "net/route.h"
+#include "verbs/uverbs.h"
+
+static struct qp_attr convert(const struct ib_uverbs_modify_qp *cmd)
+{
+	return (struct qp_attr){
+		.state = cmd->qp_state,
+		.cur_state = cmd->cur_qp_state,
+		.mtu = cmd->path_mtu >= IBV_MTU_256 && cmd->path_mtu <= IBV_MTU_4096
+			       ? 128U << cmd->path_mtu
+			       : 0,
+		.access = cmd->qp_access_flags,
+		.qkey = cmd->qkey,
+		.dest_qpn = cmd->dest_qp_num,
+		.sq_psn = cmd->sq_psn,
+		.rq_psn = cmd->rq_psn,
+		.max_rd_atomic = cmd->max_rd_atomic,
+		.max_dest_rd_atomic = cmd->max_dest_rd_atomic,
+		.min_rnr_timer = cmd->min_rnr_timer,
+		.timeout = cmd->timeout,
+		.retry_cnt = cmd->retry_cnt,
+		.rnr_retry = cmd->rnr_retry,
+		.notify_drained = cmd->en_sqd_async_notify,
+	};
+}
+
+static int resolve_dest(struct verbs_qp *qp, const struct ib_uverbs_qp_dest *dest,
+			enum xroce_qp_state to, struct path *path)
+{
+	struct ib_uverbs_ah_attr attr = {
+		.grh = {
+			.flow_label = dest->flow_label,
+			.sgid_index = dest->sgid_index,
+			.hop_limit = dest->hop_limit,
+			.traffic_class = dest->traffic_class,
+		},
+		.is_global = dest->is_global,
+		.port_num = dest->port_num,
+	};
+	union xroce_gid dgid = gid_from_bytes(dest->dgid);
+	char why[QP_TEXT_LEN];
+	int err;
+
+	if (gid_is_multicast(&dgid))
+		return qp_refuse_modify(&qp->qp, to, -EINVAL,
+					"IBV_QP_AV: only UD can use multicast");
+	memcpy(attr.grh.dgid, dest->dgid, sizeof(attr.grh.dgid));
+	err = path_resolve(qp->ctx->port, &attr, path, why);
+	return err && err != -EINPROGRESS ? qp_refuse_modify(&qp->qp, to, err, "IBV_QP_AV %s", why)
+					  : err;
+}
+
+/* The attributes that belong to the device rather than the transport. */
+static int check_device_attrs(struct verbs_qp *qp, const struct ib_uverbs_modify_qp *cmd,
+			      struct qp_attr *attr)
+{
+	enum xroce_qp_state to = cmd->attr_mask & IBV_QP_STATE ? attr->state : qp->qp.attr.state;
+
+	if (cmd->attr_mask & IBV_QP_PORT && cmd->port_num != 1)
+		return qp_refuse_modify(&qp->qp, to, -EINVAL, "IBV_QP_PORT: the only port is 1");
+	if (cmd->attr_mask & IBV_QP_PKEY_INDEX && cmd->pkey_index)
+		return qp_refuse_modify(&qp->qp, to, -EINVAL,
+					"IBV_QP_PKEY_INDEX is 0x%x, but the only index is 0",
+					cmd->pkey_index);
+	return cmd->attr_mask & IBV_QP_AV ? resolve_dest(qp, &cmd->dest, to, &attr->path) : 0;
+}
+
+/* Other devices accept this too, and programs that send only short messages rely on it. */
+static void warn_of_mtu(struct verbs_qp *qp)
+{
+	const struct qp_attr *attr = &qp->qp.attr;
+
+	if (attr->mtu > qp->ctx->port->active_mtu && !attr->path.route->local)
+		qp_remark(
+			&qp->qp,
+			"MTU mismatch: the path MTU is %u, but %s carries only %u; longer packets will be lost",
+			attr->mtu, qp->ctx->port->link.name, qp->ctx->port->active_mtu);
+}
+
+int uverbs_modify_qp(struct call *call)
+{
+	const struct ib_uverbs_modify_qp *cmd = call->in;
+	struct verbs_qp *qp = context_get(call->ctx, RESOURCE_QP, cmd->qp_handle);
+	struct qp_attr attr = convert(cmd);
+	struct route *old;
+	int err;
+
+	if (!qp)
+		return -EINVAL;
+	err = qp_check_modify(&qp->qp, &attr, cmd->attr_mask);
+	if (!err)
+		err = check_device_attrs(qp, cmd, &attr);
+	if (err)
+		return err;
+
+	old = qp->qp.attr.path.route;
+	err = qp_modify(&qp->qp, &attr, cmd->attr_mask);
+	if (err) {
+		if (attr.path.route)
+			route_put(attr.path.route);
+		return err;
+	}
+	if (old && (attr.path.route || !qp->qp.attr.path.route))
+		route_put(old);
+	if (attr.path.route) {
+		qp->dest = cmd->dest;
+		warn_of_mtu(qp);
+	}
+	if (host_filter_qp(qp))
+		qp_abort(&qp->qp,
+			 "the kernel had no memory for its entry in the XDP program's maps");
+	return 0;
+}
+
+int uverbs_query_qp(struct call *call)
+{
+	const struct ib_uverbs_query_qp *cmd = call->in;
+	struct ib_uverbs_query_qp_resp *resp = call->out;
+	const struct verbs_qp *vqp = context_get(call->ctx, RESOURCE_QP, cmd->qp_handle);
+	const struct qp *qp;
+
+	if (!vqp)
+		return -EINVAL;
+	qp = &vqp->qp;
+	*resp = (struct ib_uverbs_query_qp_resp){
+		.max_send_wr = qp->config.send_depth,
+		.max_recv_wr = qp->config.recv_depth,
+		.max_send_sge = qp->config.max_send_sge,
+		.max_recv_sge = vqp->srq ? 0 : qp->config.max_recv_sge,
+		.max_inline_data = qp->config.max_inline,
+		.sq_sig_all = qp->config.signal_all,
+		.qp_state = qp->attr.state,
+		.cur_qp_state = qp->attr.state,
+		.sq_draining = qp->req.draining,
+		.port_num = 1,
+		.qkey = qp->attr.qkey,
+		.rq_psn = qp->resp.expected_psn,
+		.sq_psn = qp->req.max_psn & XROCE_MASK_24,
+		.dest_qp_num = qp->attr.dest_qpn,
+		.qp_access_flags = qp->attr.access,
+		.path_mtu = mtu_to_code(qp->attr.mtu ? qp->attr.mtu : call->ctx->port->active_mtu),
+		.max_rd_atomic = qp->attr.max_rd_atomic,
+		.max_dest_rd_atomic = qp->attr.max_dest_rd_atomic,
+		.min_rnr_timer = qp->attr.min_rnr_timer,
+		.timeout = qp->attr.timeout,
+		.retry_cnt = qp->attr.retry_cnt,
+		.rnr_retry = qp->attr.rnr_retry,
+	};
+	if (qp->attr.path.route)
+		resp->dest = vqp->dest;
+	return 0;
+}
