@@ -18,7 +18,8 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototy
 INCLUDES = -D_GNU_SOURCE -DXROCE_VERSION='"$(VERSION)"' -Iinclude -Iuser -I. -isystem $(O)
 HARDENING := -fPIC -fvisibility=hidden -fstack-protector-strong -fstack-clash-protection
 ifdef SANITIZE
-HARDENING += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+HARDENING += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	     -DXROCE_SANITIZE
 else
 HARDENING += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 endif
@@ -48,7 +49,7 @@ TESTWARE :=
 # Headers that the build makes and that clang-tidy therefore needs first.
 GENERATED :=
 
-# Everything that needs neither BPF nor the network, for programs to pick from.
+# The daemon's libraries, for programs to pick from.
 CORE := $(O)/libxroce-core.a
 
 include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk tests/*/build.mk \
@@ -57,7 +58,7 @@ include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk t
 all: $(PRODUCT)
 testware: $(PRODUCT) $(TESTWARE)
 
-$(CORE): $(call objects,$(addprefix user/,base wire transport cm mem verbs))
+$(CORE): $(call objects,$(addprefix user/,base wire transport cm mem net verbs))
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 

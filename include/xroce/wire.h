@@ -10,6 +10,8 @@
 #define XROCE_MAX_MTU  4096
 /* Room for the longest frame: two VLAN tags, IPv4 options, every header and a full payload. */
 #define XROCE_MAX_FRAME 4288
+/* IPv6, UDP, BTH, RETH, immediate data and ICRC: what a link MTU needs beyond the path MTU. */
+#define XROCE_HEADER_ROOM 84
 
 #define XROCE_MASK_24	    0xffffffU
 #define XROCE_QPN_GSI	    1U

@@ -9,7 +9,6 @@
 #include "loader/loader.h"
 
 #define MIN_PATH_MTU 256
-#define HEADROOM     96 /* what a link's MTU must allow for headers, as Linux reckons it */
 
 static void check_link(const char *name, const struct nic *nic)
 {
@@ -55,7 +54,7 @@ static void check_mtu(const char *name, const struct nic *nic)
 		loader_kernel_at_least(MULTI_BUFFER_KERNEL) ? XROCE_MAX_MTU : XROCE_MAX_MTU / 2;
 	unsigned int path_mtu = best;
 
-	while (path_mtu >= MIN_PATH_MTU && path_mtu + HEADROOM > nic->mtu)
+	while (path_mtu >= MIN_PATH_MTU && path_mtu + XROCE_HEADER_ROOM > nic->mtu)
 		path_mtu /= 2;
 	if (path_mtu < MIN_PATH_MTU)
 		doctor_say(PROBLEM, "MTU",
@@ -65,7 +64,7 @@ static void check_mtu(const char *name, const struct nic *nic)
 		doctor_say(
 			NOTE, "MTU",
 			"%u allows path MTU %u; for %u, run `ip link set dev %s mtu %u` and allow as much on the whole path",
-			nic->mtu, path_mtu, best, name, best + HEADROOM);
+			nic->mtu, path_mtu, best, name, best + XROCE_HEADER_ROOM);
 	else
 		doctor_say(FINE, "MTU", "%u allows path MTU %u", nic->mtu, path_mtu);
 }

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* xroced: claim the namespace, then split into a privileged parent and the child that serves. */
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "daemon/daemon.h"
+#include "daemon/sandbox.h"
+#include "daemon/supervisor.h"
+
+#define RUN_DIR "/run/xroce"
+
+/* An abstract name belongs to a network namespace and dies with its owner: it is also our lock. */
+static int listen_for_clients(const struct options *options)
+{
+	const char *name = options->private ? getenv(XROCE_SOCKET_ENV) : NULL;
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un addr;
+	socklen_t len = abstract_address(&addr, name ? name : XROCE_SOCKET_NAME);
+
+	if (fd >= 0 && !bind(fd, (struct sockaddr *)&addr, len) && !listen(fd, SOMAXCONN))
+		return fd;
+	if (errno == EADDRINUSE)
+		log_line(
+			"another xroced already serves this network namespace; stop it, or give one daemon all the interfaces, as in `xroced eth0 eth1`");
+	else
+		log_line("cannot listen for clients: %m");
+	return -1;
+}
+
+/* Otherwise the kernel could give the port to some other socket, whose datagrams XDP would take. */
+static void hold_udp_port(void)
+{
+	struct sockaddr_in6 any6 = { .sin6_family = AF_INET6, .sin6_port = htons(XROCE_UDP_PORT) };
+	struct sockaddr_in any4 = { .sin_family = AF_INET, .sin_port = htons(XROCE_UDP_PORT) };
+	int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0), err;
+
+	if (fd >= 0) {
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+		err = bind(fd, (struct sockaddr *)&any6, sizeof(any6));
+	} else {
+		fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+		err = fd < 0 || bind(fd, (struct sockaddr *)&any4, sizeof(any4));
+	}
+	if (err)
+		log_line(
+			"cannot hold UDP port %d (%m); if Soft-RoCE uses this interface, remove it with `rdma link delete`",
+			XROCE_UDP_PORT);
+	else
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 0 },
+			   sizeof(int)); /* nobody reads it */
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
+{
+	return remove(path);
+}
+
+static void remove_tree(const char *path)
+{
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* A fixed name lets the next daemon clear up after one that was killed. */
+static int make_sysfs_dir(const struct options *options, char path[PATH_MAX])
+{
+	const char *tmp = getenv("TMPDIR");
+	struct stat ns;
+	bool made = false;
+
+	if (!options->private && !stat("/proc/self/ns/net", &ns) &&
+	    (!mkdir(RUN_DIR, 0755) || errno == EEXIST)) {
+		snprintf(path, PATH_MAX, RUN_DIR "/net-%ju", (uintmax_t)ns.st_ino);
+		remove_tree(path);
+		made = !mkdir(path, 0755);
+	}
+	if (!made) {
+		snprintf(path, PATH_MAX, "%s/xroce-XXXXXX", tmp && *tmp ? tmp : "/tmp");
+		made = mkdtemp(path) && !chmod(path, 0755);
+	}
+	if (made)
+		return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	log_line("cannot make %s: %m; set TMPDIR to a writable directory", path);
+	return -1;
+}
+
+static void prepare_process(void)
+{
+	struct rlimit files;
+	sigset_t stop;
+
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTERM);
+	sigaddset(&stop, SIGINT);
+	sigaddset(&stop, SIGHUP);
+	sigprocmask(SIG_SETMASK, &stop, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	umask(022);
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static int split(const struct options *options, struct inheritance *gets)
+{
+	int channel[2];
+	pid_t child;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) ||
+	    (child = fork()) < 0) {
+		log_line("cannot start the serving process: %m");
+		return EXIT_FAILURE;
+	}
+	if (!child) {
+		close(channel[0]);
+		supervisor_release(options);
+		gets->supervisor = channel[1];
+		exit(daemon_main(options, gets));
+	}
+	close(channel[1]);
+	if (options->ready_fd >= 0)
+		close(options->ready_fd);
+	/* The name stays ours until we have cleaned up, so that the next daemon finds nothing of
+	 * us. */
+	return supervisor_run(options, channel[0], child);
+}
+
+int main(int argc, char **argv)
+{
+	struct inheritance gets;
+	struct options options;
+	char sysfs[PATH_MAX];
+	int status;
+
+	options_parse(&options, argc, argv);
+	prepare_process();
+	gets.listener = listen_for_clients(&options);
+	if (gets.listener < 0 || !supervisor_prepare(&options))
+		return EXIT_FAILURE;
+	if (!options.private)
+		hold_udp_port();
+	gets.sysfs = make_sysfs_dir(&options, sysfs);
+	if (gets.sysfs < 0)
+		return EXIT_FAILURE;
+
+	status = split(&options, &gets);
+	supervisor_release(&options);
+	remove_tree(sysfs);
+	return status;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <grp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+
+#define EXIT_USAGE 2
+
+#define usage_error(...)               \
+	do {                           \
+		log_line(__VA_ARGS__); \
+		exit(EXIT_USAGE);      \
+	} while (0)
+
+static const char help[] =
+	"usage: xroced [OPTION]... IFACE...\n"
+	"Serve each interface as a verbs device (xroce0, xroce1, ...) in this network namespace.\n"
+	"\n"
+	"  --mode native|generic  the XDP mode (default: native if the driver has it)\n"
+	"  --workers N            threads that run QPs (default: 1)\n"
+	"  --cpus LIST            pin the workers to these CPUs, as in 2,4-6\n"
+	"  --busy-poll            never sleep, and poll the driver; takes a core for each worker\n"
+	"  --icrc-xdp-max BYTES   check the ICRC of longer frames in the daemon, not in XDP\n"
+	"  --rx-ring N            receive buffers for each queue, a power of two (default: 2048)\n"
+	"  --group NAME           let only root and this group use the devices\n"
+	"  --loss PERCENT         drop this share of the packets sent\n"
+	"  --seed N               choose which packets --loss drops\n"
+	"  --private              serve this host alone, without privilege; see xroce run --private\n"
+	"  --ready-fd FD          write a byte to FD when ready\n"
+	"  --help, --version\n";
+
+static uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most)
+{
+	char *end;
+	uint64_t value;
+
+	errno = 0;
+	value = strtoull(text, &end, 10);
+	if (!isdigit(*text) || *end || errno || value < least || value > most)
+		usage_error("--%s needs a number from %ju to %ju, not '%s'", option,
+			    (uintmax_t)least, (uintmax_t)most, text);
+	return value;
+}
+
+static void parse_cpus(struct options *options, char *list)
+{
+	cpu_set_t allowed;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	options->cpu_count = 0;
+	for (char *range; (range = strsep(&list, ","));) {
+		uint64_t first = parse_number("cpus", strsep(&range, "-"), 0, CPU_SETSIZE - 1);
+		uint64_t last = range ? parse_number("cpus", range, first, CPU_SETSIZE - 1) : first;
+
+		for (uint64_t cpu = first; cpu <= last && options->cpu_count < HOST_MAX_LANES;
+		     cpu++) {
+			if (!CPU_ISSET(cpu, &allowed))
+				usage_error("--cpus: this process may not run on CPU %ju",
+					    (uintmax_t)cpu);
+			options->cpus[options->cpu_count++] = cpu;
+		}
+	}
+}
+
+static void parse_group(struct options *options, const char *name)
+{
+	const struct group *group = getgrnam(name);
+
+	if (!group && !isdigit(*name))
+		usage_error("--group: there is no group '%s'; groupadd creates one", name);
+	options->group = name;
+	options->gid = group ? group->gr_gid : parse_number("group", name, 0, UINT32_MAX - 1);
+}
+
+static double parse_loss(const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+		usage_error("--loss needs a percentage from 0 to 100, not '%s'", text);
+	return percent / 100;
+}
+
+static enum loader_mode parse_mode(const char *text)
+{
+	for (enum loader_mode mode = LOADER_MODE_NATIVE; mode <= LOADER_MODE_GENERIC; mode++)
+		if (!strcmp(text, loader_mode_name(mode)))
+			return mode;
+	usage_error("--mode is native or generic, not '%s'", text);
+}
+
+static void add_interface(struct options *options, const char *name)
+{
+	int ifindex = if_nametoindex(name);
+
+	if (!ifindex) {
+		log_line("%s: no such interface in this network namespace; `ip link` lists them",
+			 name);
+		exit(EXIT_FAILURE);
+	}
+	for (uint32_t i = 0; i < options->interface_count; i++)
+		if (options->ifindexes[i] == ifindex)
+			usage_error("%s is named twice", name);
+	if (options->interface_count == XROCE_MAX_DEVICES)
+		usage_error("one daemon serves at most %d interfaces", XROCE_MAX_DEVICES);
+	options->ifnames[options->interface_count] = name;
+	options->ifindexes[options->interface_count++] = ifindex;
+}
+
+static void take_option(struct options *options, int letter, const char *name)
+{
+	switch (letter) {
+	case 'm':
+		options->mode = parse_mode(optarg);
+		break;
+	case 'w':
+		options->workers = parse_number(name, optarg, 1, HOST_MAX_LANES);
+		break;
+	case 'c':
+		parse_cpus(options, optarg);
+		break;
+	case 'b':
+		options->busy_poll = true;
+		break;
+	case 'i':
+		/* 0 means "no limit" to the XDP program, and no frame is shorter than 1. */
+		options->icrc_xdp_max = parse_number(name, optarg, 0, UINT16_MAX) ?: 1;
+		break;
+	case 'r':
+		options->rx_ring = parse_number(name, optarg, RX_RING_MIN, RX_RING_MAX);
+		if (options->rx_ring != roundup_pow2(options->rx_ring))
+			usage_error("--rx-ring must be a power of two");
+		break;
+	case 'g':
+		parse_group(options, optarg);
+		break;
+	case 'l':
+		options->loss = parse_loss(optarg);
+		break;
+	case 's':
+		options->seed = parse_number(name, optarg, 0, UINT64_MAX);
+		break;
+	case 'p':
+		options->private = true;
+		break;
+	case 'f':
+		options->ready_fd = parse_number(name, optarg, 0, INT32_MAX);
+		break;
+	case 'h':
+		fputs(help, stdout);
+		exit(EXIT_SUCCESS);
+	case 'V':
+		puts("xroced " XROCE_VERSION);
+		exit(EXIT_SUCCESS);
+	default:
+		usage_error("`xroced --help` lists the options");
+	}
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "mode", required_argument, NULL, 'm' },
+		{ "workers", required_argument, NULL, 'w' },
+		{ "cpus", required_argument, NULL, 'c' },
+		{ "busy-poll", no_argument, NULL, 'b' },
+		{ "icrc-xdp-max", required_argument, NULL, 'i' },
+		{ "rx-ring", required_argument, NULL, 'r' },
+		{ "group", required_argument, NULL, 'g' },
+		{ "loss", required_argument, NULL, 'l' },
+		{ "seed", required_argument, NULL, 's' },
+		{ "private", no_argument, NULL, 'p' },
+		{ "ready-fd", required_argument, NULL, 'f' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ 0 },
+	};
+	int letter, index = 0;
+
+	*options = (struct options){ .workers = 1, .seed = clock_now(), .ready_fd = -1 };
+	while ((letter = getopt_long(argc, argv, "hV", known, &index)) != -1)
+		take_option(options, letter, known[index].name);
+
+	if (options->private && optind < argc)
+		usage_error("--private takes no interface");
+	if (!options->private && optind == argc)
+		usage_error("name an interface, as in `xroced eth0`; `xroced --help` says more");
+	while (optind < argc)
+		add_interface(options, argv[optind++]);
+}

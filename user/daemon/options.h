@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* xroced's command line. */
+#ifndef XROCE_DAEMON_OPTIONS_H
+#define XROCE_DAEMON_OPTIONS_H
+
+#include <sys/types.h>
+#include <xroce/control.h>
+
+#include "loader/loader.h"
+#include "verbs/host.h"
+
+#define RX_RING_MIN 64U
+#define RX_RING_MAX 32768U
+
+struct options {
+	bool private;
+	const char *ifnames[XROCE_MAX_DEVICES];
+	int ifindexes[XROCE_MAX_DEVICES];
+	uint32_t interface_count;
+
+	enum loader_mode mode;
+	uint32_t workers;
+	int cpus[HOST_MAX_LANES];
+	uint32_t cpu_count;
+	bool busy_poll;
+	uint32_t icrc_xdp_max;
+	uint32_t rx_ring; /* 0: by the number of queues */
+	const char *group;
+	gid_t gid;
+
+	double loss; /* 0 to 1 */
+	uint64_t seed;
+	int ready_fd;
+};
+
+/* Exits after --help, --version or a mistake. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/supervisor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/message.h"
+#include "net/xsk.h"
+
+#define STOP_GRACE_MS	 5000
+#define BUSY_POLL_USEC	 20
+#define BUSY_POLL_BUDGET 64
+
+enum errand {
+	ERRAND_PROGRAM, /* find the interface's program again; attach one if there is none */
+	ERRAND_MAP,	/* arg: an enum loader_map */
+	ERRAND_TALLY,
+	ERRAND_SOCKET, /* arg: the size of the receive ring */
+};
+
+struct request {
+	uint32_t errand, port, arg;
+};
+
+struct answer {
+	int32_t error;
+	uint32_t prog_id, mode;
+};
+
+static struct loader_program programs[XROCE_MAX_DEVICES];
+static bool held[XROCE_MAX_DEVICES];
+
+static void release(uint32_t port)
+{
+	if (held[port])
+		loader_release(&programs[port]);
+	held[port] = false;
+}
+
+static int acquire(const struct options *options, uint32_t port)
+{
+	struct loader_program *prog = &programs[port], found;
+	int ifindex = options->ifindexes[port], err;
+	char why[LOADER_WHY_LEN];
+
+	if (held[port] && !loader_adopt(&found, ifindex, why)) {
+		bool same = found.prog_id == prog->prog_id;
+
+		loader_release(&found);
+		if (same)
+			return 0;
+	}
+	release(port);
+	err = loader_acquire(prog, ifindex, options->mode, why);
+	if (why[0])
+		log_limited("%s", why);
+	if (err)
+		return err;
+	held[port] = true;
+	log_line("%s: %s the XDP program in %s mode", options->ifnames[port],
+		 prog->link_fd < 0 ? "adopted" : "attached", loader_mode_name(prog->mode));
+	return 0;
+}
+
+bool supervisor_prepare(const struct options *options)
+{
+	for (uint32_t i = 0; i < options->interface_count; i++)
+		if (acquire(options, i))
+			return false;
+	return true;
+}
+
+void supervisor_release(const struct options *options)
+{
+	for (uint32_t i = 0; i < options->interface_count; i++)
+		release(i);
+}
+
+static int make_socket(const struct options *options, uint32_t rx_size, struct message_fds *fds)
+{
+	int err = rx_size < RX_RING_MIN || rx_size > RX_RING_MAX
+			  ? -EINVAL
+			  : xsk_create(rx_size, &fds->fd[0], &fds->fd[1]);
+
+	if (err)
+		return err;
+	fds->count = 2;
+	if (options->busy_poll &&
+	    (setsockopt(fds->fd[0], SOL_SOCKET, SO_PREFER_BUSY_POLL, &(int){ 1 }, sizeof(int)) ||
+	     setsockopt(fds->fd[0], SOL_SOCKET, SO_BUSY_POLL, &(int){ BUSY_POLL_USEC },
+			sizeof(int)) ||
+	     setsockopt(fds->fd[0], SOL_SOCKET, SO_BUSY_POLL_BUDGET, &(int){ BUSY_POLL_BUDGET },
+			sizeof(int))))
+		log_limited(
+			"the kernel refuses preferred busy polling (%m); only the rings will be polled");
+	return 0;
+}
+
+static int give(struct message_fds *fds, int fd)
+{
+	if (fd < 0)
+		return fd;
+	fds->fd[fds->count++] = fd;
+	return 0;
+}
+
+/* The child is not trusted either. */
+static int run_errand(const struct options *options, const struct request *request,
+		      struct message_fds *fds)
+{
+	char why[LOADER_WHY_LEN];
+	int err;
+
+	if (request->port >= options->interface_count)
+		return -EINVAL;
+	if (request->errand == ERRAND_SOCKET)
+		return make_socket(options, request->arg, fds);
+	if (request->errand == ERRAND_PROGRAM)
+		return acquire(options, request->port);
+	if (!held[request->port])
+		return -ENOENT;
+	if (request->errand == ERRAND_MAP && request->arg < LOADER_MAPS)
+		return give(fds, dup(programs[request->port].map_fd[request->arg])) ? -errno : 0;
+	if (request->errand != ERRAND_TALLY)
+		return -EINVAL;
+	err = give(fds, loader_load_tally(&programs[request->port], why));
+	if (err)
+		log_limited("%s", why);
+	return err;
+}
+
+/* Returns false once the child has gone. */
+static bool serve(const struct options *options, int channel)
+{
+	struct message_fds fds = { .count = 0 };
+	struct answer answer = { 0 };
+	struct request request;
+
+	if (message_receive(channel, &request, sizeof(request), NULL, 0) != sizeof(request))
+		return false;
+	answer.error = run_errand(options, &request, &fds);
+	if (!answer.error) {
+		answer.prog_id = programs[request.port].prog_id;
+		answer.mode = programs[request.port].mode;
+	}
+	message_send(channel, &answer, sizeof(answer), &fds, MSG_DONTWAIT);
+	message_fds_close(&fds);
+	return true;
+}
+
+static int reap(pid_t child, int channel)
+{
+	struct pollfd gone = { .fd = channel };
+	int status;
+
+	/* The child sees the end of the channel, and cleans up. */
+	shutdown(channel, SHUT_WR);
+	if (TEMP_FAILURE_RETRY(poll(&gone, 1, STOP_GRACE_MS)) != 1)
+		kill(child, SIGKILL);
+	if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return EXIT_FAILURE;
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	log_line("the serving process died: %s", strsignal(WTERMSIG(status)));
+	return EXIT_FAILURE;
+}
+
+int supervisor_run(const struct options *options, int channel, pid_t child)
+{
+	struct pollfd fds[] = { { .fd = channel, .events = POLLIN }, { .events = POLLIN } };
+	sigset_t stop;
+
+	/* main() has blocked exactly the signals that ask us to stop. */
+	sigprocmask(SIG_BLOCK, NULL, &stop);
+	fds[1].fd = signalfd(-1, &stop, SFD_CLOEXEC);
+	while (fds[1].fd >= 0 && TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) > 0 &&
+	       !fds[1].revents)
+		if (!serve(options, channel))
+			break;
+	return reap(child, channel);
+}
+
+static int ask(int channel, struct request request, struct answer *answer, struct message_fds *fds,
+	       unsigned int count)
+{
+	if (message_send(channel, &request, sizeof(request), NULL, 0) < 0 ||
+	    message_receive(channel, answer, sizeof(*answer), fds, 0) != sizeof(*answer))
+		return -EPIPE;
+	if (!answer->error && fds->count == count)
+		return 0;
+	message_fds_close(fds);
+	return answer->error ? answer->error : -EMFILE;
+}
+
+int supervisor_get_filter(int channel, uint32_t port, struct filter *filter)
+{
+	int all[LOADER_MAPS + 1], count = 0;
+	struct message_fds fds;
+	struct answer answer;
+	int err = ask(channel, (struct request){ ERRAND_PROGRAM, port, 0 }, &answer, &fds, 0);
+
+	while (!err && count <= LOADER_MAPS) {
+		err = ask(channel,
+			  (struct request){ count < LOADER_MAPS ? ERRAND_MAP : ERRAND_TALLY, port,
+					    count },
+			  &answer, &fds, 1);
+		if (!err)
+			all[count++] = fds.fd[0];
+	}
+	if (err) {
+		while (count)
+			close(all[--count]);
+		return err;
+	}
+	*filter = (struct filter){ .attached = true,
+				   .prog_id = answer.prog_id,
+				   .mode = answer.mode,
+				   .tally_fd = all[LOADER_MAPS] };
+	memcpy(filter->map_fd, all, sizeof(filter->map_fd));
+	return 0;
+}
+
+int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *umem_fd)
+{
+	struct message_fds fds;
+	struct answer answer;
+	int err = ask(channel, (struct request){ ERRAND_SOCKET, 0, rx_size }, &answer, &fds, 2);
+
+	if (err)
+		return err;
+	*socket_fd = fds.fd[0];
+	*umem_fd = fds.fd[1];
+	return 0;
+}
