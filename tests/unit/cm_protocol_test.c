@@ -132,7 +132,7 @@ static void lost_rej_is_repeated_after_destroy(void **state)
 	rig_destroy(server);
 	rig_run(SEC);
 	expect_event(client, CM_EVENT_REJECTED, CM_REJ_CONSUMER);
-	assert_string_equal(client->private_data, "no");
+	assert_string_equal((const char *)client->private_data, "no");
 	assert_ptr_equal(newest(), server);
 }
 
