@@ -154,7 +154,7 @@ void cm_init(struct cm *cm, const struct cm_ops *ops, struct timers *timers, con
 /* After every id has been destroyed. */
 void cm_cleanup(struct cm *cm);
 
-/* path leads back to the sender, and has the MTU of the port. */
+/* path leads back to the sender. */
 void cm_receive(struct cm *cm, const struct cm_path *path, const uint8_t mad[XROCE_MAD_LEN]);
 
 /* NULL without memory. */

@@ -29,7 +29,7 @@ const char *cm_reject_text(uint32_t reason)
 		[23] = "the alternate path's packet rate is not acceptable",
 		[24] = "redirected to another port and CM",
 		[25] = "redirected to another port",
-		[26] = "the path MTU is more than the listener's port can carry",
+		[26] = "the path MTU is not acceptable",
 		[27] = "too few responder resources",
 		[28] = "the application refused",
 		[29] = "the RNR retry count is not acceptable",

@@ -124,7 +124,8 @@ static uint16_t check_req(struct cm *cm, const struct cm_path *path, const struc
 		return CM_REJ_INVALID_TRANSPORT;
 	if (!gid_equal(&req->local_gid, &path->dgid) || !gid_equal(&req->remote_gid, &path->sgid))
 		return CM_REJ_INVALID_GID;
-	if (!req->mtu || req->mtu > min(path->mtu, MAX_MTU_CODE))
+	/* As in Linux, it may be more than the port carries: short messages still get through. */
+	if (!req->mtu || req->mtu > MAX_MTU_CODE)
 		return CM_REJ_INVALID_MTU;
 	return end_stale_connection(cm, path, req) ? CM_REJ_STALE_CONNECTION : 0;
 }
