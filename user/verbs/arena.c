@@ -90,7 +90,8 @@ void arena_free(struct arena *arena, uint64_t offset, size_t size)
 {
 	struct extent *extent, *before = NULL, *after = NULL;
 
-	fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+	if (!arena->closing)
+		fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 	list_for_each(extent, &arena->free, node) {
 		if (extent->start > offset) {
 			after = extent;

@@ -14,6 +14,7 @@ struct arena {
 	int fd;
 	uint8_t *base;
 	struct list free; /* extents, by offset */
+	bool closing;	  /* freed ranges keep their contents, which go with the file */
 };
 
 /* Returns 0 or -errno. */

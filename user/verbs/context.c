@@ -101,6 +101,9 @@ static void context_close(struct file *file)
 {
 	struct context *ctx = container_of(file, struct context, file);
 
+	/* If it is we who are leaving, the client is still polling, and will flush the rings
+	 * itself. */
+	ctx->arena.closing = true;
 	destroy_objects(ctx);
 	key_table_free(&ctx->keys);
 	detach_from_lane(ctx, context_host(ctx));
