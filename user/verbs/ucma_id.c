@@ -37,7 +37,8 @@ static int open_sockets(struct ucma_channel *channel)
 {
 	int ends[2];
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+	/* A stream wakes every thread that peeks at it; a datagram would wake only one. */
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 	channel->client_end = ends[0];
 	channel->daemon_end = ends[1];
