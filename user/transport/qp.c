@@ -95,14 +95,18 @@ void qp_set_state(struct qp *qp, enum xroce_qp_state state)
 	qp_trace(qp, TRACE_STATE, state, old, 0);
 	qp->config.ops->state_changed(qp, old);
 
-	if (state == XROCE_QPS_ERR) {
-		qp->trace.frozen = true;
-		rq_flush(qp);
-		if (qp->config.has_srq)
-			qp->config.ops->event(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
-	}
-	if (state == XROCE_QPS_ERR || state == XROCE_QPS_SQE)
+	if (state == XROCE_QPS_SQE)
 		sq_flush(qp);
+	if (state != XROCE_QPS_ERR)
+		return;
+	qp->trace.frozen = true;
+	/* Programs report the first error that they poll, so the request at fault goes first. */
+	if (qp->resp.recv_status)
+		rq_flush(qp);
+	sq_flush(qp);
+	rq_flush(qp);
+	if (qp->config.has_srq)
+		qp->config.ops->event(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
 void qp_doorbell(struct qp *qp)
