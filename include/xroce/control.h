@@ -32,8 +32,8 @@ enum xroce_request_op {
 	/*
 	 * First on every connection. arg: the client's version. value: the daemon's, also with
 	 * EPROTONOSUPPORT. Descriptor: a directory that stands for /sys, with class/infiniband,
-	 * class/infiniband_verbs and class/misc/rdma_cm in it. EACCES: not in the daemon's --group.
-	 * EUSERS: too many connections.
+	 * class/infiniband_verbs and class/misc/rdma_cm in it, and dev/infiniband with the names of
+	 * the nodes. EACCES: not in the daemon's --group. EUSERS: too many connections.
 	 */
 	XROCE_HELLO,
 	/* Reply: an array of struct xroce_device_info. */

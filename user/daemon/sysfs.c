@@ -78,10 +78,19 @@ static void put_hex(const struct dir *dir, const char *name, const void *bytes, 
 	put(dir, name, "%.*s\n", (int)(len / 2 * 5 - 1), text);
 }
 
+/* So that /dev/infiniband can be listed. The preload library plays the node itself. */
+static void list_node(int root, const char *name)
+{
+	struct dir nodes = subdir(root, "dev/infiniband");
+
+	put(&nodes, name, "%s", "");
+}
+
 void sysfs_write_classes(int root)
 {
 	struct dir class = subdir(root, "class");
 
+	list_node(root, "rdma_cm");
 	put(&class, "infiniband_verbs/abi_version", "%d\n", IB_USER_VERBS_ABI_VERSION);
 	put(&class, "misc/rdma_cm/abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
 	put(&class, "misc/rdma_cm/dev", "%d:%d\n", XROCE_UCMA_MAJOR, XROCE_UCMA_MINOR);
@@ -129,6 +138,7 @@ void sysfs_write_device(int root, const struct port *port)
 	put(&net, "ifindex", "%d\n", port->ifindex ? port->ifindex : LOOPBACK_IFINDEX);
 	write_uverbs(&own, port);
 	write_uverbs(&class, port);
+	list_node(root, strrchr(class.path, '/') + 1);
 	write_port(root, port);
 }
 
