@@ -188,6 +188,9 @@ static int hello(struct rpc *rpc)
 	case -EACCES:
 		return refuse(rpc, err,
 			      "xroced serves only the members of its --group; join that group");
+	case -EPIPE:
+		return refuse(rpc, err,
+			      "xroced closed the connection; if it is stopping, start it again");
 	case -EUSERS:
 		return refuse(rpc, err, "xroced has too many connections; end some of its clients");
 	default:
