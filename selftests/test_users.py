@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Whom the preload library trusts, and programs that change their user."""
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD
+from harness.needs import need
+
+ALICE, BOB = 61001, 61002
+# Holds the daemon's name, and reports what each client sends.
+IMPOSTOR = f"""
+import socket
+server = socket.socket(socket.AF_UNIX, {socket.SOCK_SEQPACKET:d})
+server.bind("\\0xroce")
+server.listen()
+print("listening", flush=True)
+while True:
+    with server.accept()[0] as client:
+        print("received", len(client.recv(1024)), flush=True)
+"""
+
+
+def as_user(uid):
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+
+
+@pytest.fixture(scope="module")
+def xroce():
+    """A copy that other users can reach, wherever the build directory is."""
+    need("setpriv", "ibv_devinfo")
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory).chmod(0o755)
+        for name in "xroce", "xroced", "libxroce-preload.so":
+            Path(shutil.copy(BUILD / name, directory)).chmod(0o755)
+        yield Path(directory, "xroce")
+
+
+@pytest.mark.parametrize("wrapper, reason", [
+    ([], f"uid {BOB}, which is not trusted"),
+    (as_user(ALICE), f"uid {BOB}, which is not trusted"),
+    # With nobody mapped, both the program and the impostor appear to be uid 65534.
+    (["unshare", "--user"], "cannot tell from this user namespace"),
+], ids=["root", "user", "unmapped"])
+def test_impostor_is_told_nothing(lab, xroce, wrapper, reason):
+    host = lab.host()
+    impostor = host.start([*as_user(BOB), "/usr/bin/python3", "-c", IMPOSTOR], cwd="/")
+    impostor.expect("^listening$")
+    result = host.run([*wrapper, xroce, "run", "ibv_devinfo"], check=False)
+    assert result.status != 0 and reason in result.output.partition("no RDMA devices:")[2]
+    impostor.wait_until(lambda: impostor.output.count("received") >= 2, "both connections")
+    assert set(impostor.output.splitlines()) == {"listening", "received 0"}
+
+
+def test_user_reaches_roots_daemon(hosts, xroce):
+    assert "xroce0" in hosts[0].run([*as_user(ALICE), xroce, "run", "ibv_devinfo"]).output
+
+
+def test_private_daemon_needs_no_privilege(lab, xroce):
+    result = lab.host().run([*as_user(ALICE), xroce, "run", "--private", "ibv_devinfo"])
+    assert "PORT_ACTIVE" in result.output
+
+
+@pytest.mark.parametrize("case", ["setuid_before_the_first_verb", "setuid_in_a_forked_child"])
+def test_device_works_after_setuid(hosts, case):
+    hosts[0].run([BUILD / "tests/preload/probe", case], xroce=True)
+
+
+def test_unseen_setuid_is_explained(hosts):
+    result = hosts[0].run([BUILD / "tests/preload/probe", "unseen_setuid_is_explained"], xroce=True)
+    assert "has changed its uid" in result.output

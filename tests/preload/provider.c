@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The data path, and the provider's bugs that the library absorbs. */
+#include <poll.h>
+#include <seccomp.h>
+
+#include "rig.h"
+
+static struct ibv_poll_cq_attr no_attr;
+
+/* With unsignalled sends, each message leaves one completion, the receiver's. */
+static void send_quietly(struct rig *rig, uint64_t id)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(rig->sender);
+
+	CHECK(!rig_post_recv(rig, id));
+	ibv_wr_start(qp);
+	qp->wr_flags = 0;
+	ibv_wr_send(qp);
+	CHECK(!ibv_wr_complete(qp));
+}
+
+static void poll_in_batches(struct rig *rig, uint64_t first, uint64_t end)
+{
+	while (first < end) {
+		int err;
+
+		AWAIT(!ibv_start_poll(rig->cq_ex, &no_attr));
+		do
+			CHECK(rig->cq_ex->status == IBV_WC_SUCCESS && rig->cq_ex->wr_id == first++);
+		while (!(err = ibv_next_poll(rig->cq_ex)));
+		CHECK(err == ENOENT);
+		ibv_end_poll(rig->cq_ex);
+	}
+	CHECK(first == end);
+	CHECK(ibv_start_poll(rig->cq_ex, &no_attr) == ENOENT);
+}
+
+/* Batches of every size, which also takes the ring round several times. */
+static void poll_rounds(struct rig *rig)
+{
+	for (uint64_t round = 0; round < 24; round++) {
+		uint64_t first = round * 100, end = first + round % 8 + 1;
+
+		for (uint64_t id = first; id < end; id++)
+			send_quietly(rig, id);
+		poll_in_batches(rig, first, end);
+		rig_exchange(rig);
+	}
+}
+
+CASE(extended_cq_gives_no_stale_completion)
+{
+	struct rig rig;
+
+	rig_open(&rig);
+	poll_rounds(&rig);
+	rig_close(&rig);
+}
+
+CASE(extended_cq_survives_resizing)
+{
+	struct rig rig;
+
+	rig_open(&rig);
+	for (uint64_t id = 0; id < 5; id++)
+		send_quietly(&rig, id);
+	CHECK(!ibv_resize_cq(rig.cq, 1000));
+	poll_in_batches(&rig, 0, 5);
+	poll_rounds(&rig);
+	CHECK(!ibv_resize_cq(rig.cq, 10));
+	poll_rounds(&rig);
+	rig_close(&rig);
+}
+
+static struct ibv_qp_ex *begin_send(struct rig *rig)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(rig->sender);
+
+	CHECK(!rig_post_recv(rig, 0));
+	ibv_wr_start(qp);
+	qp->wr_flags = 0;
+	ibv_wr_send(qp);
+	return qp;
+}
+
+static void expect_three_pieces(struct rig *rig)
+{
+	struct ibv_wc wc = rig_completion(rig);
+
+	CHECK(wc.status == IBV_WC_SUCCESS && wc.byte_len == 108);
+	CHECK(!memcmp(rig->data.in, rig->data.out, 100));
+	CHECK(rig->data.in[100] == rig->data.out[200]);
+	CHECK(!memcmp(rig->data.in + 101, rig->data.out + 300, 7));
+}
+
+CASE(sge_list_arrives_whole)
+{
+	struct ibv_qp_ex *qp;
+	struct rig rig;
+	uintptr_t out = (uintptr_t)rig.data.out;
+	uint32_t key;
+
+	rig_open(&rig);
+	key = rig.mr->lkey;
+	qp = begin_send(&rig);
+	ibv_wr_set_sge_list(qp, 3,
+			    (struct ibv_sge[]){ { out, 100, key },
+						{ out + 200, 1, key },
+						{ out + 300, 7, key } });
+	CHECK(!ibv_wr_complete(qp));
+	expect_three_pieces(&rig);
+}
+
+CASE(inline_list_arrives_whole)
+{
+	struct ibv_qp_ex *qp;
+	struct rig rig;
+	char *out = rig.data.out;
+
+	rig_open(&rig);
+	qp = begin_send(&rig);
+	ibv_wr_set_inline_data_list(
+		qp, 3, (struct ibv_data_buf[]){ { out, 100 }, { out + 200, 1 }, { out + 300, 7 } });
+	CHECK(!ibv_wr_complete(qp));
+	expect_three_pieces(&rig);
+}
+
+CASE(overlong_inline_list_is_refused)
+{
+	static char big[1 << 16];
+	struct ibv_qp_ex *qp;
+	struct rig rig;
+
+	rig_open(&rig);
+	qp = begin_send(&rig);
+	ibv_wr_set_inline_data_list(qp, 2,
+				    (struct ibv_data_buf[]){ { big, 1 }, { big, sizeof(big) } });
+	CHECK(ibv_wr_complete(qp) == ENOSPC);
+	rig_exchange(&rig);
+}
+
+CASE(send_before_rts_is_refused_and_never_sent)
+{
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+	struct ibv_wc wc;
+	struct rig rig;
+
+	rig_open(&rig);
+	CHECK(!ibv_modify_qp(rig.sender, &reset, IBV_QP_STATE));
+	CHECK(rig_post_send(&rig, 99) == EINVAL);
+	rig_connect(rig.sender, rig.receiver);
+	CHECK(!rig_post_recv(&rig, 1) && !rig_post_send(&rig, 1));
+	CHECK(rig_completion(&rig).wr_id == 1);
+	CHECK(rig_completion(&rig).wr_id == 1);
+	CHECK(ibv_poll_cq(rig.cq, 1, &wc) == 0);
+}
+
+CASE(receive_posted_in_error_is_flushed)
+{
+	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
+	struct rig rig;
+
+	rig_open(&rig);
+	CHECK(!ibv_modify_qp(rig.receiver, &error, IBV_QP_STATE));
+	for (uint64_t id = 0; id < 50; id++) {
+		struct ibv_wc wc;
+
+		CHECK(!rig_post_recv(&rig, id));
+		wc = rig_completion(&rig);
+		CHECK(wc.status == IBV_WC_WR_FLUSH_ERR && wc.wr_id == id);
+	}
+}
+
+CASE(armed_cq_notifies_once)
+{
+	struct pollfd channel = { .events = POLLIN };
+	struct ibv_cq *cq;
+	struct rig rig;
+	void *unused;
+
+	rig_open(&rig);
+	channel.fd = rig.channel->fd;
+	CHECK(!ibv_req_notify_cq(rig.cq, 1));
+	rig_exchange(&rig);
+	CHECK(poll(&channel, 1, 0) == 0);
+	CHECK(!ibv_req_notify_cq(rig.cq, 0));
+	rig_exchange(&rig);
+	CHECK(!ibv_get_cq_event(rig.channel, &cq, &unused) && cq == rig.cq);
+	ibv_ack_cq_events(cq, 1);
+	rig_exchange(&rig);
+	CHECK(poll(&channel, 1, 0) == 0);
+	rig_close(&rig);
+}
+
+/* The one call that is left is the 8-byte write that wakes a sleeping daemon. */
+CASE(data_path_makes_no_other_system_call)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
+	struct ibv_wc wc;
+	struct rig rig;
+
+	rig_open(&rig);
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(write), 1,
+				SCMP_A2(SCMP_CMP_EQ, 8)));
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0));
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sigaltstack),
+				0)); /* ASan's, at exit */
+	CHECK(!seccomp_load(filter));
+	for (int i = 0; i < 20; i++) {
+		CHECK(!ibv_req_notify_cq(rig.cq, 1) && !rig_post_recv(&rig, 0) &&
+		      !rig_post_send(&rig, 0));
+		for (int left = 2; left;)
+			left -= ibv_poll_cq(rig.cq, 1, &wc);
+		CHECK(wc.status == IBV_WC_SUCCESS);
+	}
+}
