@@ -54,6 +54,6 @@ def test_no_system_call_while_the_daemon_is_awake(lab):
 def test_second_invalidation_names_the_key(lab):
     host, _ = lab.pair()
     daemon = host.daemon()
-    output = verbs_solo(host, "second_invalidation_is_harmless").output
-    key = re.search(r"key (\w+):", output)[1]
+    _, client = verbs_pair(host, host, "second_invalidation_is_harmless")
+    key = re.search(r"key (\w+):", client.output)[1]
     daemon.expect(f"LOCAL_INV.*0x0*{key}")

@@ -10,9 +10,12 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
-/* Handles of each kind count from 0 within a context, and stay below these. */
+/*
+ * Handles of each kind count from 0 within a context, and stay below these. Each ring is a mapping,
+ * of which Linux allows a process 65,530 by default.
+ */
 #define XROCE_MAX_QP 24576
-#define XROCE_MAX_CQ 65536
+#define XROCE_MAX_CQ 49152
 
 enum xroce_cq_arm {
 	XROCE_CQ_DISARMED = 0,

@@ -77,28 +77,28 @@ SOLO_CASE(cq_holds_a_million_completions)
 	conn_close(&c);
 }
 
-/* Fill the device, beside the `used` objects that a connection has, and check that it still works.
+/*
+ * Fill the device, beside the `used` objects that are there already, and check that it still works.
+ * Closing the context has to free them all, so they get a PD that main() will not try to free.
  */
 static void fill(int limit, int used, void *(*create)(void), int (*destroy)(void *))
 {
-	void **objects = calloc(limit, sizeof(*objects));
+	struct ibv_pd *first_pd = dev.pd;
+	void *last = NULL;
 
 	need_xroce();
-	check(objects);
+	check(dev.pd = ibv_alloc_pd(dev.context));
 	conn_open(&base, OPTIONS());
 	for (int i = used; i < limit; i++)
-		if (!(objects[i] = create()))
+		if (!(last = create()))
 			fail("object %d of %d was refused: %m", i + 1, limit);
 	check_refused(create(), ENOMEM);
-	check_ok(destroy(objects[used]));
-	check(objects[used] = create());
+	check_ok(destroy(last));
+	check(create());
 
 	post_op(&base, IBV_WR_RDMA_READ, 0, 0);
 	expect_send(&base, IBV_WC_SUCCESS);
-	for (int i = used; i < limit; i++)
-		check_ok(destroy(objects[i]));
-	conn_close(&base);
-	free(objects);
+	dev.pd = first_pd;
 }
 
 #define COUNT_CASE(kind, used, creation, destructor)                       \
@@ -118,7 +118,7 @@ static void fill(int limit, int used, void *(*create)(void), int (*destroy)(void
 COUNT_CASE(qp, 1, create_qp((struct ibv_qp_cap){ 1, 1, 1, 1, 0 }), ibv_destroy_qp)
 COUNT_CASE(cq, 2, ibv_create_cq(dev.context, 1, NULL, NULL, 0), ibv_destroy_cq)
 COUNT_CASE(srq, 0, create_srq(1, 1), ibv_destroy_srq)
-COUNT_CASE(pd, 1, ibv_alloc_pd(dev.context), ibv_dealloc_pd)
+COUNT_CASE(pd, 2, ibv_alloc_pd(dev.context), ibv_dealloc_pd)
 COUNT_CASE(mr, 1, ibv_reg_mr(dev.pd, &base, 1, 0), ibv_dereg_mr)
 COUNT_CASE(mw, 0, ibv_alloc_mw(dev.pd, IBV_MW_TYPE_2), ibv_dealloc_mw)
 COUNT_CASE(ah, 0, ibv_create_ah(dev.pd, &base.attr.ah_attr), ibv_destroy_ah)

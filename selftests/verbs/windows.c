@@ -286,20 +286,17 @@ SOLO_CASE(bad_binds_fail)
 }
 
 /* It changes nothing, and the key stays dead. Prints the key, which the daemon's log must name. */
-SOLO_CASE(second_invalidation_is_harmless)
+PAIR_CASE(second_invalidation_is_harmless)
 {
 	struct window w;
 
 	if (!dev.xroce)
 		skip("devices differ on whether this is an error");
 	window_open(&w, IBV_MW_TYPE_2);
-	post_bind(&w, START, LEN, ACCESS_REMOTE);
-	post_invalidate(&w.c, IBV_WR_LOCAL_INV, w.rkey);
-	post_invalidate(&w.c, IBV_WR_LOCAL_INV, w.rkey);
-	for (int i = 0; i < 3; i++)
-		expect_send(&w.c, IBV_WC_SUCCESS);
-	printf("key %x: invalidated twice\n", w.rkey);
-	buffer_share(&w.c.buf, w.rkey);
+	grant(&w, START, LEN, ACCESS_REMOTE);
+	invalidate(&w);
+	invalidate(&w);
+	printf("key %x: invalidated twice\n", w.c.buf.remote_key);
 	write_fails(&w.c, START, LEN);
 	window_close(&w);
 }
