@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -112,6 +113,8 @@ static void raise_priority(const struct options *options)
 {
 	struct sched_param lowest = { .sched_priority = 1 };
 
+	/* The default slack would double a worker's naps. */
+	prctl(PR_SET_TIMERSLACK, USEC);
 	if (options->busy_poll || sched_setscheduler(0, SCHED_RR, &lowest))
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }

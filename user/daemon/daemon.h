@@ -16,6 +16,9 @@
 #include "verbs/client.h"
 #include "verbs/lane.h"
 
+/* The most buffers that a worker takes from one ring or mailbox in a batch. */
+#define RX_BUDGET 128
+
 struct daemon;
 
 /* Something that the control thread waits for. */
@@ -33,6 +36,8 @@ struct worker {
 	uint64_t wakes_at;     /* when timer_fd is set to fire */
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
 	bool blocked;	       /* a QP found no room to transmit */
+	uint32_t run;	       /* grows while frames arrive in long bursts */
+	bool mid_burst;	       /* the last frame from a socket was not the last of its burst */
 	uint64_t loss_state;
 };
 

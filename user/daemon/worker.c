@@ -19,6 +19,14 @@
 /* Nothing announces that the kernel has room to transmit again. */
 #define BLOCKED_RETRY (50 * USEC)
 
+/*
+ * Waking for each frame of a burst costs whoever delivers it an interrupt every time. In the middle
+ * of a long burst, rest for a fixed time instead and take what has come, as a NIC's moderation
+ * does.
+ */
+#define NAP	(50 * USEC)
+#define NAP_RUN 8
+
 /* The data of an epoll event that only wakes. Doorbells have their context's index. */
 #define WAKE_ONLY UINT64_MAX
 
@@ -35,22 +43,35 @@ static void set_timer(struct worker *worker, uint64_t deadline)
 		timerfd_settime(worker->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
-/* Returns whether there may be more to do at once. */
-static bool run_batch(struct worker *worker)
+/* What a worker does after a batch. */
+enum rest {
+	REST_NONE,
+	REST_NAP,
+	REST_SLEEP,
+};
+
+static enum rest run_batch(struct worker *worker)
 {
 	struct engine *engine = &worker->lane.engine;
 	uint32_t received, sent;
-	bool posted;
+	bool posted, drained;
 
+	worker->mid_burst = worker->blocked = false;
 	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
 	received = datapath_receive(worker);
+	drained = received < RX_BUDGET;
 	posted = lane_poll(&worker->lane);
-	if (received < BURST_PACKETS || timers_next(&engine->timers) + MSEC <= engine->now)
+	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
-	worker->blocked = false;
 	sent = engine_run(engine);
 	datapath_kick(worker);
-	return received || posted || sent || (engine_has_work(engine) && !worker->blocked);
+
+	if (worker->daemon->options->busy_poll || !drained ||
+	    (engine_has_work(engine) && !worker->blocked))
+		return REST_NONE;
+	if (worker->mid_burst && worker->run >= NAP_RUN)
+		return REST_NAP;
+	return received || posted || sent ? REST_NONE : REST_SLEEP;
 }
 
 static bool try_sleep(struct worker *worker)
@@ -58,8 +79,7 @@ static bool try_sleep(struct worker *worker)
 	struct engine *engine = &worker->lane.engine;
 	uint64_t deadline;
 
-	if (worker->daemon->options->busy_poll || !lane_try_sleep(&worker->lane) ||
-	    !mailbox_try_sleep(&worker->mailbox))
+	if (!lane_try_sleep(&worker->lane) || !mailbox_try_sleep(&worker->mailbox))
 		return false;
 	deadline = timers_next(&engine->timers);
 	if (worker->blocked || worker->unsent_ports)
@@ -72,30 +92,34 @@ static void *worker_main(void *arg)
 {
 	struct worker *worker = arg;
 	struct daemon *daemon = worker->daemon;
-	struct engine *engine = &worker->lane.engine;
 	struct epoll_event events[EVENT_BATCH];
-	uint64_t last_epoll = 0;
+	uint64_t next_look = 0;
 	int count = 0;
 
 	for (;;) {
-		bool sleep, look;
+		enum rest rest;
+		uint64_t now;
 
 		pthread_rwlock_rdlock(&daemon->world);
 		if (daemon->stopping)
 			break;
-		engine->now = clock_now();
-		last_epoll = last_epoll ? last_epoll : engine->now;
+		now = worker->lane.engine.now = clock_now();
+		if (!next_look)
+			next_look = now + EPOLL_PERIOD;
 		while (count > 0)
 			if (events[--count].data.u64 != WAKE_ONLY)
 				lane_watch(&worker->lane, &daemon->host, events[count].data.u64);
-		sleep = !run_batch(worker) && try_sleep(worker);
-		look = sleep || engine->now - last_epoll >= EPOLL_PERIOD;
+		rest = run_batch(worker);
+		if (rest == REST_SLEEP && !try_sleep(worker))
+			rest = REST_NONE;
 		pthread_rwlock_unlock(&daemon->world);
 
-		if (look) {
+		if (rest == REST_NAP)
+			nanosleep(&(struct timespec){ .tv_nsec = NAP }, NULL);
+		if (rest == REST_SLEEP || now >= next_look) {
 			count = epoll_wait(worker->lane.epoll_fd, events, EVENT_BATCH,
-					   sleep ? -1 : 0);
-			last_epoll = 0;
+					   rest == REST_SLEEP ? -1 : 0);
+			next_look = 0;
 		}
 	}
 	pthread_rwlock_unlock(&daemon->world);
