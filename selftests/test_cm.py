@@ -5,12 +5,16 @@ import errno
 import itertools
 import shutil
 import socket
+import struct
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import BUILD, Failure
+from harness.icrc import icrc
+from harness.peer import UD, Op, Peer, patched
 
 Event = collections.namedtuple("Event", "name id status data", defaults=[""])
 
@@ -325,3 +329,23 @@ def test_private_daemon(lab, port):
     for target in "127.0.0.1", "::1":
         agent.connect(target, port)
         complete(agent, agent)
+
+
+def test_strangers_cause_few_neighbour_queries(lab):
+    a, b = lab.pair()
+    a.daemon()
+    peer = lab.own(Peer(b, a))
+    mad = struct.pack("!I12xH", 0x01070203, KINDS["DREQ"]).ljust(256, b"\0")
+    dreq = peer.frame(UD + Op.SEND_ONLY, 0, struct.pack("!II", 0x80010000, 1) + mad, qpn=1)
+    peer.send_frame(dreq)
+    peer.receive()
+
+    start = time.monotonic()
+    for number in range(10, 250):
+        frame = patched(dreq, 26, socket.inet_aton(f"192.0.2.{number}"))
+        peer.send_frame(frame[:-4] + icrc(frame))
+    # An answer to a known address shows that the daemon has worked through them all.
+    peer.send_frame(dreq)
+    peer.receive()
+    seconds = int(time.monotonic() - start) + 2
+    assert 10 < len(a.run("ip -4 neighbour").output.splitlines()) <= 64 * seconds

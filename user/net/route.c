@@ -209,17 +209,36 @@ void routes_neighbour_changed(struct net *net, const struct nlmsghdr *msg)
 			update_neighbour(route, &neighbour);
 }
 
-static struct route *find_or_create(struct port *port, const struct port_gid *source,
-				    const union xroce_gid *dgid)
+static struct list *bucket_of(struct net *net, const union xroce_gid *dgid)
 {
-	struct net *net = port->net;
-	struct list *bucket = &net->routes[ntohl(dgid->word[3] ^ dgid->word[1]) % ROUTE_BUCKETS];
+	return &net->routes[ntohl(dgid->word[3] ^ dgid->word[1]) % ROUTE_BUCKETS];
+}
+
+static struct route *find(struct port *port, const struct port_gid *source,
+			  const union xroce_gid *dgid)
+{
 	struct route *route;
 
-	list_for_each(route, bucket, node)
+	list_for_each(route, bucket_of(port->net, dgid), node)
 		if (route->port == port && route->ifindex == source->ifindex &&
 		    gid_equal(&route->sgid, &source->gid) && gid_equal(&route->dgid, dgid))
 			return route;
+	return NULL;
+}
+
+bool route_is_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid)
+{
+	return gid_index < PORT_GIDS && find(port, &port->gids[gid_index], dgid);
+}
+
+static struct route *find_or_create(struct port *port, const struct port_gid *source,
+				    const union xroce_gid *dgid)
+{
+	struct route *route = find(port, source, dgid);
+	struct net *net = port->net;
+
+	if (route)
+		return route;
 	route = net->route_count < ROUTES_MAX ? malloc(sizeof(*route)) : NULL;
 	if (!route)
 		return NULL;
@@ -229,7 +248,7 @@ static struct route *find_or_create(struct port *port, const struct port_gid *so
 				 .dgid = *dgid,
 				 .state = ROUTE_FAILED,
 				 .idle_since = clock_now() };
-	list_append(bucket, &route->node);
+	list_append(bucket_of(net, dgid), &route->node);
 	net->route_count++;
 	timer_arm_by(net->timers, &net->route_timer, clock_now() + ASK_INTERVAL);
 	return route;

@@ -36,6 +36,8 @@ struct route {
 int route_get(struct port *port, uint32_t gid_index, const union xroce_gid *dgid,
 	      struct route **out);
 void route_put(struct route *route);
+/* Whether route_get() would find the route rather than make it. */
+bool route_is_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid);
 
 /*
  * The port and GID that the routing table would use for dgid, given an IPv6 scope or 0. A loopback

@@ -46,14 +46,6 @@ struct cm_path ucma_path(const struct port *port, int gid_index, const union xro
 	};
 }
 
-int ucma_path_route(struct ucma *ucma, const struct cm_path *path, struct route **route)
-{
-	struct port *port = &ucma->host->net->ports[path->device];
-	int gid_index = port_find_gid(port, &path->sgid, path->ifindex);
-
-	return gid_index < 0 ? -EADDRNOTAVAIL : route_get(port, gid_index, &path->dgid, route);
-}
-
 /* The wildcard belongs to no device, and neither does loopback unless one really has it. */
 static int find_device(struct net *net, const struct cm_addr *addr, struct port **port,
 		       int *gid_index)

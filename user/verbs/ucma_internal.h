@@ -151,7 +151,6 @@ int ucma_write_event(struct ucma_call *call);
 int ucma_parse_addr(struct cm_addr *addr, const struct sockaddr_in6 *sa);
 /* The way from a port's GID to dgid, with the default attributes. */
 struct cm_path ucma_path(const struct port *port, int gid_index, const union xroce_gid *dgid);
-int ucma_path_route(struct ucma *ucma, const struct cm_path *path, struct route **route);
 void ucma_resolve_expire(struct timer *timer);
 void ucma_resolve_continue(struct ucma_id *id);
 void ucma_resolve_stop(struct ucma_id *id);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* MADs between the connection manager and the network. */
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/log.h"
@@ -8,7 +7,7 @@
 
 #define MAX_HELD_MADS 1024
 /* How many routes a second may be made for peers that no client has asked for or accepted. */
-#define STRANGER_ROUTES 256
+#define STRANGER_ROUTES 64
 
 struct held_mad {
 	struct list node;
@@ -46,27 +45,34 @@ static void log_refusal(const struct cm_path *path, const struct cm_msg *msg)
 						: cm_sidr_status_text(msg->reason));
 }
 
-/* Anyone can make us answer any address, and each costs a route and a neighbour query. */
-static int route_to_stranger(struct ucma *ucma, const struct cm_path *path, struct route **route)
+/* Anyone can make us answer any address, and each new one costs a route and a neighbour query. */
+static bool may_answer_new_stranger(struct ucma *ucma)
 {
-	struct host *host = ucma->host;
-	uint32_t before = host->net->route_count;
-	int err;
-
-	if (host->now >= ucma->stranger_window_end) {
-		ucma->stranger_window_end = host->now + SEC;
+	if (ucma->host->now >= ucma->stranger_window_end) {
+		ucma->stranger_window_end = ucma->host->now + SEC;
 		ucma->stranger_routes = 0;
 	}
-	if (ucma->stranger_routes == STRANGER_ROUTES)
-		return -EBUSY;
-	err = ucma_path_route(ucma, path, route);
-	ucma->stranger_routes += err || host->net->route_count > before;
-	return err;
+	return ucma->stranger_routes++ < STRANGER_ROUTES;
 }
 
 static bool is_stranger(const struct cm_id *cm_id)
 {
 	return !cm_id || (cm_id->passive && !cm_id->qp.qpn);
+}
+
+/* A reference to the route, or NULL. */
+static struct route *find_route(struct ucma *ucma, const struct cm_path *path, bool stranger)
+{
+	struct port *port = &ucma->host->net->ports[path->device];
+	int gid_index = port_find_gid(port, &path->sgid, path->ifindex);
+	struct route *route;
+
+	if (gid_index < 0)
+		return NULL;
+	if (stranger && !route_is_cached(port, gid_index, &path->dgid) &&
+	    !may_answer_new_stranger(ucma))
+		return NULL;
+	return route_get(port, gid_index, &path->dgid, &route) ? NULL : route;
 }
 
 /* Takes over the reference to the route. A MAD that cannot wait is lost, as any may be. */
@@ -106,7 +112,8 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 	else if (cm_id->owner)
 		client_trace_cm(ucma_client(cm_id->owner), cm_id->qp.qpn,
 				trace_texts[msg->kind].sent, msg->reason);
-	if ((is_stranger(cm_id) ? route_to_stranger : ucma_path_route)(ucma, path, &mad.route))
+	mad.route = find_route(ucma, path, is_stranger(cm_id));
+	if (!mad.route)
 		return;
 	cm_encode(mad.mad, msg);
 	transmit(ucma, &mad);
