@@ -37,11 +37,11 @@ is_listening() {
 
 # Start a program as the server in one namespace, and then as the client in the other.
 start_pair() {
-	ip netns exec "$a" timeout 60 "$build/xroce" run -- "$@" >/dev/null &
+	ip netns exec "$a" timeout --foreground 60 "$build/xroce" run -- "$@" >/dev/null &
 	server=$!
 	wait_until is_listening "$a"
 	echo "\$ xroce run -- $* 192.0.2.1"
-	ip netns exec "$b" timeout 60 "$build/xroce" run -- "$@" 192.0.2.1 &
+	ip netns exec "$b" timeout --foreground 60 "$build/xroce" run -- "$@" 192.0.2.1 &
 	client=$!
 }
 
@@ -51,20 +51,30 @@ finish_pair() {
 }
 
 # `bpftool map dump name` would show the maps of both namespaces, so find this one's by its id.
-dump_map() {
-	local namespace=$1 name=$2 program id
+map_id() {
+	local namespace=$1 name=$2 program maps
 
 	program=$(ip -n "$namespace" -j link show eth0 | jq '.[0].xdp.prog.id')
-	for id in $(bpftool -j prog show id "$program" | jq '.map_ids[]'); do
-		if [ "$(bpftool -j map show id "$id" | jq -r .name)" = "$name" ]; then
-			bpftool map dump id "$id" | jq '.[].value | select(.qpn > 1)'
-		fi
+	maps=$(bpftool -j prog show id "$program" | jq -c .map_ids)
+	bpftool -j map show | jq ".[] | select(.name == \"$name\" and (.id | IN(${maps}[]))).id"
+}
+
+# A QP's counters go when it does, so read them while the client runs, and keep the latest.
+watch_counters() {
+	local stats=$1 proto=$2 dump
+
+	while kill -0 "$client" 2>/dev/null; do
+		dump=$(bpftool map dump id "$stats")
+		[[ $dump != *'"rx_packets": '[1-9]* ]] || received=$dump
+		dump=$(bpftool map dump id "$proto")
+		[[ $dump != *'"tx_packets": '[1-9]* ]] || sent=$dump
+		sleep 0.5
 	done
 }
 
-is_sending() {
-	sent=$(dump_map "$b" xroce_qp_proto | jq 'select(.tx_packets > 10000)')
-	[ -n "$sent" ]
+# QP 1 is the connection manager's.
+print_counters() {
+	jq '.[].value | select(.qpn > 1)' <<<"$1"
 }
 
 clean_up() {
@@ -105,13 +115,13 @@ start_pair ibv_rc_pingpong -g 1 -c
 finish_pair
 
 heading "RDMA WRITE bandwidth"
+stats=$(map_id "$a" xroce_qp_stats)
+proto=$(map_id "$b" xroce_qp_proto)
 start_pair ib_write_bw -F -x 1 -D 4 --report_gbits
-# A QP's counters go when it does, so read them during the run.
-wait_until is_sending
-received=$(dump_map "$a" xroce_qp_stats)
+watch_counters "$stats" "$proto"
 finish_pair
 
 heading "Meanwhile, bpftool showed what XDP counted at the receiver (xroce_qp_stats)"
-echo "$received"
+print_counters "$received"
 heading "and what the daemon counted at the sender (xroce_qp_proto)"
-echo "$sent"
+print_counters "$sent"

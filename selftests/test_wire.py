@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """What xroce puts on the wire, as judged by code that is not xroce's."""
+import re
+
 import pytest
 
 from harness import run
@@ -51,12 +53,13 @@ def test_pkey_is_the_default_partition(packets):
 
 def test_tshark_decodes_every_frame(capture, tmp_path):
     need("tshark")
-    # Random payloads would be taken for the protocols that run above RDMA.
-    payloads = ["infiniband_sdp", "iser", "nvme-rdma", "rpcordma", "smb_direct", "smc", "lnet",
-                "fcoib", "infiniband.eoib"]
-    known = {line.split("\t")[-1] for line in run("tshark -G protocols").output.splitlines()}
-    disabled = [f"--disable-protocol={name}" for name in payloads if name in known]
-    output = run(["tshark", "-n", "-r", capture.save(tmp_path / "frames.pcap"), *disabled,
+    # Random payloads would be taken for the protocols that run above RDMA. RoCEv2 leaves the UDP
+    # checksum zero over IPv6 too.
+    heuristics = run("tshark -G heuristic-decodes").output
+    above = set(re.findall(r"^infiniband\.payload\t(\S+)", heuristics, re.M)) - {"ethertype"}
+    output = run(["tshark", "-n", "-r", capture.save(tmp_path / "frames.pcap"),
+                  *(f"--disable-protocol={name}" for name in above),
+                  "--disable-heuristic=eth_over_ib", "-o", "udp.ignore_ipv6_zero_checksum:TRUE",
                   "-o", "ip.check_checksum:TRUE", "-T", "fields", "-e", "frame.protocols",
                   "-e", "infiniband.bth.opcode", "-e", "_ws.expert.message"]).output
     rows = [line.split("\t") for line in output.splitlines() if line.startswith("eth:")]
