@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "daemon/daemon.h"
 #include "daemon/sandbox.h"
+#include "daemon/watchdog.h"
 #include "verbs/ucma.h"
 
 #define MAD_MAILBOX_SIZE 1024
@@ -94,6 +95,13 @@ static void run(struct daemon *daemon)
 		struct epoll_event event;
 		int count = epoll_wait(daemon->epoll_fd, &event, 1, DIV_ROUND_UP(next - now, MSEC));
 
+		/* A tick that finds us waiting is the last, so an idle daemon stays asleep. */
+		if (count < 0) {
+			watchdog_stop();
+			continue;
+		}
+		if (count)
+			watchdog_start();
 		enter(daemon);
 		if (count == 1) {
 			struct watch *watch = event.data.ptr;
@@ -136,6 +144,7 @@ static int open_everything(struct daemon *daemon)
 	err = err ?: daemon_watch(daemon, daemon->fds.supervisor, EPOLLIN, &supervisor);
 	while (!err && daemon->worker_count < daemon->options->workers)
 		err = worker_start(daemon);
+	err = err ?: watchdog_init();
 	return err ?: sessions_listen(daemon);
 }
 
@@ -176,7 +185,9 @@ static void stop(struct daemon *daemon)
 {
 	/* Peers get their last ACKs and DREQs while the sockets are still there. */
 	enter(daemon);
+	watchdog_start();
 	sessions_close(daemon);
+	watchdog_stop();
 	leave(daemon);
 	for (uint32_t i = 0; i < daemon->worker_count; i++)
 		worker_join(daemon->workers[i]);

@@ -101,6 +101,7 @@ static void prepare_process(void)
 	sigaddset(&stop, SIGTERM);
 	sigaddset(&stop, SIGINT);
 	sigaddset(&stop, SIGHUP);
+	sigaddset(&stop, SIGALRM); /* in the child, it is the control thread's watchdog */
 	sigprocmask(SIG_SETMASK, &stop, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);

@@ -62,6 +62,7 @@ static const char *const allowed[] = {
 	"rt_sigreturn", "restart_syscall", "set_robust_list", "rseq", "exit", "exit_group",
 	/* Waiting */
 	"epoll_create1", "epoll_wait", "epoll_pwait", "epoll_ctl", "timerfd_settime", "timerfd_settime64", "eventfd2",
+	"setitimer",
 	/* Clients: their sockets, rings and memory */
 	"accept4", "getsockopt", "socketpair", "sendmsg", "recvmsg", "sendto", "recvfrom", "read", "write",
 	"pread64", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
