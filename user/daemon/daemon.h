@@ -72,7 +72,7 @@ struct daemon {
 	struct worker *workers[HOST_MAX_LANES];
 	uint32_t worker_count;
 
-	struct list sessions;
+	struct list sessions, accounts;
 	struct watch listener_watch;
 	struct timer listener_timer, publish_timer;
 };

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/capability.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -67,7 +68,7 @@ static const char *const allowed[] = {
 	"accept4", "getsockopt", "socketpair", "sendmsg", "recvmsg", "sendto", "recvfrom", "read", "write",
 	"pread64", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
-	"_llseek", "getrandom", "shutdown",
+	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit", "shutdown",
 	/* AF_XDP and multicast */
 	"bind", "setsockopt",
 	/* The sysfs tree, and process names */
@@ -112,6 +113,8 @@ static int add_rules(scmp_filter_ctx filter)
 				       SCMP_A1(SCMP_CMP_MASKED_EQ, 0xf, SOCK_DGRAM));
 	if (!err)
 		err = allow_if(filter, "ioctl", SCMP_A1(SCMP_CMP_EQ, SIOCETHTOOL));
+	err = err ?: allow_if(filter, "ioctl", SCMP_A1(SCMP_CMP_EQ, SIOCOUTQ));
+	err = err ?: allow_if(filter, "prlimit64", SCMP_A2(SCMP_CMP_EQ, 0)); /* only to read */
 	return err ? err : allow_if(filter, "tgkill", SCMP_A0(SCMP_CMP_EQ, getpid())); /* abort() */
 }
 

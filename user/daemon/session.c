@@ -2,20 +2,24 @@
 /* Clients' connections: who may have one, and serving their requests. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "daemon/daemon.h"
+#include "verbs/account.h"
 #include "verbs/context.h"
 #include "verbs/ucma.h"
 
-#define SESSIONS_PER_USER 1024
-#define LISTEN_PAUSE	  (100 * MSEC)
-#define MAX_GROUPS	  1024
+#define REFUSED_PER_USER 16
+#define DRAIN_CHECK	 (250 * MSEC)
+#define LISTEN_PAUSE	 (100 * MSEC)
+#define MAX_GROUPS	 1024
 
 struct session {
 	struct client client;
@@ -24,16 +28,61 @@ struct session {
 	struct watch readable, exited;
 	int refusal; /* the errno that HELLO will get */
 	bool greeted;
+	bool gave_descriptors; /* in the last reply */
+	struct timer drain;
 };
 
-static void close_session(struct daemon *daemon, struct session *session)
+/*
+ * The kernel counts descriptors in flight against their sender, and past RLIMIT_NOFILE would let
+ * us send none to anybody. So a session may have one such reply unread, and no more.
+ */
+static bool descriptors_unread(const struct session *session)
+{
+	int queued;
+
+	return session->gave_descriptors && !ioctl(session->fd, SIOCOUTQ, &queued) && queued;
+}
+
+static uint32_t *tally_of(const struct session *session)
+{
+	struct account *account = session->client.account;
+
+	return session->refusal ? &account->refused : &account->clients;
+}
+
+static void free_session(struct session *session)
 {
 	client_close_all(&session->client);
+	timer_cancel(session->client.host->timers, &session->drain);
+	--*tally_of(session);
+	account_put(session->client.account);
 	list_remove(&session->node);
 	close(session->fd);
 	if (session->pid_fd >= 0)
 		close(session->pid_fd);
 	free(session);
+}
+
+/* A closed session stays on its user's account until that reply is read or thrown away. */
+static void free_when_drained(struct timer *timer)
+{
+	struct session *session = container_of(timer, struct session, drain);
+	struct host *host = session->client.host;
+
+	if (descriptors_unread(session))
+		timer_arm(host->timers, timer, host->now + DRAIN_CHECK);
+	else
+		free_session(session);
+}
+
+static void close_session(struct daemon *daemon, struct session *session)
+{
+	client_close_all(&session->client);
+	daemon_unwatch(daemon, session->fd);
+	if (session->pid_fd >= 0)
+		daemon_unwatch(daemon, session->pid_fd);
+	shutdown(session->fd, SHUT_RDWR);
+	free_when_drained(&session->drain);
 }
 
 static int greet(struct daemon *daemon, struct session *session, uint32_t version,
@@ -77,10 +126,10 @@ static int serve(struct daemon *daemon, struct session *session,
 	}
 }
 
-static void session_readable(struct daemon *daemon, struct watch *watch)
+/* Returns false if the session must end. */
+static bool answer(struct daemon *daemon, struct session *session)
 {
 	static uint64_t in[XROCE_MAX_REQUEST / 8], out[XROCE_MAX_REPLY / 8];
-	struct session *session = container_of(watch, struct session, readable);
 	struct xroce_request *request = (void *)in;
 	struct xroce_reply *reply = (void *)out;
 	struct command cmd = { .body = request->body, .reply = reply->body };
@@ -88,20 +137,27 @@ static void session_readable(struct daemon *daemon, struct watch *watch)
 	int err = len == -EMSGSIZE ? -EMSGSIZE : -EINVAL;
 
 	if (len == -EAGAIN)
-		return;
+		return true;
 	if (len >= (ssize_t)sizeof(*request)) {
 		cmd.len = len - sizeof(*request);
 		err = serve(daemon, session, request, &cmd);
 	}
 	message_fds_close(&cmd.fds_in);
 	*reply = (struct xroce_reply){ .error = -err, .value = cmd.value };
-
-	/* A client waits for each reply, so one whose socket is full is not playing by the rules.
-	 */
 	if ((len <= 0 && len != -EMSGSIZE) ||
 	    message_send(session->fd, reply, sizeof(*reply) + (err ? 0 : cmd.reply_len),
-			 err ? NULL : &cmd.fds_out, MSG_DONTWAIT) < 0 ||
-	    !session->greeted)
+			 err ? NULL : &cmd.fds_out, MSG_DONTWAIT) < 0)
+		return false;
+	session->gave_descriptors = !err && cmd.fds_out.count;
+	return session->greeted;
+}
+
+/* A client waits for each reply, so one that lets them pile up is not playing by the rules. */
+static void session_readable(struct daemon *daemon, struct watch *watch)
+{
+	struct session *session = container_of(watch, struct session, readable);
+
+	if (descriptors_unread(session) || !answer(daemon, session))
 		close_session(daemon, session);
 }
 
@@ -124,25 +180,20 @@ static bool in_group(int fd, const struct ucred *cred, gid_t gid)
 	return cred->gid == gid;
 }
 
+static bool is_master(const struct daemon *daemon, uid_t uid)
+{
+	return !uid || uid == daemon->owner;
+}
+
 static bool admitted(const struct daemon *daemon, int fd, const struct ucred *cred)
 {
 	const struct options *options = daemon->options;
 
-	if (!cred->uid || cred->uid == daemon->owner)
+	if (is_master(daemon, cred->uid))
 		return true;
 	/* A private daemon is for one command, which may change its user only if that is root. */
 	return options->group ? in_group(fd, cred, options->gid)
 			      : !options->private || !daemon->owner;
-}
-
-static uint32_t count_sessions(const struct daemon *daemon, uid_t uid)
-{
-	const struct session *session;
-	uint32_t count = 0;
-
-	list_for_each(session, &daemon->sessions, node)
-		count += session->client.uid == uid;
-	return count;
 }
 
 static void read_process_name(struct client *client)
@@ -160,30 +211,52 @@ static void read_process_name(struct client *client)
 	close(fd);
 }
 
+static struct session *create_session(struct daemon *daemon, int fd, const struct ucred *cred)
+{
+	struct account *account = account_get(&daemon->accounts, cred->uid);
+	struct session *session;
+	int refusal;
+
+	if (!account)
+		return NULL;
+	account->unlimited = is_master(daemon, cred->uid);
+	refusal = !admitted(daemon, fd, cred)		 ? EACCES
+		  : account_has_room_for_client(account) ? 0
+							 : EUSERS;
+	/* A few of the refused stay for long enough to be told so. */
+	session = !refusal || account->refused < REFUSED_PER_USER ? malloc(sizeof(*session)) : NULL;
+	if (!session) {
+		account_put(account);
+		return NULL;
+	}
+	*session = (struct session){
+		.client = { .host = &daemon->host,
+			    .account = account,
+			    .pid = cred->pid,
+			    .uid = cred->uid },
+		.fd = fd,
+		.pid_fd = syscall(SYS_pidfd_open, cred->pid, 0), /* fails across pid namespaces */
+		.readable = { session_readable },
+		.exited = { session_exited },
+		.refusal = refusal,
+	};
+	timer_init(&session->drain, free_when_drained);
+	++*tally_of(session);
+	return session;
+}
+
 static void open_session(struct daemon *daemon, int fd)
 {
 	struct ucred cred;
 	socklen_t len = sizeof(cred);
-	uint32_t others = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &cred, &len)
-				  ? UINT32_MAX
-				  : count_sessions(daemon, cred.uid);
-	/* A few over the quota stay for long enough to be told so. */
-	struct session *session = others < SESSIONS_PER_USER + 16 ? malloc(sizeof(*session)) : NULL;
+	struct session *session = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &cred, &len)
+					  ? NULL
+					  : create_session(daemon, fd, &cred);
 
 	if (!session) {
 		close(fd);
 		return;
 	}
-	*session = (struct session){
-		.client = { .host = &daemon->host, .pid = cred.pid, .uid = cred.uid },
-		.fd = fd,
-		.pid_fd = syscall(SYS_pidfd_open, cred.pid, 0), /* fails across pid namespaces */
-		.readable = { session_readable },
-		.exited = { session_exited },
-		.refusal = !admitted(daemon, fd, &cred)	 ? EACCES
-			   : others >= SESSIONS_PER_USER ? EUSERS
-							 : 0,
-	};
 	read_process_name(&session->client);
 	list_append(&daemon->sessions, &session->node);
 	if (daemon_watch(daemon, fd, EPOLLIN, &session->readable) ||
@@ -218,6 +291,7 @@ static void resume_listening(struct timer *timer)
 int sessions_listen(struct daemon *daemon)
 {
 	list_init(&daemon->sessions);
+	list_init(&daemon->accounts);
 	timer_init(&daemon->listener_timer, resume_listening);
 	daemon->listener_watch.ready = listener_readable;
 	return daemon_watch(daemon, daemon->fds.listener, EPOLLIN, &daemon->listener_watch);
@@ -228,5 +302,5 @@ void sessions_close(struct daemon *daemon)
 	struct session *session;
 
 	list_for_each_safe(session, &daemon->sessions, node)
-		close_session(daemon, session);
+		free_session(session);
 }

@@ -8,7 +8,7 @@
 #include "net/internal.h"
 #include "wire/bytes.h"
 
-#define ROUTES_MAX	(1U << 18)
+#define ROUTES_MAX	(1U << 20)    /* more than the quotas let one user hold */
 #define RESOLVE_TIMEOUT (1200 * MSEC) /* long enough for the kernel's second request */
 #define ASK_INTERVAL	(1 * SEC)
 #define FAILURE_HOLD	(200 * MSEC) /* for those who were waiting to hear of it */

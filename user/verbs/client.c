@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "verbs/account.h"
 #include "verbs/context.h"
 
 const uint64_t resource_limit[RESOURCES] = {
@@ -32,13 +33,23 @@ int client_charge(struct client *client, enum resource resource, uint64_t amount
 			    resource_limit[resource], resource_name[resource]);
 		return -ENOMEM;
 	}
+	if (client->account && !account_has_room(client->account, resource, amount)) {
+		log_limited(
+			"process %d: the processes of user %u have reached their joint quota of %s",
+			client->pid, client->uid, resource_name[resource]);
+		return -ENOMEM;
+	}
 	client->used[resource] += amount;
+	if (client->account)
+		client->account->used[resource] += amount;
 	return 0;
 }
 
 void client_uncharge(struct client *client, enum resource resource, uint64_t amount)
 {
 	client->used[resource] -= amount;
+	if (client->account)
+		client->account->used[resource] -= amount;
 }
 
 int client_add_file(struct client *client, struct file *file, const struct file_type *type)

@@ -26,8 +26,11 @@ enum resource {
 
 extern const uint64_t resource_limit[RESOURCES];
 
+struct account;
+
 struct client {
 	struct host *host;
+	struct account *account; /* its user's; with NULL, only its own quotas apply */
 	pid_t pid;
 	uid_t uid;
 	char comm[16];
