@@ -9,7 +9,9 @@
 #include "base/log.h"
 
 #define BACKLOG_MAX 65536U
-/* More than a socket holds, unless the client has enlarged it and fills it itself. */
+/* Whatever net.core.wmem_default is: withdrawing has to take out all that the socket holds. */
+#define SOCKET_BUFFER (96 << 10)
+/* More than that buffer holds, unless the client has enlarged it, which harms only itself. */
 #define SOCKET_MAX 1024U
 #define RETRY_MIN  (1 * MSEC)
 #define RETRY_MAX  (256 * MSEC)
@@ -47,6 +49,7 @@ int event_queue_open(struct event_queue *queue, size_t record_size, struct engin
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds))
 		return -errno;
+	setsockopt(fds[1], SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BUFFER }, sizeof(int));
 	*queue = (struct event_queue){
 		.client_fd = fds[0],
 		.daemon_fd = fds[1],
