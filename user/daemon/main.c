@@ -16,7 +16,21 @@
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
 
-#define RUN_DIR "/run/xroce"
+#define RUN_DIR		    "/run/xroce"
+#define PREDECESSOR_WAIT    (1 * SEC)
+#define PREDECESSOR_POLL_US 5000
+
+/* A daemon that was killed a moment ago holds the name until both of its processes have gone. */
+static int bind_patiently(int fd, const struct sockaddr_un *addr, socklen_t len)
+{
+	uint64_t deadline = clock_now() + PREDECESSOR_WAIT;
+	int err;
+
+	while ((err = bind(fd, (const struct sockaddr *)addr, len)) && errno == EADDRINUSE &&
+	       clock_now() < deadline)
+		usleep(PREDECESSOR_POLL_US);
+	return err;
+}
 
 /* An abstract name belongs to a network namespace and dies with its owner: it is also our lock. */
 static int listen_for_clients(const struct options *options)
@@ -26,7 +40,7 @@ static int listen_for_clients(const struct options *options)
 	struct sockaddr_un addr;
 	socklen_t len = abstract_address(&addr, name ? name : XROCE_SOCKET_NAME);
 
-	if (fd >= 0 && !bind(fd, (struct sockaddr *)&addr, len) && !listen(fd, SOMAXCONN))
+	if (fd >= 0 && !bind_patiently(fd, &addr, len) && !listen(fd, SOMAXCONN))
 		return fd;
 	if (errno == EADDRINUSE)
 		log_line(
