@@ -7,6 +7,7 @@
 #include "net/internal.h"
 
 #define REFRESH_RETRY	(20 * MSEC)
+#define REROUTE_PAUSE	(100 * MSEC)
 #define EVENT_READS_MAX 64
 
 struct news {
@@ -26,6 +27,14 @@ static void refresh_or_retry(struct timer *timer)
 	timer_arm(net->timers, timer, clock_now() + REFRESH_RETRY);
 }
 
+static void reroute(struct timer *timer)
+{
+	struct net *net = container_of(timer, struct net, reroute_timer);
+
+	routes_look_up_again(net);
+	net->rerouted_at = clock_now();
+}
+
 int net_open(struct net *net, const struct net_ops *ops, struct timers *timers)
 {
 	unsigned int groups = RTMGRP_LINK | RTMGRP_NEIGH | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR |
@@ -35,6 +44,7 @@ int net_open(struct net *net, const struct net_ops *ops, struct timers *timers)
 	list_init(&net->links);
 	list_init(&net->groups);
 	timer_init(&net->refresh_timer, refresh_or_retry);
+	timer_init(&net->reroute_timer, reroute);
 	routes_init(net);
 
 	net->queries = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
@@ -48,6 +58,7 @@ int net_open(struct net *net, const struct net_ops *ops, struct timers *timers)
 void net_close(struct net *net)
 {
 	timer_cancel(net->timers, &net->refresh_timer);
+	timer_cancel(net->timers, &net->reroute_timer);
 	routes_free(net);
 	links_free(&net->links);
 	if (net->queries)
@@ -120,6 +131,7 @@ void net_handle_events(struct net *net)
 	}
 	if (news.links)
 		refresh_or_retry(&net->refresh_timer);
+	/* A routing daemon can change thousands a second, and each look stops the workers. */
 	if (news.routes)
-		routes_look_up_again(net);
+		timer_arm_by(net->timers, &net->reroute_timer, net->rerouted_at + REROUTE_PAUSE);
 }

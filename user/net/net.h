@@ -74,7 +74,8 @@ struct net {
 	struct list links, groups;
 	struct list routes[ROUTE_BUCKETS];
 	uint32_t route_count, group_count;
-	struct timer route_timer, refresh_timer;
+	struct timer route_timer, refresh_timer, reroute_timer;
+	uint64_t rerouted_at;
 };
 
 /* Both return 0 or -errno. Fill in ifindex and port_count between them. */
