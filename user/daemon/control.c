@@ -17,6 +17,7 @@
 #define MAD_MAILBOX_SIZE 1024
 #define MAD_BATCH	 64
 #define PUBLISH_PERIOD	 (500 * MSEC)
+#define CHECK_PERIOD	 (400 * MSEC) /* so that each wake-up to publish checks too */
 #define REFRESH_ATTEMPTS 10
 
 int daemon_watch(struct daemon *daemon, int fd, uint32_t events, struct watch *watch)
@@ -83,13 +84,14 @@ static void publish(struct timer *timer)
 	struct daemon *daemon = container_of(timer, struct daemon, publish_timer);
 
 	host_publish(&daemon->host);
-	devices_check(daemon);
 	timer_arm(&daemon->timers, timer, daemon->host.now + PUBLISH_PERIOD);
 }
 
 /* One event at a time: handling one may free the watch that the next would name. */
 static void run(struct daemon *daemon)
 {
+	uint64_t next_check = 0;
+
 	while (!daemon->stopping) {
 		uint64_t now = clock_now(), next = max(timers_next(&daemon->timers), now);
 		struct epoll_event event;
@@ -100,8 +102,7 @@ static void run(struct daemon *daemon)
 			watchdog_stop();
 			continue;
 		}
-		if (count)
-			watchdog_start();
+		watchdog_start();
 		enter(daemon);
 		if (count == 1) {
 			struct watch *watch = event.data.ptr;
@@ -110,6 +111,10 @@ static void run(struct daemon *daemon)
 		}
 		timers_run(&daemon->timers, daemon->host.now);
 		leave(daemon);
+		if (now >= next_check) {
+			devices_check(daemon);
+			next_check = now + CHECK_PERIOD;
+		}
 	}
 }
 
@@ -168,6 +173,7 @@ static bool start(struct daemon *daemon)
 	for (uint32_t i = 0; i < daemon->net.port_count; i++)
 		if (daemon->devices[i].last_error || !daemon->net.ports[i].link.present)
 			return false;
+	daemon->started = true;
 	timer_init(&daemon->publish_timer, publish);
 	timer_arm(&daemon->timers, &daemon->publish_timer, clock_now() + PUBLISH_PERIOD);
 	return true;

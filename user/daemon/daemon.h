@@ -45,6 +45,8 @@ struct worker {
 struct device {
 	struct port *port;
 	int last_error;
+	struct timer retry; /* of what failed, or has changed unannounced */
+	uint64_t retry_delay;
 	uint64_t strays;   /* frames past XDP, or from this host, that found no QP */
 	uint64_t tx_drops; /* no link, no neighbour, no room, or too long */
 	struct watch rejects_watch;
@@ -62,7 +64,7 @@ struct daemon {
 	uid_t owner; /* who started it */
 
 	pthread_rwlock_t world;
-	bool stopping;
+	bool started, stopping;
 	int epoll_fd;
 	struct timers timers;
 	struct net net;
@@ -102,7 +104,7 @@ void datapath_kick(struct worker *worker);
 /* device.c */
 extern const struct net_ops device_net_ops;
 void devices_init(struct daemon *daemon);
-/* Notice what netlink does not announce. */
+/* Notice what netlink does not announce. Called without the lock: the kernel may make it wait. */
 void devices_check(struct daemon *daemon);
 void devices_close(struct daemon *daemon);
 

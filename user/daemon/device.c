@@ -21,6 +21,8 @@
 /* The kernel frees a closed socket's queue a moment later. */
 #define BUSY_WAIT_US  10000
 #define BUSY_ATTEMPTS 200
+#define RETRY_MIN     (20 * MSEC)
+#define RETRY_MAX     (30 * SEC)
 
 static struct daemon *daemon_of(struct net *net)
 {
@@ -73,7 +75,9 @@ static int open_socket(struct daemon *daemon, struct port *port, uint32_t queue,
 	err = err ?: xsk_open(&xsk, socket_fd, umem_fd, rx_size);
 	if (err)
 		return err;
-	while ((err = bind_best_mode(xsk, port, queue)) == -EBUSY && ++attempts < BUSY_ATTEMPTS)
+	/* Once there are clients, waiting here would stop them all. */
+	while ((err = bind_best_mode(xsk, port, queue)) == -EBUSY && !daemon->started &&
+	       ++attempts < BUSY_ATTEMPTS)
 		usleep(BUSY_WAIT_US);
 	err = err ?: worker_watch_socket(daemon->workers[queue % daemon->worker_count], xsk->fd);
 	err = err ?: filter_set_socket(&port->filter, queue, xsk->fd);
@@ -126,11 +130,30 @@ static int update_sockets(struct daemon *daemon, struct device *device)
 	return err;
 }
 
+static void close_maps(struct daemon *daemon, struct device *device)
+{
+	rejects_close(daemon, device);
+	filter_close(&device->port->filter);
+}
+
 static void drop_program(struct daemon *daemon, struct device *device)
 {
 	close_sockets(device->port, 0);
-	rejects_close(daemon, device);
-	filter_close(&device->port->filter);
+	close_maps(daemon, device);
+}
+
+/* A queue stays busy for a moment after its socket is closed, so a new program gets the old ones.
+ */
+static int hand_over_sockets(struct port *port)
+{
+	int err = 0;
+
+	if (port->xsk_count && port->xsks[0]->mode.zero_copy &&
+	    port->filter.mode != LOADER_MODE_NATIVE)
+		close_sockets(port, 0);
+	for (uint32_t queue = 0; !err && queue < port->xsk_count; queue++)
+		err = filter_set_socket(&port->filter, queue, port->xsks[queue]->fd);
+	return err;
 }
 
 static int update_program(struct daemon *daemon, struct device *device)
@@ -143,15 +166,18 @@ static int update_program(struct daemon *daemon, struct device *device)
 		return 0;
 	if (port->filter.attached)
 		log_line("%s: the XDP program was removed or replaced", port->link.name);
-	drop_program(daemon, device);
+	close_maps(daemon, device);
 	err = supervisor_get_filter(daemon->fds.supervisor, port->index, &port->filter);
-	if (err)
+	if (err) {
+		close_sockets(port, 0);
 		return err;
+	}
 	port->link.xdp_prog_id = port->filter.prog_id;
 	filter_clear(&port->filter);
 	port_claim_addresses(port);
 	host_fill_filter(&daemon->host, port);
 	err = filter_configure(&port->filter, &config) ?: rejects_open(daemon, device);
+	err = err ?: hand_over_sockets(port);
 	if (err) {
 		log_line("%s: cannot use the XDP program's maps: %s", port->link.name,
 			 strerror(-err));
@@ -196,12 +222,24 @@ static void set_active(struct daemon *daemon, struct port *port, bool active)
 		log_line("%s: the port is %s", port->name, active ? "active" : "down");
 }
 
+/* Attempts stop the workers, so they become rare. Another's program is left until it goes. */
+static void plan_retry(struct daemon *daemon, struct device *device)
+{
+	if (!device->last_error || device->last_error == -EEXIST || device->last_error == -EPROTO) {
+		device->retry_delay = 0;
+		return;
+	}
+	device->retry_delay = min(max(2 * device->retry_delay, RETRY_MIN), RETRY_MAX);
+	timer_arm(&daemon->timers, &device->retry, clock_now() + device->retry_delay);
+}
+
 static void link_changed(struct net *net, struct port *port)
 {
 	struct daemon *daemon = daemon_of(net);
 	struct device *device = &daemon->devices[port->index];
 	uint32_t queues = port->xsk_count;
 
+	timer_cancel(&daemon->timers, &device->retry);
 	if (!port->link.present) {
 		log_line("%s: the interface %s is gone", port->name, port->link.name);
 		drop_program(daemon, device);
@@ -214,6 +252,15 @@ static void link_changed(struct net *net, struct port *port)
 	if (!device->last_error)
 		update_mtu(port, queues != port->xsk_count);
 	set_active(daemon, port, !device->last_error && port->link.running);
+	plan_retry(daemon, device);
+}
+
+static void retry(struct timer *timer)
+{
+	struct port *port = container_of(timer, struct device, retry)->port;
+
+	port->link.xdp_prog_id = port_query_program(port);
+	link_changed(port->net, port);
 }
 
 static void gids_changed(struct net *net, struct port *port)
@@ -246,6 +293,7 @@ void devices_init(struct daemon *daemon)
 		*port = (struct port){ .net = net, .index = i, .ifindex = options->ifindexes[i] };
 		snprintf(port->name, sizeof(port->name), "xroce%u", i);
 		daemon->devices[i].port = port;
+		timer_init(&daemon->devices[i].retry, retry);
 	}
 	if (options->private) {
 		net->ports[0].link = (struct link_state){
@@ -258,12 +306,13 @@ void devices_init(struct daemon *daemon)
 void devices_check(struct daemon *daemon)
 {
 	for (uint32_t i = 0; i < daemon->options->interface_count; i++) {
-		struct port *port = &daemon->net.ports[i];
+		struct device *device = &daemon->devices[i];
+		const struct port *port = device->port;
 
-		/* Without a program there is nothing to retry until netlink reports another. */
-		if (port->link.present && port->filter.attached &&
-		    count_queues(port) != port->xsk_count)
-			link_changed(&daemon->net, port);
+		if (port->link.present &&
+		    (port_query_program(port) != port->link.xdp_prog_id ||
+		     (!device->last_error && count_queues(port) != port->xsk_count)))
+			timer_arm(&daemon->timers, &device->retry, 0);
 	}
 }
 

@@ -82,6 +82,30 @@ bool link_concerns_us(const struct net *net, const struct nlmsghdr *msg)
 	return port_of(net, info->ifi_index, attrs) >= 0 || link_find(net, info->ifi_index);
 }
 
+static uint32_t program_of(const struct nlattr **attrs)
+{
+	return u32_or_zero(netlink_nested(attrs[IFLA_XDP], IFLA_XDP_PROG_ID));
+}
+
+static int take_program(const struct nlmsghdr *msg, void *id)
+{
+	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 };
+
+	netlink_attrs(msg, sizeof(struct ifinfomsg), attrs, IFLA_MAX);
+	*(uint32_t *)id = program_of(attrs);
+	return MNL_CB_OK;
+}
+
+uint32_t port_query_program(const struct port *port)
+{
+	uint32_t buf[NETLINK_REQUEST_SIZE / 4], id = port->link.xdp_prog_id;
+	struct ifinfomsg which = { .ifi_index = port->ifindex };
+
+	netlink_query(port->net, netlink_begin(buf, RTM_GETLINK, 0, &which, sizeof(which)),
+		      take_program, &id);
+	return id;
+}
+
 static void read_state(struct link_state *state, const struct link *link,
 		       const struct ifinfomsg *info, const struct nlattr **attrs)
 {
@@ -91,7 +115,7 @@ static void read_state(struct link_state *state, const struct link *link,
 	/* IFF_RUNNING follows the carrier up to a second late. */
 	state->running = info->ifi_flags & IFF_UP && info->ifi_flags & IFF_LOWER_UP;
 	state->mtu = u32_or_zero(attrs[IFLA_MTU]);
-	state->xdp_prog_id = u32_or_zero(netlink_nested(attrs[IFLA_XDP], IFLA_XDP_PROG_ID));
+	state->xdp_prog_id = program_of(attrs);
 }
 
 static int add_link(const struct nlmsghdr *msg, void *data)

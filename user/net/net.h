@@ -87,6 +87,9 @@ void net_close(struct net *net);
 int net_event_fd(const struct net *net);
 void net_handle_events(struct net *net);
 
+/* Ask the kernel which XDP program a port has now; BPF links come and go unannounced. */
+uint32_t port_query_program(const struct port *port);
+
 /* The name of a GID's interface, or "" if it is gone. */
 const char *net_link_name(const struct net *net, int ifindex);
 
