@@ -23,7 +23,7 @@ CASE(dlopen_finds_the_device)
 
 CASE(unrelated_calls_leave_no_trace)
 {
-	const char *volatile no_path = NULL;
+	int (*volatile unchecked_access)(const char *path, int mode) = access;
 	int fd = open("/tmp", O_TMPFILE | O_WRONLY, 0400);
 	struct stat st;
 
@@ -35,7 +35,8 @@ CASE(unrelated_calls_leave_no_trace)
 	FAILS(close(fd), EBADF);
 	FAILS(write(-1, "x", 1), EBADF);
 	FAILS(close_range(5, 4, 0), EINVAL);
-	FAILS(access(no_path, F_OK), EFAULT); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker) */
+	FAILS(unchecked_access(NULL, F_OK), EFAULT);
 	CHECK(count_entries("/proc/self/fd") == 4 && count_entries("/proc/self/task") == 1);
 }
 

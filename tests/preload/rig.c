@@ -210,7 +210,8 @@ void block_in(struct blocked *blocked, int (*call)(void *arg), void *arg)
 	AWAIT(blocked->tid && is_asleep(blocked));
 }
 
-int get_cm_event(void *channel)
+/* Cancellation would leave the red zones of this frame poisoned. */
+__attribute__((no_sanitize("address"))) int get_cm_event(void *channel)
 {
 	struct rdma_cm_event *event;
 
