@@ -77,6 +77,7 @@ static const char *const allowed[] = {
 	/* The sanitizers' reports and leak check */
 	"clone", "ptrace", "prctl", "wait4", "getppid", "open", "getdents", "getdents64", "stat", "fstat",
 	"newfstatat", "sigaltstack", "mmap", "mprotect", "pipe", "pipe2", "nanosleep", "ioctl", "tgkill",
+	"sched_getaffinity", /* by a worker that is still starting */
 #endif
 	/* clang-format on */
 };
