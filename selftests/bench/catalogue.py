@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""What is measured, and against what."""
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from . import footprint, transfers, yardsticks
+from .results import Figure, Row, Sample, Target
+from .testbed import Testbed
+
+OPERATIONS = ("write", "send", "read")
+LOSSES = {0: None, 0.1: 0.8, 1: 0.5}
+MIB = 1 << 20
+RETH = 16
+
+Probe = Callable[[Testbed], Sample]
+
+
+def probes() -> Iterator[tuple[str, Probe]]:
+    """A round. The machine's speed drifts, so a probe runs close to those it is compared with."""
+    for mtu in (4096, 1024):
+        for operation in OPERATIONS:
+            yield f"{operation}-{mtu}", partial(transfers.stream, operation=operation, mtu=mtu)
+        yield f"raw-{mtu}", partial(yardsticks.raw_xdp, payload=mtu)
+        if mtu == 4096:
+            yield "tcp", yardsticks.tcp_stream
+    yield "raw-64", partial(yardsticks.raw_xdp, payload=64, headers=RETH)
+    yield "write-64", partial(transfers.stream, size=64)
+    yield "write-64-traced", partial(transfers.traced, size=64)
+    for operation in ("send", "write"):
+        yield f"{operation}-lat", partial(transfers.ping_pong, operation=operation, size=64)
+    yield "tcp-lat", partial(yardsticks.tcp_ping_pong, size=64)
+    yield "tcp-local", partial(yardsticks.tcp_loopback, size=MIB)
+    yield "local", partial(transfers.within_host, size=MIB)
+    yield "many-qps", partial(transfers.stream, qps=1000)
+    yield "traced", transfers.traced
+    yield "one-qp", transfers.stream
+    yield "among-idle", partial(footprint.among_idle, count=10_000)
+    yield "idle", footprint.idle
+    yield "icrc", footprint.icrc
+    for operation in ("write", "read"):
+        for loss in LOSSES:
+            yield (f"{operation}-{loss}%",
+                   partial(transfers.lossy, operation=operation, percent=loss))
+    yield "incast", transfers.incast
+    for loss in LOSSES:
+        yield f"tcp-{loss}%", partial(yardsticks.tcp_lossy, percent=loss)
+
+
+def at_least(bound: float) -> Target:
+    return Target(bound, at_least=True)
+
+
+def at_most(bound: float) -> Target:
+    return Target(bound, at_least=False)
+
+
+def versus(measure: str, title: str, probe: str, yardstick_name: str, yardstick: str,
+           target: Target | None = None, key: str = "Gb/s", unit: str = "") -> Row:
+    """The same figure from two probes."""
+    return Row(measure, title, unit or key, Figure(probe, key), yardstick_name,
+               Figure(yardstick, key), target)
+
+
+def speed_rows() -> Iterator[Row]:
+    for mtu in (4096, 1024):
+        for operation in OPERATIONS:
+            name, title = f"{operation}-{mtu}", f"64 KiB {operation.upper()}, path MTU {mtu}"
+            yield versus(name, title, name, "raw AF_XDP", f"raw-{mtu}", at_least(0.8))
+            yield versus(name, title, name, "TCP", "tcp")
+    yield versus("rate", "64 B WRITE rate", "write-64", "raw AF_XDP", "raw-64", at_least(0.7),
+                 "Mpps")
+    for operation in ("send", "write"):
+        name, title = f"{operation}-lat", f"ib_{operation}_lat, 64 B"
+        yield versus(name, f"{title}, median", name, "blocking TCP", "tcp-lat", at_most(2),
+                     "median", "µs")
+        yield Row(name, f"{title}, 99th percentile", "µs", Figure(name, "p99"), "its median",
+                  Figure(name, "median"), at_most(3))
+    yield versus("local", "1 MiB WRITE within one host", "local", "loopback TCP", "tcp-local",
+                 at_least(0.5))
+
+
+def cost_rows() -> Iterator[Row]:
+    yield versus("qps-active", "1,000 active QPs", "many-qps", "one QP", "one-qp", at_least(0.8))
+    yield versus("qps-among", "One QP among 10,000 idle", "among-idle", "one QP", "one-qp",
+                 at_least(0.95))
+    yield Row("memory", "Daemon's private memory per QP", "KiB", Figure("among-idle", "private"),
+              target=at_most(4))
+    yield Row("memory", "Shared rings per QP, depth 1", "KiB", Figure("among-idle", "shared"))
+    yield Row("idle", "Idle daemon, share of a core", "%", Figure("idle", "%"), target=at_most(1))
+    yield Row("idle", "Idle daemon, resident", "MiB", Figure("idle", "MiB"), target=at_most(64))
+    yield Row("icrc", "ICRC in BPF, 4 KiB frame", "Gb/s", Figure("icrc", "xroce"), "slicing-by-8",
+              Figure("icrc", "slicing"), at_least(2.5))
+    yield versus("trace", "64 KiB WRITE under xroce trace", "traced", "untraced", "one-qp",
+                 at_least(0.97))
+    yield versus("trace", "64 B WRITE under xroce trace", "write-64-traced", "untraced", "write-64",
+                 key="Mpps")
+
+
+def network_rows() -> Iterator[Row]:
+    for name, title in [("write", "64 KiB WRITE"), ("read", "64 KiB READ"), ("tcp", "TCP")]:
+        for loss, share in LOSSES.items():
+            if share:
+                yield versus("loss", f"{title}, {loss}% loss", f"{name}-{loss}%", "no loss",
+                             f"{name}-0%", None if name == "tcp" else at_least(share))
+    yield Row("incast", "Four senders, together", "Mb/s", Figure("incast", "Mb/s"), "bottleneck",
+              Figure("incast", "limit"), at_least(0.8))
+    yield Row("incast", "Four senders, Jain's index", "", Figure("incast", "jain"),
+              target=at_least(0.9))
+    yield Row("incast", "Four senders, QPs in error", "", Figure("incast", "errors"),
+              target=at_most(0))
+
+
+PROBES = dict(probes())
+ROWS = [*speed_rows(), *cost_rows(), *network_rows()]

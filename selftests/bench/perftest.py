@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Running stock perftest, and reading its table."""
+import re
+from collections.abc import Callable
+
+from harness import Failure, Host, Process
+from harness.programs import stock_pair
+
+from .results import Sample
+from .testbed import Testbed
+
+COMMON = "-x 1 -F"
+BANDWIDTH = f"{COMMON} --report_gbits --noPeak"
+# The fewest that perftest accepts.
+MIN_ITERATIONS = 5
+PILOT_BYTES = 32 << 20
+PILOT_ITERATIONS = 5000
+
+
+def columns(client: Process) -> list[float]:
+    row = re.search(r"^ *\d+\s+\d+(\s+\d+\.\d+){3,}", client.output, re.M)
+    if not row:
+        raise Failure(f"perftest printed no result\n{client}")
+    return [float(word) for word in row[0].split()]
+
+
+def read_bandwidth(client: Process) -> Sample:
+    size, _, _, _, million_messages = columns(client)
+    # Of the two columns that say the same, this one has more digits.
+    return {"Gb/s": million_messages * size * 8 / 1e3, "Mpps": million_messages}
+
+
+def read_latency(client: Process) -> Sample:
+    _, _, _, _, median, mean, _, p99, _ = columns(client)
+    return {"median": median, "p99": p99, "mean": mean}
+
+
+def paced(bed: Testbed, key: tuple, pilot: int, run: Callable[[int], tuple[Sample, float]]) \
+        -> Sample:
+    """Run enough iterations to fill a sample's time; run() also says how many fit in a second.
+
+    perftest's own timed mode would add seconds of margin. A first, short run is thrown away.
+    """
+    if key not in bed.paces:
+        _, bed.paces[key] = run(max(MIN_ITERATIONS, pilot))
+    sample, bed.paces[key] = run(max(MIN_ITERATIONS, round(bed.paces[key] * bed.settings.seconds)))
+    return sample
+
+
+def bandwidth(bed: Testbed, hosts: tuple[Host, ...], operation: str = "write", size: int = 65536,
+              mtu: int = 4096, qps: int = 1, loss: float = 0) -> Sample:
+    """The loss is the caller's doing. It is named here because it changes the pace."""
+    command = f"ib_{operation}_bw {BANDWIDTH} -s {size} -m {mtu} -q {qps}"
+
+    def run(iterations: int) -> tuple[Sample, float]:
+        sample = read_bandwidth(stock_pair(*hosts, f"{command} -n {iterations}")[1])
+        return sample, sample["Mpps"] * 1e6 / qps
+
+    pilot = min(PILOT_BYTES // size, PILOT_ITERATIONS) // qps
+    return paced(bed, (command, hosts, loss), pilot, run)
+
+
+def latency(bed: Testbed, hosts: tuple[Host, ...], operation: str, size: int) -> Sample:
+    """Half a round trip, in microseconds."""
+    command = f"ib_{operation}_lat {COMMON} -s {size}"
+
+    def run(iterations: int) -> tuple[Sample, float]:
+        sample = read_latency(stock_pair(*hosts, f"{command} -n {iterations}")[1])
+        return sample, 1e6 / (2 * sample["mean"])
+
+    return paced(bed, (command, hosts), 500, run)

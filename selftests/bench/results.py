@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Samples, and the judging of their medians against targets."""
+import statistics
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+# What one probe saw in one round.
+Sample = dict[str, float]
+
+
+class Figure(NamedTuple):
+    probe: str
+    key: str
+
+
+class Target(NamedTuple):
+    bound: float
+    at_least: bool
+
+    def met_by(self, value: float) -> bool:
+        return value >= self.bound if self.at_least else value <= self.bound
+
+
+@dataclass(frozen=True)
+class Row:
+    """The target is for the ratio to the yardstick or, if there is none, for the figure."""
+    measure: str
+    title: str
+    unit: str
+    figure: Figure
+    yardstick_name: str = ""
+    yardstick: Figure | None = None
+    target: Target | None = None
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [self.figure, self.yardstick] if self.yardstick else [self.figure]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    row: Row
+    verdict: str
+    value: float | None = None
+    yardstick: float | None = None
+    # What the target is for, and the least and the most that it was in any one round.
+    score: float | None = None
+    spread: tuple[float, float] | None = None
+
+
+def ratio(value: float, yardstick: float = 1) -> float:
+    return value / yardstick
+
+
+@dataclass
+class Results:
+    samples: dict[str, list[Sample]] = field(default_factory=dict)
+    failures: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, probe: str, sample: Sample) -> None:
+        self.samples.setdefault(probe, []).append(sample)
+
+    def fail(self, probe: str, why: str) -> None:
+        self.failures.setdefault(probe, []).append(why)
+
+    def judge(self, row: Row) -> Outcome:
+        """One failed round fails the row: the median of the survivors would flatter it."""
+        if any(figure.probe in self.failures for figure in row.figures):
+            return Outcome(row, "failed")
+        series = [[sample[key] for sample in self.samples[probe]] for probe, key in row.figures]
+        if row.yardstick and not all(series[1]):
+            return Outcome(row, "failed")
+        # Where none is allowed, one in any round is too many.
+        summarise = max if row.target == Target(0, at_least=False) else statistics.median
+        summaries = [summarise(values) for values in series]
+        score = ratio(*summaries)
+        rounds = [ratio(*values) for values in zip(*series)]
+        verdict = "" if not row.target else "met" if row.target.met_by(score) else "missed"
+        return Outcome(row, verdict, summaries[0], summaries[1] if row.yardstick else None, score,
+                       (min(rounds), max(rounds)))

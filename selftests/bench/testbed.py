@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""The namespaces that the probes share, and what is attached to their links."""
+import contextlib
+import functools
+from dataclasses import dataclass
+
+from harness import Bridge, Daemon, Failure, Host, Lab, wait_for
+
+PAIR_MTU = 9000
+# Just enough for path MTU 4096, so that TCP's packets are as long as RoCE's, and as often lost.
+BRIDGE_MTU = 4200
+SENDERS = 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    rounds: int
+    seconds: float
+    mode: str | None
+    threaded: bool
+    xroced: str
+
+
+class Testbed(Lab):
+    """Hosts `a` and `b` share a veth pair. The first host of any group is the server."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.running: dict[Host, Daemon] = {}
+        # Iterations a second, as last seen for each perftest command.
+        self.paces: dict[tuple, float] = {}
+
+    @functools.cached_property
+    def direct(self) -> tuple[Host, Host]:
+        return self.pair(mtu=PAIR_MTU)
+
+    @functools.cached_property
+    def switched(self) -> tuple[Bridge, list[Host]]:
+        bridge, *hosts = self.bridged(1 + SENDERS, mtu=BRIDGE_MTU)
+        for host in hosts:
+            # Otherwise TCP crosses the bridge in 64 KiB lumps, each with one chance of loss.
+            host.run("ethtool -K eth0 tso off gso off")
+        return bridge, hosts
+
+    @functools.cached_property
+    def mode(self) -> str:
+        """The XDP mode that the daemon really uses, which raw AF_XDP then uses too."""
+        host, _ = self.with_xroce(*self.direct)
+        return host.xdp()[1]
+
+    def thread_napi(self, host: Host) -> None:
+        """To be called once a program is attached: until then veth has no NAPI."""
+        if self.settings.threaded:
+            host.run(["sh", "-c", "echo 1 >/sys/class/net/eth0/threaded"])
+
+    def with_xroce(self, *hosts: Host) -> tuple[Host, ...]:
+        """Have daemons on these hosts and on no others."""
+        for host in set(self.running) - set(hosts):
+            self.running.pop(host).stop()
+        mode = f"--mode {self.settings.mode}" if self.settings.mode else ""
+        for host in hosts:
+            if host not in self.running:
+                self.running[host] = host.daemon(f"{mode} {self.settings.xroced} eth0")
+                self.thread_napi(host)
+        return hosts
+
+    def bare(self, *hosts: Host) -> tuple[Host, ...]:
+        """Have no daemon anywhere, and no XDP program on these hosts."""
+        self.with_xroce()
+        wait_for(lambda: not any(host.xdp() for host in hosts), "the XDP programs to go")
+        return hosts
+
+    def check(self) -> None:
+        for daemon in self.running.values():
+            daemon.check()
+
+    def reset(self) -> list[str]:
+        """Stop the daemons, whatever state they are in, and return what they said."""
+        logs = [str(daemon) for daemon in self.running.values()]
+        while self.running:
+            with contextlib.suppress(Failure):
+                self.running.popitem()[1].stop()
+        return logs

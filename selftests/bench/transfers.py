@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Probes of xroce's speed."""
+import contextlib
+import math
+import subprocess
+
+from harness import Failure, serving, tcp_listener
+from harness.paths import BUILD
+from harness.programs import STOCK_PORT
+
+from . import faults, perftest
+from .results import Sample
+from .testbed import Testbed
+
+BOTTLENECK_MEGABITS = 500
+
+
+def stream(bed: Testbed, **shape: int | str) -> Sample:
+    return perftest.bandwidth(bed, bed.with_xroce(*bed.direct), **shape)
+
+
+def ping_pong(bed: Testbed, operation: str, size: int) -> Sample:
+    return perftest.latency(bed, bed.with_xroce(*bed.direct), operation, size)
+
+
+def within_host(bed: Testbed, size: int) -> Sample:
+    host, _ = bed.with_xroce(*bed.direct)
+    return perftest.bandwidth(bed, (host, host), size=size)
+
+
+def traced(bed: Testbed, **shape: int | str) -> Sample:
+    """While `xroce trace` follows every QP of the sender."""
+    _, sender = bed.with_xroce(*bed.direct)
+    with sender.start([BUILD / "xroce", "trace"], stdout=subprocess.DEVNULL) as tracer:
+        sample = stream(bed, **shape)
+        if not tracer.running:
+            raise Failure(f"the tracer ended early\n{tracer}")
+    return sample
+
+
+def lossy(bed: Testbed, operation: str, percent: float) -> Sample:
+    bridge, hosts = bed.switched
+    pair = bed.with_xroce(*hosts[:2])
+    with faults.losing(bridge, percent, "udp dport 4791"):
+        sample = perftest.bandwidth(bed, pair, operation, loss=percent)
+        return {**sample, "dropped": sum(bridge.hits())}
+
+
+def incast(bed: Testbed) -> Sample:
+    """Timed, not counted: each sender must be measured while all the others are sending."""
+    bridge, hosts = bed.switched
+    receiver, *senders = bed.with_xroce(*hosts)
+    seconds = 2 + math.ceil(2 * bed.settings.seconds)
+    commands = {port: f"ib_write_bw {perftest.BANDWIDTH} -D {seconds} -f 1 -p {port}"
+                for port in range(STOCK_PORT, STOCK_PORT + len(senders))}
+    with faults.bottleneck(bridge, receiver, BOTTLENECK_MEGABITS), contextlib.ExitStack() as stack:
+        for port, command in commands.items():
+            stack.enter_context(serving(receiver, command, tcp_listener(port)))
+        clients = [stack.enter_context(sender.start(f"{command} {receiver.ip}", xroce=True))
+                   for sender, command in zip(senders, commands.values())]
+        failed = ["Completion with error" in client.wait(check=False).output for client in clients]
+        rates = [0 if error else perftest.read_bandwidth(client)["Gb/s"] * 1e3
+                 for client, error in zip(clients, failed)]
+    squares = sum(rate * rate for rate in rates)
+    return {"Mb/s": sum(rates), "limit": BOTTLENECK_MEGABITS, "errors": sum(failed),
+            "jain": sum(rates) ** 2 / (len(rates) * squares) if squares else 0}
