@@ -15,6 +15,7 @@ from harness.needs import need
 
 XROCE = BUILD / "xroce"
 LIBRARY = BUILD / "libxroce-preload.so"
+PROBE = BUILD / "tests/preload/probe"
 PRIVATE = [XROCE, "run", "--private"]
 NO_DAEMON = {"XROCE_SOCKET": "xroce-test-nobody-listens"}
 # Takes a port and a pingpong's command line, and starts the client when the server listens.
@@ -139,8 +140,8 @@ def test_pingpong(program):
 
 
 def test_some_loss_is_survived():
-    result = run(pingpong("ibv_rc_pingpong -e -c -n 20", ["--loss", "5", "--seed", "1"]))
-    assert result.output.count("20 iters in") == 2 and "invalid data" not in result.output
+    """Not a pingpong, whose server leaves without knowing whether its last ACK arrived."""
+    run([*PRIVATE, "--loss", "5", "--seed", "1", PROBE, "threads_share_the_connection"])
 
 
 def test_total_loss_is_an_error():
@@ -150,7 +151,7 @@ def test_total_loss_is_an_error():
 
 def test_two_at_once_do_not_meet():
     need("rdma")
-    with Job(f"exec {BUILD}/tests/preload/probe hold_3000_qps") as first:
+    with Job(f"exec {PROBE} hold_3000_qps") as first:
         first.expect("^ready$")
         assert "qp 0" in run([*PRIVATE, "rdma", "resource"]).output
         assert "qp 3000" in run([XROCE, "run", "rdma", "resource"],

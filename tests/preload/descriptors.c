@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Paths, and what programs do to descriptors. */
+#include <dlfcn.h>
 #include <limits.h>
 #include <rdma/ib_user_verbs.h>
 #include <sys/resource.h>
@@ -31,6 +32,19 @@ CASE(nodes_are_character_devices)
 	FAILS(stat("/dev/infiniband/uverbs1", &st), ENOENT);
 	FAILS(open("/dev/infiniband/uverbs00", O_RDWR), ENOENT);
 	FAILS(open(RIG_NODE, O_DIRECTORY), ENOTDIR);
+}
+
+CASE(old_and_fortified_entry_points_agree)
+{
+	int (*xstat)(int, const char *, struct stat *) = dlsym(RTLD_DEFAULT, "__xstat");
+	int (*fxstat)(int, int, struct stat *) = dlsym(RTLD_DEFAULT, "__fxstat64");
+	int (*open_2)(const char *, int) = dlsym(RTLD_DEFAULT, "__open_2");
+	struct stat st;
+
+	CHECK(xstat && fxstat && open_2);
+	CHECK(!xstat(1, RIG_NODE, &st) && is_uverbs0(&st));
+	CHECK(!xstat(1, "/", &st) && S_ISDIR(st.st_mode));
+	CHECK(!fxstat(1, open_2(RIG_NODE, O_RDWR), &st) && is_uverbs0(&st));
 }
 
 CASE(paths_resolve_within_sys)
