@@ -46,7 +46,7 @@ CASE(registration_checks_the_same_on_an_old_kernel)
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
 	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(madvise), 1,
-				SCMP_A2(SCMP_CMP_GE, MADV_POPULATE_READ)));
+				SCMP_A2(SCMP_CMP_GE, MADV_POPULATE_READ, 0)));
 	CHECK(!seccomp_load(filter));
 	check_ranges();
 }
