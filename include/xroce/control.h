@@ -68,6 +68,21 @@ enum xroce_request_op {
 	 *   MIGRATE_ID  fd must hold the old channel's file
 	 */
 	XROCE_UCMA,
+
+	/*
+	 * The rest have their structures in observe.h. For a QPN they give EACCES if it is another
+	 * user's, and ENOENT if it neither exists nor is remembered.
+	 */
+	/* Reply: struct xroce_totals. */
+	XROCE_READ_TOTALS,
+	/* arg: a QPN. Reply: struct xroce_diagnosis. */
+	XROCE_DIAGNOSE,
+	/* Like XROCE_LIST_QPS, with a struct xroce_diagnosis for each QP that is not healthy. */
+	XROCE_LIST_TROUBLE,
+	/* arg: a QPN, or 0 for all. value: the file. Descriptor: a struct xroce_tap. */
+	XROCE_OPEN_TRACE,
+	/* The same for frames. EPERM: the client is neither root nor a private daemon's owner. */
+	XROCE_OPEN_CAPTURE,
 };
 
 enum xroce_device_fd {

@@ -85,7 +85,9 @@ enum xroce_qp_state {
 	X(completion_errors, "Completions written with an error status, flushes included") \
 	X(ecn_marks, "Packets received with Congestion Experienced") \
 	X(cnps_sent, "Congestion notifications sent") \
-	X(cnps_received, "Congestion notifications received")
+	X(cnps_received, "Congestion notifications received") \
+	X(retries_exceeded, "Requests that failed because retry_cnt ran out") \
+	X(rnr_retries_exceeded, "Requests that failed because rnr_retry ran out")
 /* clang-format on */
 
 #define XROCE_COUNTER_FIELD(name, meaning) __u64 name;

@@ -23,6 +23,10 @@ extern const struct command run_command;
 extern const struct command attach_command;
 extern const struct command detach_command;
 extern const struct command status_command;
+extern const struct command stats_command;
+extern const struct command why_command;
+extern const struct command trace_command;
+extern const struct command capture_command;
 extern const struct command verify_command;
 extern const struct command doctor_command;
 

@@ -7,8 +7,8 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-	&run_command,	 &attach_command, &detach_command,
-	&status_command, &verify_command, &doctor_command,
+	&run_command, &attach_command, &detach_command,	 &status_command, &stats_command,
+	&why_command, &trace_command,  &capture_command, &verify_command, &doctor_command,
 };
 
 static const struct command *current;

@@ -16,7 +16,6 @@
 
 #define MAD_MAILBOX_SIZE 1024
 #define MAD_BATCH	 64
-#define PUBLISH_PERIOD	 (500 * MSEC)
 #define CHECK_PERIOD	 (400 * MSEC) /* so that each wake-up to publish checks too */
 #define REFRESH_ATTEMPTS 10
 
@@ -84,6 +83,7 @@ static void publish(struct timer *timer)
 	struct daemon *daemon = container_of(timer, struct daemon, publish_timer);
 
 	host_publish(&daemon->host);
+	totals_update(daemon);
 	timer_arm(&daemon->timers, timer, daemon->host.now + PUBLISH_PERIOD);
 }
 
@@ -111,6 +111,8 @@ static void run(struct daemon *daemon)
 		}
 		timers_run(&daemon->timers, daemon->host.now);
 		leave(daemon);
+		if (daemon->totals_unwritten)
+			hw_counters_write(daemon);
 		if (now >= next_check) {
 			devices_check(daemon);
 			next_check = now + CHECK_PERIOD;
@@ -161,6 +163,7 @@ static bool start(struct daemon *daemon)
 		if (!sandbox_restrict_calls())
 			return false;
 		sysfs_write_classes(daemon->fds.sysfs);
+		observer_init(daemon);
 		devices_init(daemon);
 		do
 			err = net_refresh(&daemon->net);
@@ -174,6 +177,7 @@ static bool start(struct daemon *daemon)
 		if (daemon->devices[i].last_error || !daemon->net.ports[i].link.present)
 			return false;
 	daemon->started = true;
+	hw_counters_write(daemon);
 	timer_init(&daemon->publish_timer, publish);
 	timer_arm(&daemon->timers, &daemon->publish_timer, clock_now() + PUBLISH_PERIOD);
 	return true;

@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "daemon/observe.h"
 #include "daemon/options.h"
 #include "net/mailbox.h"
 #include "verbs/client.h"
@@ -18,6 +19,9 @@
 
 /* The most buffers that a worker takes from one ring or mailbox in a batch. */
 #define RX_BUDGET 128
+
+/* How often the maps and the counters in sysfs are brought up to date. */
+#define PUBLISH_PERIOD (500 * MSEC)
 
 struct daemon;
 
@@ -51,6 +55,14 @@ struct device {
 	uint64_t tx_drops; /* no link, no neighbour, no room, or too long */
 	struct watch rejects_watch;
 	struct ring_buffer *rejects;
+	uint32_t rejects_budget;
+	uint64_t explained_at[XROCE_DROP_REASONS];
+
+	uint64_t link_downs;
+	struct xroce_device_totals settled; /* all arrivals, and the rest for destroyed QPs */
+	struct xroce_device_totals totals;
+	bool totals_stale, has_files;
+	uint64_t in_files[32]; /* what hw_counters_write() last wrote */
 };
 
 /* What the serving process is born with. */
@@ -77,7 +89,15 @@ struct daemon {
 	struct list sessions, accounts;
 	struct watch listener_watch;
 	struct timer listener_timer, publish_timer;
+
+	struct observer observer;
+	bool totals_unwritten;
 };
+
+static inline bool daemon_captures(const struct daemon *daemon)
+{
+	return __builtin_expect(!list_empty(&daemon->observer.captures), false);
+}
 
 /* control.c */
 int daemon_main(const struct options *options, const struct inheritance *fds);
@@ -104,12 +124,15 @@ void datapath_kick(struct worker *worker);
 /* device.c */
 extern const struct net_ops device_net_ops;
 void devices_init(struct daemon *daemon);
+/* Give the XDP program its settings. Returns 0 or -errno. */
+int device_configure(struct daemon *daemon, struct device *device);
 /* Notice what netlink does not announce. Called without the lock: the kernel may make it wait. */
 void devices_check(struct daemon *daemon);
 void devices_close(struct daemon *daemon);
 
 /* rejects.c: the XDP program's samples of the frames that it dropped */
 int rejects_open(struct daemon *daemon, struct device *device);
+void rejects_drain(struct device *device);
 void rejects_close(struct daemon *daemon, struct device *device);
 /* Log a dropped frame, and leave a remark on its QP if the caller may: worker NULL, or its owner.
  */
@@ -122,12 +145,14 @@ void sessions_close(struct daemon *daemon);
 
 /* report.c */
 int report_devices(struct daemon *daemon, struct command *cmd);
+void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xroce_qp_info *info);
 int report_qps(struct daemon *daemon, const struct client *client, uint32_t position,
 	       struct command *cmd);
 
 /* sysfs.c */
 void sysfs_write_classes(int root);
 void sysfs_write_device(int root, const struct port *port);
+void sysfs_write_counter(int root, const struct port *port, const char *path, uint64_t value);
 void sysfs_write_gids(int root, const struct port *port);
 
 #endif

@@ -74,6 +74,7 @@ static bool icrc_holds(const struct arrival *in)
 		.icrc_errors = 1,
 	};
 	filter_tally(&in->port->filter, &correction);
+	capture_drop(daemon, in->port, XROCE_DROP_ICRC, in->data, in->len, in->len);
 	rejects_explain(daemon, in->worker, in->port, XROCE_DROP_ICRC, in->data, in->len);
 	return false;
 }
@@ -86,6 +87,8 @@ static void dispatch(struct arrival *in)
 
 	if (frame_parse(&in->frame, in->data, in->len) != FRAME_OK || !icrc_holds(in))
 		return;
+	if (daemon_captures(daemon) && !in->flags)
+		capture_frame(daemon, in->port, XROCE_FRAME_IN, in->data, in->len);
 	qpn = in->frame.packet.dest_qpn;
 	if (qpn == XROCE_QPN_GSI) {
 		forward(in, &daemon->mads);
@@ -204,6 +207,10 @@ static void send_locally(struct worker *worker, const struct port *port, const s
 	letter->len = frame_build(letter->frame, &path->route->link, &path->flow, pkt);
 	letter->port = port->index;
 	letter->flags = LETTER_LOCAL;
+	if (daemon_captures(worker->daemon)) {
+		frame_seal(letter->frame, letter->len, &path->route->link);
+		capture_frame(worker->daemon, port, XROCE_FRAME_LOCAL, letter->frame, letter->len);
+	}
 	mailbox_commit(box);
 }
 
@@ -224,6 +231,8 @@ static void send_on_wire(struct worker *worker, const struct path *path, const s
 	}
 	len = frame_build(frame, &route->link, &path->flow, pkt);
 	frame_seal(frame, len, &route->link);
+	if (daemon_captures(worker->daemon))
+		capture_frame(worker->daemon, route->port, XROCE_FRAME_OUT, frame, len);
 	xsk_tx_commit(xsk, len);
 	worker->unsent_ports |= 1U << route->port->index;
 }

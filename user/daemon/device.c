@@ -156,9 +156,16 @@ static int hand_over_sockets(struct port *port)
 	return err;
 }
 
+int device_configure(struct daemon *daemon, struct device *device)
+{
+	struct xroce_config config = { .icrc_xdp_max = daemon->options->icrc_xdp_max,
+				       .report_all = daemon_captures(daemon) };
+
+	return filter_configure(&device->port->filter, &config);
+}
+
 static int update_program(struct daemon *daemon, struct device *device)
 {
-	struct xroce_config config = { .icrc_xdp_max = daemon->options->icrc_xdp_max };
 	struct port *port = device->port;
 	int err;
 
@@ -176,7 +183,7 @@ static int update_program(struct daemon *daemon, struct device *device)
 	filter_clear(&port->filter);
 	port_claim_addresses(port);
 	host_fill_filter(&daemon->host, port);
-	err = filter_configure(&port->filter, &config) ?: rejects_open(daemon, device);
+	err = device_configure(daemon, device) ?: rejects_open(daemon, device);
 	err = err ?: hand_over_sockets(port);
 	if (err) {
 		log_line("%s: cannot use the XDP program's maps: %s", port->link.name,
@@ -217,6 +224,7 @@ static void set_active(struct daemon *daemon, struct port *port, bool active)
 	sysfs_write_device(daemon->fds.sysfs, port);
 	if (!changed)
 		return;
+	daemon->devices[port->index].link_downs += !active;
 	host_port_event(&daemon->host, port, active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
 	if (port->ifindex)
 		log_line("%s: the port is %s", port->name, active ? "active" : "down");

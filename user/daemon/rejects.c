@@ -10,6 +10,10 @@
 #include "verbs/context.h"
 #include "wire/icrc_cause.h"
 
+/* During a capture XDP reports every frame, and a flood must not keep the workers stopped. */
+#define EXPLAIN_GAP   (100 * MSEC)
+#define REJECTS_BATCH 256 /* a ringful */
+
 static void describe(char *text, size_t size, enum xroce_drop_reason reason,
 		     const struct frame *frame)
 {
@@ -64,25 +68,39 @@ void rejects_explain(struct daemon *daemon, struct worker *worker, const struct 
 static int take_sample(void *arg, void *data, size_t size)
 {
 	const struct xroce_reject *reject = data;
-	struct port *port = arg;
+	struct device *device = arg;
+	struct daemon *daemon = container_of(device->port->net, struct daemon, net);
+	uint32_t reason = reject->reason, len;
 
-	if (size >= offsetof(struct xroce_reject, frame) && reject->reason < XROCE_DROP_REASONS)
-		rejects_explain(container_of(port->net, struct daemon, net), NULL, port,
-				reject->reason, reject->frame,
-				min(reject->len, size - offsetof(struct xroce_reject, frame)));
-	return 0;
+	if (size < offsetof(struct xroce_reject, frame) || reason >= XROCE_DROP_REASONS)
+		return 0;
+	len = min(reject->len, size - offsetof(struct xroce_reject, frame));
+	capture_drop(daemon, device->port, reason, reject->frame, len, reject->len);
+	if (!daemon_captures(daemon) ||
+	    daemon->host.now >= device->explained_at[reason] + EXPLAIN_GAP) {
+		device->explained_at[reason] = daemon->host.now;
+		rejects_explain(daemon, NULL, device->port, reason, reject->frame, len);
+	}
+	return --device->rejects_budget ? 0 : -EAGAIN;
+}
+
+void rejects_drain(struct device *device)
+{
+	device->rejects_budget = REJECTS_BATCH;
+	if (device->rejects)
+		ring_buffer__consume(device->rejects);
 }
 
 static void samples_ready(struct daemon *daemon, struct watch *watch)
 {
-	ring_buffer__consume(container_of(watch, struct device, rejects_watch)->rejects);
+	rejects_drain(container_of(watch, struct device, rejects_watch));
 }
 
 int rejects_open(struct daemon *daemon, struct device *device)
 {
 	int fd = device->port->filter.map_fd[LOADER_MAP_REJECTS];
 
-	device->rejects = ring_buffer__new(fd, take_sample, device->port, NULL);
+	device->rejects = ring_buffer__new(fd, take_sample, device, NULL);
 	if (!device->rejects)
 		return -errno;
 	device->rejects_watch.ready = samples_ready;

@@ -31,15 +31,14 @@ int report_devices(struct daemon *daemon, struct command *cmd)
 	return 0;
 }
 
-static void describe(const struct verbs_qp *qp, const struct client *asker,
-		     struct xroce_qp_info *info)
+void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xroce_qp_info *info)
 {
 	const struct client *owner = context_client(qp->ctx);
 
 	*info = (struct xroce_qp_info){
 		.device = qp->ctx->port->index,
 		.service = qp->qp.config.service,
-		.hidden = asker->uid && asker->uid != owner->uid,
+		.hidden = !may_see(asker, owner->uid),
 		.stats.qpn = qp_number(&qp->qp),
 		.proto = { .qpn = qp_number(&qp->qp), .state = qp->qp.attr.state },
 	};
@@ -60,7 +59,7 @@ int report_qps(struct daemon *daemon, const struct client *client, uint32_t posi
 
 	for (; position < XROCE_MAX_DEVICE_QPS && count < room; position++)
 		if (daemon->host.qps[position])
-			describe(daemon->host.qps[position], client, &info[count++]);
+			report_qp(daemon->host.qps[position], client, &info[count++]);
 	cmd->value = position < XROCE_MAX_DEVICE_QPS ? position : 0;
 	cmd->reply_len = count * sizeof(*info);
 	return 0;

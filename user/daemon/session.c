@@ -121,6 +121,16 @@ static int serve(struct daemon *daemon, struct session *session,
 		return uverbs_command(client, request->arg, cmd);
 	case XROCE_UCMA:
 		return ucma_command(client, request->arg, cmd);
+	case XROCE_READ_TOTALS:
+		return totals_report(daemon, cmd);
+	case XROCE_DIAGNOSE:
+		return why_qp(daemon, client, request->arg, cmd);
+	case XROCE_LIST_TROUBLE:
+		return why_list(daemon, client, request->arg, cmd);
+	case XROCE_OPEN_TRACE:
+		return tracer_open(daemon, client, request->arg, cmd);
+	case XROCE_OPEN_CAPTURE:
+		return capture_open(daemon, client, cmd);
 	default:
 		return -EOPNOTSUPP;
 	}

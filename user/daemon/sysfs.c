@@ -142,6 +142,13 @@ void sysfs_write_device(int root, const struct port *port)
 	write_port(root, port);
 }
 
+void sysfs_write_counter(int root, const struct port *port, const char *path, uint64_t value)
+{
+	struct dir dir = subdir(root, "class/infiniband/%s/ports/1", port->name);
+
+	put(&dir, path, "%llu\n", (unsigned long long)value);
+}
+
 /* libibverbs wants a zero GID and a type even for an empty slot. */
 void sysfs_write_gids(int root, const struct port *port)
 {

@@ -185,10 +185,10 @@ void completer_receive(struct qp *qp, const struct packet *pkt)
 		/* A repeat of the latest ACK is how a peer announces new credits. */
 		if (is_ack && kind == XROCE_AETH_ACK && psn_distance(req->unacked, pkt->psn) == 1)
 			note_credits(qp, pkt->syndrome);
-		else if (is_ack && kind == XROCE_AETH_NAK && req->max_psn != req->unacked &&
+		else if (is_ack && kind != XROCE_AETH_RNR_NAK && req->max_psn != req->unacked &&
 			 req->unacked == qp->attr.sq_psn)
 			qp_remark(qp, "PSN mismatch: the peer expects %u, but sq_psn is %u",
-				  pkt->psn, qp->attr.sq_psn);
+				  psn_add(pkt->psn, kind == XROCE_AETH_ACK), qp->attr.sq_psn);
 		qp->counters.duplicates += !is_ack;
 		return;
 	}

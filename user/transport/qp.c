@@ -92,6 +92,8 @@ void qp_set_state(struct qp *qp, enum xroce_qp_state state)
 	if (state == old)
 		return;
 	qp->attr.state = state;
+	if (state < XROCE_QPS_SQE)
+		qp->remarked_at = 0;
 	qp_trace(qp, TRACE_STATE, state, old, 0);
 	qp->config.ops->state_changed(qp, old);
 
@@ -138,6 +140,7 @@ void qp_remark(struct qp *qp, const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(qp->remark, sizeof(qp->remark), fmt, args);
 	va_end(args);
+	qp->remarked_at = qp_now(qp);
 	log_limited("QP %u: %s", qp_number(qp), qp->remark);
 }
 

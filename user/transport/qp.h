@@ -77,6 +77,8 @@ struct requester {
 	bool after_rnr;		      /* what is being resent was refused, not lost */
 	bool cautious;		      /* one packet at a time until something is acknowledged */
 	bool recovering;	      /* gone back for a missing response; later ones are stale */
+	bool gave_up;		      /* the retries ran out */
+	uint64_t progress_at;	      /* since when unacked has been waiting */
 	uint64_t rnr_until, ack_deadline, probe_deadline;
 	bool probe_due;
 	uint8_t probe_backoff;
@@ -107,6 +109,8 @@ struct responder {
 	struct list node;
 	uint32_t expected_psn, msn;
 	uint32_t stray_psn; /* the last one that was not expected */
+	uint64_t first_stray_at;
+	uint64_t dry_since; /* when a message first found no receive; 0 once one has */
 	bool established;
 	bool nak_sent; /* and so silent until expected_psn arrives */
 
@@ -157,6 +161,7 @@ struct qp {
 	uint64_t last_heard;	   /* when a packet last arrived, or 0 */
 	char failure[QP_TEXT_LEN]; /* what first put the QP in error */
 	char remark[QP_TEXT_LEN];  /* the latest trouble that did not */
+	uint64_t remarked_at;	   /* 0 if the QP has since moved on to another working state */
 	struct trace trace;
 };
 

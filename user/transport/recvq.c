@@ -12,6 +12,7 @@ bool rq_take(struct qp *qp)
 	qp->resp.has_wqe = qp->config.ops->fetch_recv(qp, qp->recv_wqe);
 	if (qp->resp.has_wqe)
 		qp_trace(qp, TRACE_TAKE_RECV, 0, qp->recv_wqe->num_sge, qp->recv_wqe->wr_id);
+	qp->resp.dry_since = qp->resp.has_wqe ? 0 : qp->resp.dry_since ?: qp_now(qp);
 	return qp->resp.has_wqe;
 }
 

@@ -160,6 +160,7 @@ void responder_receive_rc(struct qp *qp, const struct packet *pkt)
 		return;
 	}
 	resp->stray_psn = pkt->psn;
+	resp->first_stray_at = resp->first_stray_at ?: qp_now(qp);
 	if (!psn_before(pkt->psn, resp->expected_psn)) {
 		qp->counters.out_of_sequence++;
 		if (!resp->nak_sent)

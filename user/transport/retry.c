@@ -80,6 +80,8 @@ void retry_sent(struct qp *qp, uint64_t psn, bool solicits_reply)
 
 	if (psn == req->unacked)
 		start_timers(qp);
+	if (psn == req->unacked && psn >= req->resent_below)
+		req->progress_at = qp_now(qp);
 	/* Only a first transmission gives a round trip that cannot be mistaken. */
 	if (solicits_reply && req->timed_at == NEVER && psn >= req->resent_below) {
 		req->timed_psn = psn;
@@ -101,6 +103,7 @@ void retry_progress(struct qp *qp, uint32_t packets)
 	if (req->last_probe && now - req->last_probe <= probe_interval(qp, true))
 		req->lossy_until = now + LOSS_MEMORY;
 	req->last_probe = 0;
+	req->progress_at = now;
 
 	req->retries = qp->attr.retry_cnt;
 	req->rnr_retries = qp->attr.rnr_retry;
@@ -134,6 +137,8 @@ static bool use_retry(struct qp *qp, const char *symptom)
 
 	if (req->retries--)
 		return true;
+	req->gave_up = true;
+	qp->counters.retries_exceeded++;
 	wqe_fail(qp, sq_at(qp, req->head), IBV_WC_RETRY_EXC_ERR,
 		 "%s at PSN %u, %u times over (QP %u at %s)", symptom,
 		 psn_distance(req->unacked, 0), qp->attr.retry_cnt + 1, qp->attr.dest_qpn,
@@ -163,6 +168,7 @@ void retry_not_ready(struct qp *qp, uint8_t timer_code)
 	if (req->psn == req->unacked)
 		return;
 	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && !req->rnr_retries--) {
+		qp->counters.rnr_retries_exceeded++;
 		wqe_fail(qp, sq_at(qp, req->head), IBV_WC_RNR_RETRY_EXC_ERR,
 			 "the peer has no receive posted, and rnr_retry is %u", qp->attr.rnr_retry);
 		sq_retire(qp);

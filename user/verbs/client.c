@@ -111,11 +111,14 @@ void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint
 void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...)
 {
 	struct qp *qp = own_qp(client, qpn);
+	char why[QP_TEXT_LEN];
 	va_list args;
 
-	if (!qp || qp->failure[0])
-		return;
 	va_start(args, fmt);
-	vsnprintf(qp->failure, sizeof(qp->failure), fmt, args);
+	vsnprintf(why, sizeof(why), fmt, args);
 	va_end(args);
+	if (qp && !qp->failure[0])
+		memcpy(qp->failure, why, sizeof(why));
+	else if (!qp && client->host->connection_failed)
+		client->host->connection_failed(client, why);
 }

@@ -79,7 +79,7 @@ void client_close_all(struct client *client);
  * QP. text must be a string constant with no conversion; detail is shown after it unless 0.
  */
 void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint32_t detail);
-/* And say why that QP will never connect, for `xroce why`. */
+/* And say why that QP, or an id without one, will never connect, for `xroce why`. */
 void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...) __printf(3, 4);
 
 #endif

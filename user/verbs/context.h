@@ -64,6 +64,12 @@ struct channel {
 	struct event_queue events;
 };
 
+/* The provider reads only the completion. The time fits in the slot's padding, so it is free. */
+struct cq_entry {
+	struct ib_uverbs_wc wc;
+	uint64_t written_at;
+};
+
 struct cq {
 	struct object obj;
 	struct context *ctx;
@@ -99,6 +105,9 @@ struct verbs_qp {
 
 	struct xroce_qp_stats untallied; /* arrivals that XDP did not count */
 	uint64_t published; /* qp.trace.seen when the maps were last brought up to date */
+	struct {
+		uint64_t seen, rx_packets, rx_bytes;
+	} totalled; /* likewise for the device's totals */
 	struct qp qp;
 };
 

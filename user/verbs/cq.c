@@ -74,7 +74,7 @@ static int create_cq(struct call *call, const struct ib_uverbs_ex_create_cq *cmd
 	cq = object_create(ctx, RESOURCE_CQ, sizeof(*cq));
 	if (!cq)
 		return -ENOMEM;
-	if (ring_create(ctx, &cq->ring, cmd->cqe, sizeof(struct ib_uverbs_wc))) {
+	if (ring_create(ctx, &cq->ring, cmd->cqe, sizeof(struct cq_entry))) {
 		cq_destroy(ctx, &cq->obj);
 		return -ENOMEM;
 	}
@@ -173,14 +173,14 @@ static void notify(struct cq *cq, struct qp *qp, bool solicited)
 
 bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited)
 {
-	struct ib_uverbs_wc *slot = ring_reserve(&cq->ring);
+	struct cq_entry *slot = ring_reserve(&cq->ring);
 
 	if (!slot && !cq->overrun)
 		object_event(cq->ctx, &cq->obj, IBV_EVENT_CQ_ERR);
 	cq->overrun = !slot;
 	if (!slot)
 		return false;
-	*slot = *wc;
+	*slot = (struct cq_entry){ *wc, qp->config.engine->now };
 	ring_produce(&cq->ring);
 	if (cq->channel)
 		notify(cq, qp, solicited || wc->status != IBV_WC_SUCCESS);

@@ -129,6 +129,8 @@ int host_add_qp(struct host *host, struct verbs_qp *qp)
 
 void host_remove_qp(struct host *host, struct verbs_qp *qp)
 {
+	if (host->qp_leaving)
+		host->qp_leaving(host, qp);
 	filter_remove_qp(&qp->ctx->port->filter, qp_number(&qp->qp));
 	host->qps[qp_number(&qp->qp) % XROCE_MAX_DEVICE_QPS] = NULL;
 	host->qp_count--;

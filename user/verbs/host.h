@@ -14,6 +14,7 @@
 
 #define HOST_MAX_LANES 64
 
+struct client;
 struct lane;
 struct ucma;
 struct verbs_qp;
@@ -33,6 +34,10 @@ struct host {
 	uint32_t group_count;
 	uint32_t gsi_psn;
 	struct ucma *ucma;
+
+	/* If set: a QP is about to go, or an rdma_cm id that has no QP will never connect. */
+	void (*qp_leaving)(struct host *host, struct verbs_qp *qp);
+	void (*connection_failed)(const struct client *client, const char *why);
 };
 
 /* Returns 0 or -ENOMEM. Add the lanes afterwards. */

@@ -167,11 +167,14 @@ void ucma_resolve_stop(struct ucma_id *id)
 
 static void fail_resolving(struct ucma_id *id, int err)
 {
-	log_limited("rdma_cm: process %d cannot resolve %s: %s", ucma_client(id)->pid,
-		    gid_format(&id->cm->remote.ip).text,
-		    err == -ENODEV	? "no served interface leads there"
-		    : err == -ETIMEDOUT ? "the neighbour does not answer"
-					: strerror(-err));
+	struct gid_text peer = gid_format(&id->cm->remote.ip);
+	const char *why = err == -ENODEV      ? "no served interface leads there"
+			  : err == -ETIMEDOUT ? "the neighbour does not answer"
+					      : strerror(-err);
+
+	log_limited("rdma_cm: process %d cannot resolve %s: %s", ucma_client(id)->pid, peer.text,
+		    why);
+	client_explain_qp(ucma_client(id), 0, "cannot resolve %s: %s", peer.text, why);
 	ucma_resolve_stop(id);
 	if (id->route)
 		route_put(id->route);

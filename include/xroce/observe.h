@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the daemon tells `xroce stats`, `why`, `trace` and `capture`. control.h has the requests. */
+#ifndef XROCE_OBSERVE_H
+#define XROCE_OBSERVE_H
+
+#include <xroce/control.h>
+
+/* One device since the daemon started. QP 1 is not included. */
+struct xroce_device_totals {
+	__u64 rx_packets;
+	__u64 rx_bytes;
+	XROCE_QP_COUNTERS(XROCE_COUNTER_FIELD)
+	__u64 strays;
+	__u64 tx_drops;
+	__u64 rx_overruns;
+	__u64 link_downs;
+};
+
+struct xroce_totals {
+	__u64 mailbox_overflows;
+	struct xroce_device_totals devices[XROCE_MAX_DEVICES];
+};
+
+enum xroce_health {
+	XROCE_HEALTHY,
+	XROCE_DOUBTFUL, /* something is amiss, but nothing is known to wait for it */
+	XROCE_STUCK,
+	XROCE_FAILED,
+};
+
+struct xroce_diagnosis {
+	struct xroce_qp_info
+		qp;	/* QPN 0: an rdma_cm id without a QP, and only its process is known */
+	__u32 health;	/* enum xroce_health */
+	__u32 departed; /* the QP has been destroyed, and this is how it was then */
+	__u64 age;	/* nanoseconds since then */
+	char text[496];
+};
+
+/*
+ * A tap is a byte queue in a memfd, from the daemon to one reader. The daemon never waits for the
+ * reader and never wakes it. Each record is a struct xroce_record and then len bytes.
+ */
+struct xroce_tap {
+	__u64 size;    /* of data; a power of two */
+	__u64 written; /* bytes ever; the daemon's to change */
+	__u64 lost;    /* records that found no room */
+	__u64 read __attribute__((aligned(64)));
+	__u8 data[] __attribute__((aligned(64)));
+};
+
+enum xroce_record_kind {
+	XROCE_RECORD_EVENT,	/* then text: a CM message's name, or why the QP failed */
+	XROCE_RECORD_HISTORY,	/* a QP's history begins; b earlier events are forgotten */
+	XROCE_RECORD_DESTROYED, /* the QP */
+	XROCE_RECORD_LIVE,	/* the histories end; those of a more QPs did not fit */
+	XROCE_RECORD_FRAME,	/* then the frame */
+};
+
+enum xroce_direction {
+	XROCE_FRAME_IN,
+	XROCE_FRAME_OUT,
+	XROCE_FRAME_LOCAL, /* between QPs of this host */
+	XROCE_FRAME_DROPPED,
+};
+
+struct xroce_record {
+	__u32 kind; /* enum xroce_record_kind */
+	__u32 len;
+	__u64 time; /* nanoseconds of CLOCK_MONOTONIC */
+	__u64 lost; /* the tap's count when this was written */
+	union {
+		/* As in the transport's struct trace_event. */
+		struct {
+			__u32 qpn;
+			__u32 a;
+			__u64 b;
+			__u8 type, code;
+		} event;
+		struct {
+			__u32 device;
+			__u32 wire_len;
+			__u8 direction; /* enum xroce_direction */
+			__u8 reason;	/* enum xroce_drop_reason */
+		} frame;
+	};
+};
+
+#endif

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/event.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "cm/cm.h"
+#include "transport/key.h"
+#include "transport/trace.h"
+#include "wire/packet.h"
+
+static const char *status_name(uint8_t status)
+{
+#define STATUS(name) [IBV_WC_##name] = #name
+	static const char *const names[] = {
+		STATUS(SUCCESS),	   STATUS(LOC_LEN_ERR),	   STATUS(LOC_QP_OP_ERR),
+		STATUS(LOC_PROT_ERR),	   STATUS(WR_FLUSH_ERR),   STATUS(MW_BIND_ERR),
+		STATUS(BAD_RESP_ERR),	   STATUS(LOC_ACCESS_ERR), STATUS(REM_INV_REQ_ERR),
+		STATUS(REM_ACCESS_ERR),	   STATUS(REM_OP_ERR),	   STATUS(RETRY_EXC_ERR),
+		STATUS(RNR_RETRY_EXC_ERR), STATUS(FATAL_ERR),	   STATUS(GENERAL_ERR),
+	};
+#undef STATUS
+
+	return status < ARRAY_SIZE(names) && names[status] ? names[status] : "an unknown error";
+}
+
+static const char *syndrome_name(uint8_t syndrome)
+{
+	static const char *const naks[] = {
+		[XROCE_NAK_SEQUENCE] = "NAK (sequence error)",
+		[XROCE_NAK_INVALID_REQUEST] = "NAK (invalid request)",
+		[XROCE_NAK_REMOTE_ACCESS] = "NAK (remote access error)",
+		[XROCE_NAK_REMOTE_OPERATION] = "NAK (remote operation error)",
+	};
+	uint8_t kind = syndrome & XROCE_AETH_KIND_MASK, code = syndrome & XROCE_AETH_CODE_MASK;
+
+	if (kind == XROCE_AETH_ACK)
+		return "ACK";
+	if (kind == XROCE_AETH_RNR_NAK)
+		return "RNR NAK";
+	return kind == XROCE_AETH_NAK && code < ARRAY_SIZE(naks) ? naks[code] : "NAK (unknown)";
+}
+
+static void print_packet(uint8_t opcode, uint32_t psn, uint64_t detail)
+{
+	uint32_t len = detail;
+
+	printf("%s, PSN %u",
+	       opcode == XROCE_ACKNOWLEDGE ? syndrome_name(detail >> 32)
+					   : opcode_format(opcode).text,
+	       psn & XROCE_MASK_24);
+	if (len)
+		printf(", %u bytes", len);
+	if (psn & TRACE_ACK_REQ)
+		fputs(", wants an ACK", stdout);
+}
+
+static void print_completion(const char *queue, uint8_t status, uint32_t len, uint64_t wr_id)
+{
+	printf("%s, wr_id 0x%" PRIx64 ": %s", queue, wr_id, status_name(status));
+	if (status == IBV_WC_SUCCESS)
+		printf(", %u bytes", len);
+}
+
+static void print_details(enum trace_type type, uint8_t code, uint32_t a, uint64_t b,
+			  const char *text)
+{
+	switch (type) {
+	case TRACE_STATE:
+		printf("%s -> %s%s%s", qp_state_name(a), qp_state_name(code), *text ? ": " : "",
+		       text);
+		break;
+	case TRACE_POST_SEND:
+		printf("%s, wr_id 0x%" PRIx64 ", %u bytes", wr_opcode_name(code), b, a);
+		break;
+	case TRACE_TAKE_RECV:
+		printf("receive, wr_id 0x%" PRIx64, b);
+		break;
+	case TRACE_TX:
+	case TRACE_RX:
+		print_packet(code, a, b);
+		break;
+	case TRACE_COMPLETE_SEND:
+	case TRACE_COMPLETE_RECV:
+		print_completion(type == TRACE_COMPLETE_SEND ? "send" : "receive", code, a, b);
+		break;
+	case TRACE_NOTIFY:
+		printf("CQ %u", a);
+		break;
+	case TRACE_BIND:
+		printf("key 0x%08x, %" PRIu64 " bytes%s%s", a, b,
+		       code ? ": refused, as a key " : "", code ? key_fault_text(code) : "");
+		break;
+	case TRACE_INVALIDATE:
+		printf("key 0x%08x%s%s", a, code ? " " : "", code ? key_fault_text(code) : "");
+		break;
+	case TRACE_TIMEOUT:
+		printf("no ACK for PSN %u, %u %s left", a, code, code == 1 ? "retry" : "retries");
+		break;
+	case TRACE_CM:
+		fputs(text, stdout);
+		if (a)
+			printf(": %s (%u)",
+			       strstr(text, "SIDR") ? cm_sidr_status_text(a) : cm_reject_text(a),
+			       a);
+		break;
+	}
+}
+
+static void print_prefix(uint64_t time, uint32_t qpn, const char *label)
+{
+	time_t seconds = time / SEC;
+	struct tm day;
+
+	localtime_r(&seconds, &day);
+	printf("%02d:%02d:%02d.%06u  QP %-4u %-11s", day.tm_hour, day.tm_min, day.tm_sec,
+	       (unsigned int)(time % SEC / USEC), qpn, label);
+}
+
+void event_print(const struct xroce_record *record, const char *text, uint64_t epoch)
+{
+	static const char *const labels[] = {
+		[TRACE_STATE] = "state",
+		[TRACE_POST_SEND] = "post",
+		[TRACE_TAKE_RECV] = "take",
+		[TRACE_TX] = "tx",
+		[TRACE_RX] = "rx",
+		[TRACE_COMPLETE_SEND] = "complete",
+		[TRACE_COMPLETE_RECV] = "complete",
+		[TRACE_NOTIFY] = "notify",
+		[TRACE_BIND] = "bind",
+		[TRACE_INVALIDATE] = "invalidate",
+		[TRACE_TIMEOUT] = "timeout",
+		[TRACE_CM] = "cm",
+	};
+	uint64_t time = epoch + record->time;
+	uint32_t qpn = record->event.qpn;
+	uint8_t type = record->event.type;
+
+	if (record->kind == XROCE_RECORD_HISTORY) {
+		print_prefix(time, qpn, "...");
+		printf("%" PRIu64 " earlier events were not kept", (uint64_t)record->event.b);
+	} else if (record->kind == XROCE_RECORD_DESTROYED) {
+		print_prefix(time, qpn, "state");
+		fputs("destroyed", stdout);
+	} else {
+		print_prefix(time, qpn, type < ARRAY_SIZE(labels) ? labels[type] : "unknown");
+		print_details(type, record->event.code, record->event.a, record->event.b, text);
+	}
+	putchar('\n');
+}

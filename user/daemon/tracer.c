@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The daemon's side of `xroce trace`: first the QPs' histories, then events as they happen. */
+#include "daemon/daemon.h"
+#include "verbs/context.h"
+
+#define TRACE_TAP_SIZE (4 << 20)
+/* The rest is for what happens while the reader sorts the histories. */
+#define HISTORY_ROOM (TRACE_TAP_SIZE / 2)
+
+static void put(struct tap *tap, enum xroce_record_kind kind, uint32_t qpn,
+		const struct trace_event *event, const char *text)
+{
+	struct xroce_record record;
+
+	memset(&record, 0, sizeof(record)); /* padding too, as it leaves the daemon */
+	record.kind = kind;
+	record.len = strlen(text);
+	record.time = event->time;
+	record.event.qpn = qpn;
+	record.event.type = event->type;
+	record.event.code = event->code;
+	record.event.a = event->a;
+	record.event.b = event->type == TRACE_CM ? 0 : event->b;
+	tap_put(tap, &record, text);
+}
+
+static void put_event(struct tap *tap, uint32_t qpn, const struct trace_event *event,
+		      const char *failure)
+{
+	bool fails = event->type == TRACE_STATE && event->code >= XROCE_QPS_SQE;
+
+	put(tap, XROCE_RECORD_EVENT, qpn, event,
+	    event->type == TRACE_CM ? (const char *)(uintptr_t)event->b
+	    : fails		    ? failure
+				    : "");
+}
+
+static void put_history(struct tap *tap, uint32_t qpn, const struct trace *trace,
+			const char *failure)
+{
+	uint64_t first = trace->count - min(trace->count, (uint64_t)TRACE_HISTORY);
+	struct trace_event start = { .time = trace->events[first % TRACE_HISTORY].time,
+				     .b = first };
+
+	if (first)
+		put(tap, XROCE_RECORD_HISTORY, qpn, &start, "");
+	/* An error further back is from before a reset, and had another cause. */
+	for (uint64_t i = first; i < trace->count; i++)
+		put_event(tap, qpn, &trace->events[i % TRACE_HISTORY],
+			  i + 1 == trace->count ? failure : "");
+}
+
+static bool follows(const struct tap *tap, uint32_t qpn, uid_t owner)
+{
+	return (!tap->qpn || tap->qpn == qpn) && may_see(tap->file.client, owner);
+}
+
+static bool follows_qp(const struct tap *tap, const struct verbs_qp *qp)
+{
+	return follows(tap, qp_number(&qp->qp), context_client(qp->ctx)->uid);
+}
+
+static void put_histories(struct daemon *daemon, struct tap *tap)
+{
+	struct trace_event end = { .time = daemon->host.now };
+	const struct departed *gone;
+	const struct verbs_qp *qp;
+
+	for (uint32_t i = 0; (gone = departed_at(&daemon->observer, i)); i++) {
+		uint32_t qpn = gone->diagnosis.qp.proto.qpn;
+
+		if (!qpn || !follows(tap, qpn, gone->uid))
+			continue;
+		put_history(tap, qpn, &gone->trace, gone->diagnosis.text);
+		put(tap, XROCE_RECORD_DESTROYED, qpn, &(struct trace_event){ .time = gone->when },
+		    "");
+	}
+	list_for_each(qp, &daemon->host.qp_list, node) {
+		if (!follows_qp(tap, qp))
+			continue;
+		if (tap->written < HISTORY_ROOM)
+			put_history(tap, qp_number(&qp->qp), &qp->qp.trace, qp->qp.failure);
+		else
+			end.a++;
+	}
+	put(tap, XROCE_RECORD_LIVE, 0, &end, "");
+}
+
+/* On a worker, or on the control thread. */
+static void on_event(struct engine *engine, const struct qp *qp, const struct trace_event *event)
+{
+	struct daemon *daemon = container_of(engine, struct worker, lane.engine)->daemon;
+	struct tap *tap;
+
+	list_for_each(tap, &daemon->observer.tracers, node)
+		if (follows_qp(tap, container_of(qp, struct verbs_qp, qp)))
+			put_event(tap, qp_number(qp), event, qp->failure);
+}
+
+void tracer_qp_destroyed(struct daemon *daemon, const struct verbs_qp *qp)
+{
+	struct trace_event event = { .time = daemon->host.now };
+	struct tap *tap;
+
+	list_for_each(tap, &daemon->observer.tracers, node)
+		if (follows_qp(tap, qp))
+			put(tap, XROCE_RECORD_DESTROYED, qp_number(&qp->qp), &event, "");
+}
+
+static void hook_engines(struct daemon *daemon)
+{
+	for (uint32_t i = 0; i < daemon->worker_count; i++)
+		daemon->workers[i]->lane.engine.trace =
+			list_empty(&daemon->observer.tracers) ? NULL : on_event;
+}
+
+static void tracer_close(struct file *file)
+{
+	struct daemon *daemon = container_of(file->client->host, struct daemon, host);
+
+	tap_close(container_of(file, struct tap, file));
+	hook_engines(daemon);
+}
+
+int tracer_open(struct daemon *daemon, struct client *client, uint32_t qpn, struct command *cmd)
+{
+	static const struct file_type type = { .close = tracer_close };
+	const struct departed *departed;
+	const struct verbs_qp *live;
+	struct tap *tap;
+	int err = qpn ? observer_find_qp(daemon, client, qpn, &live, &departed) : 0;
+
+	err = err ?: tap_open(&tap, &daemon->observer.tracers, TRACE_TAP_SIZE, &type, client, cmd);
+	if (err)
+		return err;
+	tap->qpn = qpn;
+	put_histories(daemon, tap);
+	hook_engines(daemon);
+	return 0;
+}
