@@ -101,8 +101,8 @@ def test_shell_tools_see_the_files(daemon):
     assert output("cat", "/sys/class/misc/rdma_cm/abi_version") == "4\n"
     assert output("bash", "-c", "cd /sys/class/infiniband/xroce0/ports && echo *") == "1\n"
     listing = output("ls", "-l", "/dev/infiniband")
-    assert re.fullmatch(r"total 0\ncrw-rw-rw-.* 10, +58 .* rdma_cm\n"
-                        r"crw-rw-rw-.* 231, 192 .* uverbs0\n", listing), listing
+    assert re.fullmatch(r"total 0\ncrw-rw-rw-.* 0, 0 .* rdma_cm\n"
+                        r"crw-rw-rw-.* 0, 0 .* uverbs0\n", listing), listing
 
 
 def test_rdma_shows_the_device_and_link(daemon):

@@ -99,7 +99,7 @@ void sysfs_write_classes(int root)
 static void write_uverbs(const struct dir *dir, const struct port *port)
 {
 	put(dir, "ibdev", "%s\n", port->name);
-	put(dir, "dev", "%d:%u\n", XROCE_UVERBS_MAJOR, XROCE_UVERBS_MINOR(port->index));
+	put(dir, "dev", "0:0\n");
 	put(dir, "abi_version", "%d\n", RXE_ABI_VERSION);
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The stat family, which must show our nodes and their descriptors as character devices. */
-#include <sys/sysmacros.h>
-
+/*
+ * The stat family, which must show our nodes and their descriptors as character devices, with the
+ * number that netlink and sysfs give them: 0 (see nldev.c).
+ */
 #include "preload/file.h"
 #include "preload/hook.h"
 #include "preload/path.h"
@@ -25,7 +26,7 @@ static int disguise(int result, struct stat *st, dev_t node)
 {
 	if (!result && node) {
 		st->st_mode = NODE_MODE;
-		st->st_rdev = node;
+		st->st_rdev = 0;
 		st->st_size = st->st_blocks = 0;
 	}
 	return result;
@@ -72,8 +73,7 @@ HOOK(int, statx, int dir, const char *path, int flags, unsigned int mask, struct
 
 	if (node) {
 		st->stx_mode = NODE_MODE;
-		st->stx_rdev_major = major(node);
-		st->stx_rdev_minor = minor(node);
+		st->stx_rdev_major = st->stx_rdev_minor = 0;
 		st->stx_size = st->stx_blocks = 0;
 	}
 	return result;
