@@ -352,6 +352,36 @@ static void af_only_listener_ignores_ipv4(void **state)
 	expect_event(request(17), CM_EVENT_REJECTED, CM_REJ_INVALID_SERVICE_ID);
 }
 
+static struct rig_app *bind_in_place_of_listener(void)
+{
+	struct rig_app *app;
+
+	rig_destroy(listener);
+	app = rig_create(1, CM_PS_TCP);
+	assert_int_equal(cm_bind(app->id, &(struct cm_addr){ .port = PORT }), 0);
+	return app;
+}
+
+static void request_waits_for_a_late_listen(void **state)
+{
+	struct rig_app *late = bind_in_place_of_listener(), *client = request(17);
+
+	assert_int_equal(cm_listen(late->id, 4), 0);
+	rig_run(100 * MSEC);
+	reply(newest());
+	expect_event(client, CM_EVENT_CONNECT_RESPONSE, 0);
+}
+
+static void bound_port_that_never_listens_rejects(void **state)
+{
+	struct rig_app *client;
+
+	bind_in_place_of_listener();
+	client = request(17);
+	rig_run(2 * SEC);
+	expect_event(client, CM_EVENT_REJECTED, CM_REJ_INVALID_SERVICE_ID);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
 
 int main(void)
@@ -375,6 +405,8 @@ int main(void)
 		TEST(binds_conflict_as_in_linux),
 		TEST(listener_shares_no_port),
 		TEST(af_only_listener_ignores_ipv4),
+		TEST(request_waits_for_a_late_listen),
+		TEST(bound_port_that_never_listens_rejects),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -111,6 +111,7 @@ struct cm_id {
 	enum cm_state state;
 	struct cm_addr local, remote;
 	bool reuse_addr, af_only;
+	uint64_t bound_at;
 	uint32_t backlog; /* how many more requests may wait unread */
 
 	bool passive;

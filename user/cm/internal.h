@@ -39,6 +39,7 @@ struct cm_id *cm_find_remote_qp(struct cm *cm, const struct cm_path *path, uint6
 				uint32_t qpn);
 
 /* port.c */
+/* Or an id that has just been bound and may be about to listen, which has no backlog yet. */
 struct cm_id *cm_find_listener(struct cm *cm, enum cm_port_space space, const struct cm_addr *addr);
 
 /* send.c */

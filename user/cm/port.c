@@ -8,6 +8,9 @@
 #define EPHEMERAL_FIRST 32768
 #define EPHEMERAL_COUNT 28232
 
+/* Some servers, qperf among them, tell the client their port before they listen on it. */
+#define LISTEN_GRACE SEC
+
 bool cm_ip_is_wildcard(const union xroce_gid *ip)
 {
 	return gid_is_ipv4(ip) ? !ip->word[3] : gid_is_zero(ip);
@@ -84,6 +87,7 @@ int cm_bind(struct cm_id *id, const struct cm_addr *addr)
 		return err;
 	id->local = local;
 	id->state = CM_BOUND;
+	id->bound_at = *id->cm->now;
 	list_append(port_bucket(id->cm, local.port), &id->by_port);
 	return 0;
 }
@@ -118,11 +122,15 @@ static bool listens_on(const struct cm_id *id, const struct cm_addr *addr)
 
 struct cm_id *cm_find_listener(struct cm *cm, enum cm_port_space space, const struct cm_addr *addr)
 {
-	struct cm_id *id;
+	struct cm_id *id, *expected = NULL;
 
-	list_for_each(id, port_bucket(cm, addr->port), by_port)
-		if (id->state == CM_LISTEN && id->space == space && id->local.port == addr->port &&
-		    listens_on(id, addr))
+	list_for_each(id, port_bucket(cm, addr->port), by_port) {
+		if (id->space != space || id->local.port != addr->port || !listens_on(id, addr))
+			continue;
+		if (id->state == CM_LISTEN)
 			return id;
-	return NULL;
+		if (id->state == CM_BOUND && *cm->now - id->bound_at < LISTEN_GRACE)
+			expected = id;
+	}
+	return expected;
 }
