@@ -11,11 +11,13 @@ from harness.needs import need
 from harness.programs import STOCK_PORT, verbs_pair, verbs_pair_paused
 from harness.puppet import Puppet
 
-SIGNS_OF_LOSS = ["retransmissions", "timeouts", "naks_sent", "naks_received", "out_of_sequence"]
+SIGNS_OF_LOSS = ["retransmissions", "timeouts", "naks_sent", "naks_received"]
 
 
 def assert_no_loss(counters):
-    assert not any(counters[name] for name in SIGNS_OF_LOSS), counters
+    assert {name: counters[name] for name in SIGNS_OF_LOSS if counters[name]} == {}
+    # What was sent behind a refused packet arrives out of sequence too.
+    assert counters["rnr_naks_sent"] or not counters["out_of_sequence"]
 
 
 def test_one_large_write_and_then_silence(hosts):
@@ -57,8 +59,8 @@ def test_ten_seconds_of_ib_send_bw(hosts):
     (receiver,), (sender,) = (seen.values() for seen in latest)
     assert sender["tx_packets"] > 1000
     assert sender["rnr_naks_received"] or not sender["rnr_retransmissions"]
-    for counters in sender, receiver:
-        assert not any(counters[name] for name in SIGNS_OF_LOSS[:-1]), counters
+    assert_no_loss(sender)
+    assert_no_loss(receiver)
 
 
 @pytest.mark.parametrize("link_mtu, path_mtu", [(1500, 1024), (3000, 2048), (4100, 2048),

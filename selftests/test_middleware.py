@@ -9,6 +9,8 @@ from harness import BUILD, ROOT, run_pair, tcp_listener
 from harness.counters import user_qps
 from harness.needs import missing, need
 
+# For QP 1, with this attribute in the MAD header.
+CM_DREQ = "udp dport 4791 @th,104,24 1 @th,352,16 0x15"
 MPI_CHECK = BUILD / "selftests/mpi-check"
 # Debian's configuration switches UCX and libfabric off.
 MPI_TRANSPORTS = {
@@ -19,17 +21,29 @@ MPI_TRANSPORTS = {
 }
 
 
-@pytest.mark.parametrize("options", ["-p verbs -e msg -d xroce0 -S 65536",
-                                     "-p 'verbs;ofi_rxm' -e rdm -S 4096",
-                                     "-p 'verbs;ofi_rxm' -e rdm -S 1048576",
-                                     "-p verbs -e dgram -S 512"],
-                         ids=["msg", "rxm", "rxm-rendezvous", "dgram"])
-def test_fi_pingpong(hosts, options):
+def fi_pingpong(server, client, options):
     need("fi_pingpong")
     command = f"fi_pingpong -c -I 20 {options}"
-    _, client = run_pair(hosts[0], command, hosts[1], f"{command} {hosts[0].ip}",
-                         tcp_listener(47592))
-    assert re.search(r"\b20 +=20\b", client.output), client
+    for side in run_pair(server, command, client, f"{command} {server.ip}", tcp_listener(47592)):
+        assert re.search(r"\b20 +=20\b", side.output), side
+
+
+@pytest.mark.parametrize("options", ["-e msg -d xroce0 -S 65536", "-e dgram -S 512"],
+                         ids=["msg", "dgram"])
+def test_fi_pingpong(hosts, options):
+    fi_pingpong(*hosts, f"-p verbs {options}")
+
+
+@pytest.mark.parametrize("size", [4096, 1 << 20], ids=["eager", "rendezvous"])
+def test_fi_pingpong_over_rxm(lab, size):
+    need("nft")
+    bridge, *pair = lab.bridged(mtu=9000)
+    for host in pair:
+        host.daemon()
+    # rxm 1.17 posts to a freed endpoint if it reads a disconnect before the message that preceded
+    # it, as it can when preempted between the two queues. So the last DREQ is kept from it.
+    bridge.drop(match=CM_DREQ)
+    fi_pingpong(*pair, f"-p 'verbs;ofi_rxm' -e rdm -S {size}")
 
 
 def ucx_perftest(hosts, options, **env):

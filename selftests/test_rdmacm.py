@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from harness import cm_listener, printed, run_pair, serving, tcp_listener, wait_for
-from harness.counters import user_qps
+from harness import cm_listener, printed, run_pair, serving, tcp_listener
 from harness.needs import need
 from harness.programs import rping
 
@@ -81,15 +80,10 @@ def test_rcopy(hosts, tmp_path):
     assert (tmp_path / "copy").read_bytes() == data
 
 
-def test_udpong(hosts):
-    maps = hosts[0].maps()
-    wait_for(lambda: not user_qps(maps.qp_stats()), "earlier QPs to go")
-    with serving(hosts[0], f"udpong -b {hosts[0].ip}",
-                 lambda server: ":1C06 " in open(f"/proc/{server.pid}/net/udp").read()):
-        client = hosts[1].run(f"udpong -s {hosts[0].ip} -C 100 -S 500 -T e", xroce=True)
-        assert "custom" in client.output
-        # rsockets falls back on plain UDP without a word.
-        assert sum(qp["rx_packets"] for qp in user_qps(maps.qp_stats()).values()) > 50
+def test_datagram_rsockets_fail_at_once(hosts):
+    """They address themselves by LID, which no RoCE device accepts."""
+    client = hosts[1].run(f"udpong -s {hosts[0].ip} -C 1", xroce=True, check=False)
+    assert client.status > 0 and "rconnect:" in client.output
 
 
 def test_qperf(hosts):
