@@ -146,6 +146,20 @@ SOLO_CASE(unread_notification_goes_with_its_cq)
 	close_with_channel(&c);
 }
 
+/* Far more than the channel's descriptor can hold. */
+SOLO_CASE(thousands_of_unread_notifications_go_with_their_cq)
+{
+	struct conn c;
+
+	open_with_channel(&c);
+	for (int i = 0; i < 2000; i++) {
+		check_ok(ibv_req_notify_cq(c.recv_cq, 0));
+		complete_receive(&c, 0);
+		expect_receives(&c);
+	}
+	close_with_channel(&c);
+}
+
 SOLO_CASE(unread_event_goes_with_its_qp)
 {
 	struct conn conns[2];

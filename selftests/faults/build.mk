@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+TESTWARE += $(O)/selftests/cm-rounds $(O)/selftests/bad-malloc.so
+
+$(O)/selftests/cm-rounds: LDLIBS += -lrdmacm -libverbs
+$(O)/selftests/cm-rounds: $(O)/selftests/faults/rounds.o
+	$(link)
+
+$(O)/selftests/bad-malloc.so: $(O)/selftests/faults/bad_malloc.o
+	$(call say,LINK)
+	$(Q)$(CC) $(ALL_CFLAGS) -shared $(ALL_LDFLAGS) -o $@ $<
