@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import Lab
+from harness.paths import RELEASE_XROCED, XROCED
 
 
 def daemons():
@@ -33,16 +34,20 @@ def healthy_daemons():
         daemon.check()
 
 
+def new_lab(request):
+    return Lab(RELEASE_XROCED if request.node.get_closest_marker("release") else XROCED)
+
+
 @pytest.fixture
-def lab():
-    with Lab() as lab:
+def lab(request):
+    with new_lab(request) as lab:
         yield lab
 
 
 @pytest.fixture(scope="module")
-def module_lab():
+def module_lab(request):
     """For a topology that a module's tests share."""
-    with Lab() as lab:
+    with new_lab(request) as lab:
         yield lab
 
 

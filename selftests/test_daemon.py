@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, run, serving, tcp_listener, wait_for
-from harness.counters import user_qps
+from harness.counters import holdings
 from harness.needs import need
 from harness.paths import XROCED
 from harness.programs import STOCK_PORT, verbs_pair
@@ -118,13 +118,6 @@ def test_refused_transition_is_logged(host):
         puppet.connect(host.ip, qpn, retry_cnt=8)
     line = daemon.expect(r"^.*RTR.*RTS.*$")[0]
     assert re.search(rf"\b({qpn}|0x0*{qpn:x})\b", line) and "retry_cnt" in line.lower()
-
-
-def holdings(host, daemon):
-    maps = host.maps()
-    mappings = Path(f"/proc/{daemon.server_pid}/maps").read_text()
-    return (daemon.descriptors(), mappings.count("memfd:"), len(maps.dump("xroce_qps")),
-            set(maps.qp_stats()), set(user_qps(maps.qp_proto())))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "interrupted"])

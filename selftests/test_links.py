@@ -11,6 +11,8 @@ from harness.needs import need
 from harness.programs import STOCK_PORT, verbs_pair, verbs_pair_paused
 from harness.puppet import Puppet
 
+pytestmark = pytest.mark.release
+
 SIGNS_OF_LOSS = ["retransmissions", "timeouts", "naks_sent", "naks_received"]
 
 

@@ -7,6 +7,8 @@ import pytest
 from harness.needs import need
 from harness.programs import stock_pair
 
+pytestmark = pytest.mark.release
+
 PERFTEST = [f"ib_{operation}_{measure}" for operation in ("send", "write", "read", "atomic")
             for measure in ("bw", "lat")]
 

@@ -7,7 +7,7 @@ $(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -ldeflate
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(CORE)
 	$(link)
 
-.PHONY: check deps
+.PHONY: check deps sanitized
 
 # `make -j deps check` must not start compiling before the compiler is there.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -17,7 +17,14 @@ endif
 deps:
 	$(Q)tests/install-packages tests/packages.txt
 
+sanitized:
+	$(Q)$(MAKE) --no-print-directory O=$(O)/asan SANITIZE=address,undefined $(O)/asan/xroced
+	$(Q)$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread $(O)/tsan/xroced
+
+XROCE_DAEMON ?= $(O)/asan/xroced
+
 # T holds arguments for pytest: make check T='-k pingpong -x'
 check:
-	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) testware
-	$(Q)XROCE_BUILD=$(abspath $(O)) $(PYTHON) -B tests/run.py $(T)
+	$(Q)$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) testware sanitized
+	$(Q)XROCE_BUILD=$(abspath $(O)) XROCE_DAEMON=$(abspath $(XROCE_DAEMON)) \
+		$(PYTHON) -B tests/run.py $(T)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Reading the daemon's counters, which reach their map a little late."""
 import time
+from pathlib import Path
 
 from .process import wait_for
 
@@ -28,3 +29,11 @@ def final_counters(*qps):
 def user_qps(entries):
     """Without QP 1, which the daemon keeps for the connection manager."""
     return {qpn: entry for qpn, entry in entries.items() if qpn > 1}
+
+
+def holdings(host, daemon):
+    """What a daemon holds for its clients: descriptors, shared mappings and map entries."""
+    maps = host.maps()
+    mappings = Path(f"/proc/{daemon.server_pid}/maps").read_text()
+    return (daemon.descriptors(), mappings.count("memfd:"), len(maps.dump("xroce_qps")),
+            set(maps.qp_stats()), set(user_qps(maps.qp_proto())))

@@ -54,6 +54,11 @@ class Daemon(Process):
         pages = Path(f"/proc/{self.server_pid}/statm").read_text().split()[1]
         return int(pages) * os.sysconf("SC_PAGESIZE")
 
+    def anonymous_bytes(self):
+        """Resident memory that is neither shared nor a file's: mostly the heap."""
+        status = Path(f"/proc/{self.server_pid}/status").read_text()
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) * 1024
+
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.server_pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .daemon import Daemon
 from .maps import Maps
-from .paths import BUILD, XROCED
+from .paths import BUILD
 from .process import Process, run, wait_for, words
 
 CLONE_NEWNET = 0x40000000
@@ -36,9 +36,10 @@ class Host:
         """Start a program. It ends with its `with` block, or else with the lab."""
         return self.lab.own(Process(self.command(command, xroce), **options))
 
-    def daemon(self, arguments="eth0", binary=XROCED, **options):
+    def daemon(self, arguments="eth0", binary=None, wrapper=(), **options):
         """Start xroced and wait until it serves."""
-        daemon = self.lab.own(Daemon(self.command([binary, *words(arguments)]), **options))
+        command = [*words(wrapper), binary or self.lab.xroced, *words(arguments)]
+        daemon = self.lab.own(Daemon(self.command(command), **options))
         self.lab.daemons.append(daemon)
         return daemon.wait_ready()
 

@@ -5,6 +5,7 @@ import secrets
 
 from .bridge import Bridge
 from .host import Host
+from .paths import XROCED
 from .process import run
 
 
@@ -13,8 +14,9 @@ class Lab(contextlib.ExitStack):
 
     open_labs = []
 
-    def __init__(self):
+    def __init__(self, xroced=XROCED):
         super().__init__()
+        self.xroced = xroced
         self.daemons = []
         self.open_labs.append(self)
         self.callback(self.open_labs.remove, self)

@@ -13,6 +13,12 @@ def missing(what):
     pytest.skip(f"{what} is missing: run 'sudo make deps'")
 
 
+def need_built(path):
+    if not path.exists():
+        pytest.skip(f"{path} is missing: 'make check' builds it")
+    return path
+
+
 def need(*programs):
     for program in programs:
         if not shutil.which(program):

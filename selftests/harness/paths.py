@@ -5,8 +5,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("XROCE_BUILD", "build")
-# Another build of the daemon alone, such as build/asan/xroced.
-XROCED = ROOT / os.environ.get("XROCE_DAEMON", BUILD / "xroced")
+RELEASE_XROCED = BUILD / "xroced"
+# `make sanitized` builds these two.
+ASAN_XROCED = BUILD / "asan/xroced"
+TSAN_XROCED = BUILD / "tsan/xroced"
+# The one that tests start unless they ask for another.
+XROCED = ROOT / (os.environ.get("XROCE_DAEMON") or RELEASE_XROCED)
 # Optional data that cannot be distributed with the project.
 SHARED = ROOT.parent / "shared"
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """A verbs program under `xroce run` that a test moves one call at a time."""
+import os
 import pickle
 import socket
 import sys
@@ -48,3 +49,30 @@ def connect_puppets(a, a_address, b, b_address, **attributes):
     a.connect(b_address, b_qpn, **attributes)
     b.connect(a_address, a_qpn, **attributes)
     return a_qpn, b_qpn
+
+
+class Connection:
+    """A puppet on each of two hosts, which may be the same, and an RC connection between them."""
+
+    def __init__(self, a, b, **attributes):
+        self.hosts = a, b
+        self.a, self.b = (host.lab.own(Puppet(host)) for host in self.hosts)
+        self.connect(**attributes)
+
+    def connect(self, **attributes):
+        self.qpns = connect_puppets(self.a, self.hosts[0].ip, self.b, self.hosts[1].ip,
+                                    **attributes)
+
+    def transfer(self, length, opcode="RDMA_WRITE"):
+        """The status of a request from a to b."""
+        self.a.post_send(length, opcode=opcode, region=self.b.region())
+        return self.a.completion().status
+
+    def verify(self, length=100_000):
+        """Move fresh bytes each way, and compare them."""
+        for opcode, source, sink in ("RDMA_WRITE", self.a, self.b), ("RDMA_READ", self.b, self.a):
+            data = os.urandom(length)
+            source.write(data)
+            status = self.transfer(length, opcode)
+            if status != "SUCCESS" or sink.read(length) != data:
+                raise Failure(f"{opcode} ended with {status}, and the bytes did not arrive")

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """The other end of Puppet. Calls arrive, and results leave, on the socket that is its stdin."""
+import ctypes
+import fcntl
 import ipaddress
+import mmap
 import os
 import pickle
 import socket
+import struct
 import sys
 import time
 import types
@@ -22,6 +26,11 @@ SIZE = 1 << 20
 QKEY = 0x11223344
 ACCESS = (e.IBV_ACCESS_LOCAL_WRITE | e.IBV_ACCESS_REMOTE_WRITE | e.IBV_ACCESS_REMOTE_READ
           | e.IBV_ACCESS_REMOTE_ATOMIC)
+MAP_FIXED = 0x10
+USERFAULTFD_IOC_NEW, UFFDIO_API, UFFDIO_REGISTER = 0xAA00, 0xC018AA3F, 0xC020AA00
+UFFD_API, UFFDIO_REGISTER_MODE_MISSING = 0xAA, 1
+
+libc = ctypes.CDLL(None)
 
 
 def name_of(value, prefix, family):
@@ -92,14 +101,39 @@ class Endpoint:
     def write(self, data, offset=0):
         self.mr.write(data, len(data), offset)
 
-    def _list(self, length, offset):
-        return dict(num_sge=1, sg=[SGE(self.mr.buf + offset, length, self.mr.lkey)])
+    def _pages(self):
+        """The address and length of the whole pages in the second half of the buffer."""
+        return (self.mr.buf + SIZE // 2) & -mmap.PAGESIZE, SIZE // 2
+
+    def _call_on_pages(self, function, *arguments):
+        assert function(*map(ctypes.c_long, (*self._pages(), *arguments))) != -1
+
+    def unmap_half(self):
+        self._call_on_pages(libc.munmap)
+
+    def withhold_half(self):
+        """Make the pages missing, under a userfaultfd that nobody answers."""
+        self._call_on_pages(libc.madvise, mmap.MADV_DONTNEED)
+        with open("/dev/userfaultfd") as device:
+            fd = fcntl.ioctl(device, USERFAULTFD_IOC_NEW, 0)
+        fcntl.ioctl(fd, UFFDIO_API, struct.pack("3Q", UFFD_API, 0, 0))
+        fcntl.ioctl(fd, UFFDIO_REGISTER,
+                    struct.pack("4Q", *self._pages(), UFFDIO_REGISTER_MODE_MISSING, 0))
+
+    def overlay_half(self, path):
+        """Map a file in place of the pages, and touch none of it."""
+        with open(path) as file:
+            self._call_on_pages(libc.mmap, mmap.PROT_READ, mmap.MAP_PRIVATE | MAP_FIXED,
+                                file.fileno(), 0)
+
+    def _list(self, length, offset, lkey=None):
+        return dict(num_sge=1, sg=[SGE(self.mr.buf + offset, length, lkey or self.mr.lkey)])
 
     def post_recv(self, length, offset=0):
         self.qp.post_recv(RecvWR(**self._list(length, offset)))
 
-    def post_send(self, length, offset=0, opcode="SEND", region=(0, 0)):
-        wr = SendWR(opcode=getattr(e, f"IBV_WR_{opcode}"), **self._list(length, offset))
+    def post_send(self, length, offset=0, opcode="SEND", region=(0, 0), lkey=None):
+        wr = SendWR(opcode=getattr(e, f"IBV_WR_{opcode}"), **self._list(length, offset, lkey))
         wr.set_wr_rdma(region[1], region[0])
         self.qp.post_send(wr)
 
