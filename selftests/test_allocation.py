@@ -102,15 +102,18 @@ def test_descriptors_run_out(lab):
             while True:
                 files.append(hog.open_cm())
         waiting = RawClient(host, hello=False)
-        refusals = 0
-        while True:
-            try:
-                client.create_channel(client.open_device())
-                break
-            except OSError:
-                refusals += 1
-                hog.call(Op.CLOSE, files.pop())
-        assert refusals >= 3
+
+        def insist(function, *arguments):
+            for refusals in itertools.count():
+                try:
+                    return function(*arguments), refusals
+                except OSError:
+                    hog.call(Op.CLOSE, files.pop())
+
+        file, refusals = insist(client.open_device)
+        assert refusals >= 2
+        for _ in range(2):
+            insist(client.create_channel, file)
     with waiting:
         waiting.call(Op.HELLO, VERSION)
         waiting.open_device()

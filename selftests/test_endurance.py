@@ -36,7 +36,7 @@ def connect_often(server, client, rounds):
 
 
 def kill_at_random(hosts, rng):
-    """Ten programs, half of which are known to have got as far as moving data."""
+    """Ten programs, four of which are known to have got as far as moving data."""
     with contextlib.ExitStack() as stack:
         def start(host, command):
             return stack.enter_context(host.start(command, xroce=True))
@@ -64,14 +64,12 @@ def test_rounds_and_kills_leave_everything_flat(lab):
         return [daemon.anonymous_bytes() for daemon in daemons]
 
     kill_at_random(hosts, rng)
-    connect_often(*hosts, 500)
+    connect_often(*hosts, 100)
     warm = memory()
-    for _ in range(5):
-        connect_often(*hosts, 1000)
-        print(warm, memory(), time.time())
+    connect_often(*hosts, 5000)
     for _ in range(20):
         kill_at_random(hosts, rng)
-    print(memory(), time.time())
+    # Each connection stays in time-wait for half a minute, which takes most of this allowance.
     for first, last in zip(warm, memory()):
         assert last - first < 1 << 20
 

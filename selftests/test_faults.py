@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Things that die, vanish or change under a running daemon."""
 import os
+import resource
 import signal
 import socket
 from pathlib import Path
@@ -178,8 +179,10 @@ def test_queue_count_changed(lab, pair):
         host.run("ethtool -L eth0 rx 2 tx 2")
     connection = connected(pair)
     for host, daemon in zip(pair, lab.daemons):
-        host.run("ethtool -L eth0 rx 4 tx 4")
+        host.run("ethtool -L eth0 rx 4")
         daemon.expect("4 queues")
+    for host in pair:
+        host.run("ethtool -L eth0 tx 4")
     connection.verify()
     # The kernel refuses to take away a queue that has a socket.
     if pair[0].run("ethtool -L eth0 rx 1 tx 1", check=False).status == 0:
@@ -187,16 +190,18 @@ def test_queue_count_changed(lab, pair):
     connection.verify()
 
 
-def test_queue_that_is_taken_is_tried_again(lab, pair):
+def test_socket_that_cannot_be_opened_is_tried_again(pair):
     need("ethtool")
     host = pair[0]
-    host.run("ethtool -L eth0 rx 1 tx 1")
+    for side in pair:
+        side.run("ethtool -L eth0 rx 1 tx 1")
     daemon, puppet = host.daemon(), Puppet(host)
-    limits = run(f"prlimit --pid {daemon.pid} --nofile -o SOFT --noheadings").output.strip()
-    run(f"prlimit --pid {daemon.pid} --nofile=3:")
-    host.run("ethtool -L eth0 rx 2 tx 2")
+    assert puppet.port().active
+    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    host.run("ethtool -L eth0 rx 2")
     await_event(puppet, "PORT_ERR")
-    run(f"prlimit --pid {daemon.pid} --nofile={limits}:")
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, limits)
     await_event(puppet, "PORT_ACTIVE")
     assert daemon.output.count("cannot open an AF_XDP socket on queue 1") == 1
 

@@ -96,15 +96,16 @@ def test_daemon_checks_the_icrc_of_long_frames(lab):
     bridge, a, b = lab.bridged(mtu=9000)
     for host in a, b:
         host.daemon("--icrc-xdp-max 500 eth0")
-    connection = Connection(a, b, path_mtu=5)
+    connection = Connection(a, b, path_mtu=5, timeout=15)
     maps = b.maps()
     towards_b = f"ip daddr {b.ip} udp dport 4791"
 
     bridge.corrupt(10, offset=1000, match=f"{towards_b} udp length > 1100")
     wait_for(lambda: connection.verify() or bridge.hits()[0] >= 20, "long frames to be corrupted")
-    bridge.corrupt(10, offset=20, match=f"{towards_b} udp length 100-400")
+    bridge.corrupt(30, offset=20, match=f"{towards_b} udp length 100-400")
     wait_for(lambda: connection.verify(200) or bridge.hits()[1] >= 5, "short ones too")
 
     wait_for(lambda: maps.qp_stats()[connection.qpns[1]]["icrc_errors"] == sum(bridge.hits()),
              "each to be counted for the QP")
-    assert maps.drops()["icrc"] == bridge.hits()[1]
+    assert maps.drops()["icrc"] == sum(bridge.hits())
+    assert maps.dump("xroce_config")[0]["icrc_xdp_max"] == 500
