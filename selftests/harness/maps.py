@@ -13,7 +13,7 @@ def bpftool(arguments):
 
 def drop_reasons():
     header = (ROOT / "include/xroce/maps.h").read_text()
-    return [name.lower() for name in re.findall(r"^\tXROCE_DROP_(\w+),", header, re.M)]
+    return [name.lower() for name in re.findall(r"^\tXROCE_DROP_(?!REASONS)(\w+),", header, re.M)]
 
 
 class Maps:
