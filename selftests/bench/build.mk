@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 RAW_XDP := $(O)/selftests/bench/raw/raw-xdp
 IDLE_QPS := $(O)/selftests/bench/idle/idle-qps
-TESTWARE += $(RAW_XDP) $(IDLE_QPS)
+HISTORY_COST := $(O)/selftests/bench/history/history-cost
+TESTWARE += $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST)
 GENERATED += $(O)/selftests/bench/raw/redirect.skel.h
 
 $(O)/selftests/bench/raw/main.o: $(O)/selftests/bench/raw/redirect.skel.h
@@ -14,9 +15,12 @@ $(IDLE_QPS): LDLIBS += -libverbs
 $(IDLE_QPS): $(O)/selftests/bench/idle/main.o
 	$(link)
 
+$(HISTORY_COST): $(O)/selftests/bench/history/main.o
+	$(link)
+
 # make bench B='--only write-4096,lat --rounds 3'; B=--help lists the rest.
 .PHONY: bench bench-programs
-bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(O)/selftests/bench/icrc/icrc-bench
+bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST) $(O)/selftests/bench/icrc/icrc-bench
 	@:
 
 bench:

@@ -26,6 +26,7 @@ def probes() -> Iterator[tuple[str, Probe]]:
     yield "raw-64", partial(yardsticks.raw_xdp, payload=64, headers=RETH)
     yield "write-64", partial(transfers.stream, size=64)
     yield "write-64-traced", partial(transfers.traced, size=64)
+    yield "history", footprint.history
     for operation in ("send", "write"):
         yield f"{operation}-lat", partial(transfers.ping_pong, operation=operation, size=64)
     yield "tcp-lat", partial(yardsticks.tcp_ping_pong, size=64)
@@ -94,6 +95,8 @@ def cost_rows() -> Iterator[Row]:
                  at_least(0.97))
     yield versus("trace", "64 B WRITE under xroce trace", "write-64-traced", "untraced", "write-64",
                  key="Mpps")
+    yield versus("trace-history", "Always-on history, 64 B WRITE", "history", "the whole WRITE",
+                 "write-64", at_most(0.03), "ns")
 
 
 def network_rows() -> Iterator[Row]:

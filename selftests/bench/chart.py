@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 
-from .report import target_text
+from .report import ratio_text, target_text
 from .results import Outcome
 
 WIDTH, LEFT, BAR_SPACE, TOP, STEP = 900, 370, 400, 44, 22
@@ -29,7 +29,7 @@ def bar(outcome: Outcome, y: int, most: float) -> Iterator[str]:
            f'fill="{COLOURS[outcome.verdict]}"/>')
     yield line(x(outcome.spread[0]), y, x(outcome.spread[1]), y)
     yield line(x(row.target.bound), y - 10, x(row.target.bound), y + 10, width=2)
-    yield text(LEFT + BAR_SPACE + 8, y + 4, f"{outcome.score:.2f}× ({target_text(row)})")
+    yield text(LEFT + BAR_SPACE + 8, y + 4, f"{ratio_text(outcome.score)}× ({target_text(row)})")
 
 
 def svg(outcomes: list[Outcome]) -> str:

@@ -15,6 +15,8 @@ from .results import Sample
 from .testbed import Testbed
 
 PROGRAMS = BUILD / "selftests/bench"
+# At most, in both daemons together: the post, the packet and its ACK at each end, the completion.
+EVENTS_PER_WRITE = 6
 
 
 def memory(pid: int, field: str) -> int:
@@ -80,3 +82,8 @@ def icrc(bed: Testbed) -> Sample:
     frame, = [frame for frame in frames if frame["payload"] == 4096]
     return {"xroce": 4096 * 8 / frame["xroce_ns"], "slicing": 4096 * 8 / frame["slicing_by_8_ns"],
             "program ns": frame["whole_program_ns"]}
+
+
+def history(bed: Testbed) -> Sample:
+    """The history cannot be turned off, so it is timed alone, with a warm cache."""
+    return {"ns": EVENTS_PER_WRITE * float(run([PROGRAMS / "history/history-cost"]).output)}

@@ -27,7 +27,8 @@ def columns(client: Process) -> list[float]:
 def read_bandwidth(client: Process) -> Sample:
     size, _, _, _, million_messages = columns(client)
     # Of the two columns that say the same, this one has more digits.
-    return {"Gb/s": million_messages * size * 8 / 1e3, "Mpps": million_messages}
+    return {"Gb/s": million_messages * size * 8 / 1e3, "Mpps": million_messages,
+            "ns": 1e3 / million_messages}
 
 
 def read_latency(client: Process) -> Sample:

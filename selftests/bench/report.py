@@ -23,6 +23,10 @@ def number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def ratio_text(value: float) -> str:
+    return f"{value:.2f}" if value >= 0.1 else f"{value:.3f}"
+
+
 def target_text(row: Row) -> str:
     if not row.target:
         return ""
@@ -36,10 +40,11 @@ def cells(outcome: Outcome) -> list[str]:
         return [row.title, "", row.yardstick_name, "", "", target_text(row), "**failed**"]
     comparison = ["", ""]
     if row.yardstick:
-        comparison = [f"{row.yardstick_name}: {number(outcome.yardstick)}", f"{outcome.score:.2f}×"]
+        comparison = [f"{row.yardstick_name}: {number(outcome.yardstick)}",
+                      f"{ratio_text(outcome.score)}×"]
     return [row.title, f"{number(outcome.value)} {row.unit}".strip(), *comparison,
-            "–".join(f"{end:.2f}" for end in outcome.spread), target_text(row),
-            "**missed**" if outcome.verdict == "missed" else outcome.verdict]
+            "–".join(map(ratio_text if row.yardstick else number, outcome.spread)),
+            target_text(row), "**missed**" if outcome.verdict == "missed" else outcome.verdict]
 
 
 def markdown(run: dict, outcomes: list[Outcome]) -> str:
