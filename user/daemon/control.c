@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "daemon/daemon.h"
 #include "daemon/sandbox.h"
+#include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
 #include "verbs/ucma.h"
 
@@ -183,10 +184,12 @@ static bool start(struct daemon *daemon)
 	return true;
 }
 
-static void announce_ready(const struct options *options)
+static void announce_ready(const struct options *options, int supervisor)
 {
-	if (!options->private)
+	if (!options->private) {
 		log_line("ready");
+		supervisor_report_ready(supervisor);
+	}
 	if (options->ready_fd >= 0 && write(options->ready_fd, "\n", 1) == 1)
 		close(options->ready_fd);
 }
@@ -227,7 +230,7 @@ int daemon_main(const struct options *options, const struct inheritance *fds)
 	if (!start(&daemon))
 		return EXIT_FAILURE;
 	leave(&daemon);
-	announce_ready(options);
+	announce_ready(options, fds->supervisor);
 	run(&daemon);
 	stop(&daemon);
 	return EXIT_SUCCESS;

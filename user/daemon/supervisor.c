@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/message.h"
+#include "daemon/notify.h"
 #include "net/xsk.h"
 
 #define STOP_GRACE_MS	 5000
@@ -22,6 +23,7 @@ enum errand {
 	ERRAND_MAP,	/* arg: an enum loader_map */
 	ERRAND_TALLY,
 	ERRAND_SOCKET, /* arg: the size of the receive ring */
+	ERRAND_READY,
 };
 
 struct request {
@@ -119,6 +121,10 @@ static int run_errand(const struct options *options, const struct request *reque
 
 	if (request->port >= options->interface_count)
 		return -EINVAL;
+	if (request->errand == ERRAND_READY) {
+		notify_manager("READY=1");
+		return 0;
+	}
 	if (request->errand == ERRAND_SOCKET)
 		return make_socket(options, request->arg, fds);
 	if (request->errand == ERRAND_PROGRAM)
@@ -183,6 +189,9 @@ int supervisor_run(const struct options *options, int channel, pid_t child)
 	       !fds[1].revents)
 		if (!serve(options, channel))
 			break;
+	/* A private daemon's manager, if there is one, is waiting for some other program. */
+	if (fds[1].revents && !options->private)
+		notify_manager("STOPPING=1");
 	return reap(child, channel);
 }
 
@@ -237,4 +246,12 @@ int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *um
 	*socket_fd = fds.fd[0];
 	*umem_fd = fds.fd[1];
 	return 0;
+}
+
+void supervisor_report_ready(int channel)
+{
+	struct message_fds fds;
+	struct answer answer;
+
+	ask(channel, (struct request){ ERRAND_READY, 0, 0 }, &answer, &fds, 0);
 }

@@ -19,5 +19,7 @@ void supervisor_release(const struct options *options);
 /* In the child. The maps of the program now on a port's interface. Both return 0 or -errno. */
 int supervisor_get_filter(int channel, uint32_t port, struct filter *filter);
 int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *umem_fd);
+/* A service manager listens only to the process that it started, so the parent tells it. */
+void supervisor_report_ready(int channel);
 
 #endif
