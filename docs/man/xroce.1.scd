@@ -1,0 +1,154 @@
+xroce(1) "xroce" "General Commands Manual"
+
+; SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+
+# NAME
+
+xroce - run verbs programs on a software RoCEv2 device, and see what it does
+
+# SYNOPSIS
+
+*xroce* _COMMAND_ [_ARGUMENT_]...
+
+*xroce* *--help* | *--version*
+
+# DESCRIPTION
+
+xroce is an RDMA device that needs neither hardware nor a kernel module.
+*xroced*(8) serves it; *xroce* runs unmodified libibverbs and librdmacm programs
+on it, manages its XDP program, and explains failures.
+
+Every command takes *--help*. Those that ask the daemon ask the one in the
+caller's network namespace or, under *xroce run --private*, the private one. Only
+root sees the details of other users' QPs.
+
+# COMMANDS
+
+## run [--private [--loss PERCENT] [--seed N]] -- COMMAND [ARGUMENT...]
+
+Run a program, and its children, with xroce's preload library. They see xroce's
+devices and not the kernel's. Static programs cannot use xroce. *sudo*(8)
+discards LD_PRELOAD, so it must come first: *sudo xroce run --* _COMMAND_.
+
+*--private*
+	Start a daemon for this command alone. It needs no privilege, and its xroce0
+	reaches only this host's addresses; GID 1 is 127.0.0.1. Whatever the command
+	leaves running is ended along with the daemon.
+
+*--loss* _PERCENT_
+	Have the private daemon drop this share of the packets.
+
+*--seed* _N_
+	Choose which ones.
+
+The exit status is the command's; or 125 if xroce fails, 126 if the command cannot
+be run, and 127 if it is not found.
+
+## stats [--watch[=SECONDS]] [--json | --prometheus]
+
+Show the devices' and QPs' counters, as a table by default.
+
+*--watch*[=_SECONDS_]
+	Repeat, by default every second. JSON is then one object a line.
+
+*--json*
+	Print every counter as JSON.
+
+*--prometheus*
+	Print every counter in Prometheus's text format.
+
+## trace [--qp QPN] [--history]
+
+Show what QPs have just done, and then follow them: state changes, work requests,
+packets, keys, completions and CM messages. Every QP keeps its last 64 events,
+up to its error if it has had one, even when nobody is tracing.
+
+*--qp* _QPN_
+	Only this QP, until it is destroyed.
+
+*--history*
+	Print what has been kept, and exit.
+
+## why [QPN]
+
+Say why a QP is stuck or has failed, with the evidence. _QPN_ is decimal, or
+hexadecimal after 0x. Without one, list the QPs in trouble, including those
+destroyed in the last ten minutes.
+
+The exit status is 0 if all is well, 1 if there is trouble, and 2 if there is no
+answer.
+
+## capture -w FILE [-c COUNT]
+
+Record the frames sent, received and dropped, which *tcpdump*(8) cannot see.
+Traffic within this host is included, and a dropped frame has the reason as its
+comment. It needs root, except under a private daemon.
+
+*-w*, *--write* _FILE_
+	Write pcapng to _FILE_; - is standard output.
+
+*-c*, *--count* _COUNT_
+	Stop after so many frames, instead of at Ctrl-C.
+
+## verify FILE
+
+Check the RoCEv2 frames in a capture. For a bad ICRC, try the known causes and
+name the one that fits. _FILE_ is pcap or pcapng, from an Ethernet interface or
+from tcpdump's "any"; - is standard input.
+
+The exit status is 1 if a frame is bad, and 2 if the file is unreadable or no frame
+could be checked.
+
+## doctor [IFACE]
+
+Check that this machine and an interface can run xroce. Each problem comes with
+its fix, and makes the exit status 1. Nothing is changed.
+
+## attach [--native | --generic] IFACE
+
+Attach the XDP program. It passes every frame until *xroced* adopts it, and stays
+when the daemon ends. It runs in the driver if it can, else in the network stack.
+
+*--native*
+	Fail rather than run in the network stack.
+
+*--generic*
+	Do not try the driver.
+
+## detach IFACE
+
+Remove the XDP program of any version of xroce, and no other program.
+
+## status IFACE
+
+Show an interface's XDP program, maps, daemon and dropped frames. Only root sees
+the map ids, which are for *bpftool map dump id* _ID_. The exit status is 1 unless
+xroce's program is attached.
+
+# EXIT STATUS
+
+Except as stated above: 0 on success, 1 on failure, and 2 for a usage error.
+
+# ENVIRONMENT
+
+*LD_PRELOAD*, *ASAN_OPTIONS*
+	*xroce run* appends its library to the first, and to the second the option
+	that lets a program built with AddressSanitizer start behind it.
+
+*XROCE_BPF_DEBUG*
+	If set, show libbpf's messages, the verifier's log among them.
+
+# EXAMPLES
+
+Try RDMA without root:
+
+	xroce run --private -- ibv_devinfo
+
+Measure bandwidth between two hosts that run *xroced*:
+
+	server$ xroce run -- ib_write_bw -x 1++
+client$ xroce run -- ib_write_bw -x 1 192.0.2.1
+
+# SEE ALSO
+
+*xroced*(8), *ibv_devinfo*(1), *rdma_cm*(7)

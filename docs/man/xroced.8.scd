@@ -1,0 +1,130 @@
+xroced(8) "xroce" "System Manager's Manual"
+
+; SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+
+# NAME
+
+xroced - serve network interfaces as software RoCEv2 devices
+
+# SYNOPSIS
+
+*xroced* [_OPTION_]... _IFACE_...
+
+# DESCRIPTION
+
+*xroced* offers each _IFACE_ as a verbs device, named xroce0, xroce1 and so on,
+to the programs in its network namespace that run under *xroce run*. It stays in
+the foreground and logs to standard error. One daemon serves a namespace.
+
+An XDP program checks each RoCEv2 frame's headers and ICRC and steers it to the
+daemon's AF_XDP sockets. All other traffic passes untouched. If xroce's program
+is already on the interface, from *xroce attach* or from
+
+	ip link set dev IFACE xdp obj /usr/lib/xroce/xroce.bpf.o sec xdp.frags
+
+the daemon adopts it and leaves it there. Otherwise it attaches its own, which
+goes when the daemon does.
+
+Start the daemon as root. Only a small parent process stays privileged. The
+process that parses frames and serves programs runs as the user *xroce* (or
+*nobody*, if there is no such user), with no capabilities and under a seccomp
+filter.
+
+GID 0 is the interface's link-local address, and GID 1 its first IPv4 address.
+Path MTU 4096 needs Linux 6.6 and a link with jumbo frames.
+
+RoCE has no authentication, and AF_XDP bypasses this host's firewall. Serve only
+networks that you trust.
+
+# OPTIONS
+
+*--mode* *native*|*generic*
+	Run the XDP program in the driver or in the network stack. The default is
+	native if the driver has it.
+
+*--workers* _N_
+	The number of threads that run QPs; 1 by default. All the QPs of a verbs
+	context belong to one worker.
+
+*--cpus* _LIST_
+	Pin the workers to these CPUs, as in 2,4-6.
+
+*--busy-poll*
+	Never sleep, and use the kernel's preferred busy polling. Each worker then
+	needs a core of its own.
+
+*--icrc-xdp-max* _BYTES_
+	Check the ICRC of longer frames in the daemon, before they change any
+	state, instead of in XDP. No frame goes unchecked.
+
+*--rx-ring* _N_
+	Receive buffers of 4 KiB for each queue, a power of two; 2048 by default.
+
+*--group* _NAME_
+	Let only root and this group use the devices. By default every user may.
+
+*--loss* _PERCENT_
+	Drop this share of the packets sent, to try programs on a bad network.
+
+*--seed* _N_
+	Choose which packets *--loss* drops.
+
+*--private*
+	Serve only this host's own addresses, with no interface and no privilege.
+	This is how *xroce run* starts a private daemon.
+
+*--ready-fd* _FD_
+	Write a byte to this descriptor, and close it, once the devices can be used.
+
+*--help*, *--version*
+	Print a summary of the options, or the version, and exit.
+
+# SERVICE
+
+Name the interfaces in _/etc/default/xroce_, as in
+
+	XROCE_INTERFACES="eth0 eth1"++
+XROCE_OPTIONS="--workers 2"
+
+and run *systemctl enable --now xroced*. The service does not start while no
+interface is named. Units ordered after _xroced.service_ start once the devices
+exist.
+
+The Debian package creates the user *xroce*. After *make install*, run
+*systemd-sysusers* and *systemctl daemon-reload*.
+
+# SIGNALS
+
+SIGTERM, SIGINT and SIGHUP stop the daemon. Programs that are using a device get
+IBV_EVENT_DEVICE_FATAL.
+
+# EXIT STATUS
+
+0 after a signal to stop, 2 for a usage error, and 1 for any other failure.
+
+# ENVIRONMENT
+
+*NOTIFY_SOCKET*
+	Where to send READY=1 and STOPPING=1; see *sd_notify*(3).
+
+*TMPDIR*
+	Where the devices' sysfs tree goes if _/run/xroce_ cannot be used.
+
+*XROCE_BPF_DEBUG*
+	If set, show libbpf's messages, the verifier's log among them.
+
+# FILES
+
+_/etc/default/xroce_
+	The service's interfaces and options.
+
+_/run/xroce/_
+	For each daemon, the files that programs see as /sys/class/infiniband.
+
+_/usr/lib/xroce/xroce.bpf.o_
+	The XDP program, for *ip-link*(8). The daemon has its own copy built in.
+	After *make install* it is under _/usr/local_ by default.
+
+# SEE ALSO
+
+*xroce*(1), *bpftool-map*(8), *ibv_devinfo*(1)
