@@ -65,11 +65,11 @@ static void grant(struct window *w, size_t offset, size_t len, unsigned int acce
 	buffer_share(&w->c.buf, w->rkey);
 }
 
-static void post_invalidate(struct conn *c, enum ibv_wr_opcode opcode, uint32_t rkey)
+static void post_invalidate(struct conn *c, enum ibv_wr_opcode opcode, uint32_t rkey, uint32_t len)
 {
 	struct request r;
 
-	request_init(&r, c, opcode, 0, opcode == IBV_WR_SEND_WITH_INV ? 100 : 0);
+	request_init(&r, c, opcode, START + LEN, len);
 	r.wr.invalidate_rkey = rkey;
 	post(c, &r);
 }
@@ -77,7 +77,7 @@ static void post_invalidate(struct conn *c, enum ibv_wr_opcode opcode, uint32_t 
 static void invalidate(struct window *w)
 {
 	if (!active) {
-		post_invalidate(&w->c, IBV_WR_LOCAL_INV, w->rkey);
+		post_invalidate(&w->c, IBV_WR_LOCAL_INV, w->rkey, 0);
 		check_eq(expect_send(&w->c, IBV_WC_SUCCESS).opcode, IBV_WC_LOCAL_INV);
 	}
 }
@@ -200,7 +200,7 @@ PAIR_CASE(local_invalidate_revokes)
 	window_close(&w);
 }
 
-PAIR_CASE(send_with_invalidate_revokes)
+static void send_with_invalidate(uint32_t len)
 {
 	struct window w;
 	struct ibv_wc wc;
@@ -210,19 +210,27 @@ PAIR_CASE(send_with_invalidate_revokes)
 	if (active) {
 		/* The WRITE before it must land whole, as in a storage protocol's reply. */
 		post_op(&w.c, IBV_WR_RDMA_WRITE, START, LEN / 2);
-		post_invalidate(&w.c, IBV_WR_SEND_WITH_INV, w.c.buf.remote_key);
+		post_invalidate(&w.c, IBV_WR_SEND_WITH_INV, w.c.buf.remote_key, len);
 		expect_send(&w.c, IBV_WC_SUCCESS);
 		expect_send(&w.c, IBV_WC_SUCCESS);
 	} else {
-		post_recv(&w.c, 0, 100);
-		wc = expect_message(&w.c, 0, 100);
-		check(wc.wc_flags & IBV_WC_WITH_INV);
+		post_recv(&w.c, START + LEN, len);
+		wc = expect_message(&w.c, START + LEN, len);
+		/* Soft-RoCE passes on the kernel's flag, whose bit means something else here. */
+		if (dev.xroce || !(wc.wc_flags & IBV_WC_IP_CSUM_OK))
+			check(wc.wc_flags & IBV_WC_WITH_INV);
 		check_eq(wc.invalidated_rkey, w.rkey);
 		buffer_expect(&w.c.buf, START, START, LEN / 2);
 		buffer_verify(&w.c.buf);
 	}
 	write_fails(&w.c, START + LEN / 2, LEN / 2);
 	window_close(&w);
+}
+
+PAIR_CASE(send_with_invalidate_revokes)
+{
+	send_with_invalidate(100);
+	send_with_invalidate(3001);
 }
 
 PAIR_CASE(type_2_window_belongs_to_its_qp)
