@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""xroced inside the guest, which has a NIC driver and VLAN devices, against rxe beside it."""
+import pytest
+
+from harness.programs import rping, verbs_pair
+from interop.frames import path_mtu_on_wire
+from interop.guest import PATIENCE
+
+CASES = ("send_gathers_and_scatters read_scatters atomics_compute one_large_write "
+         "ud_reply_from_completion")
+
+
+@pytest.mark.parametrize("mode", ["native", "generic"])
+@pytest.mark.parametrize("link_mtu, largest", [(1500, 1024), (9000, 4096)])
+def test_virtio_net(lab, guest, mode, link_mtu, largest):
+    host = guest.virtio_host(lab, link_mtu)
+    host.daemon(f"--mode {mode} eth1")
+    with guest.bridge.capture(host) as capture:
+        for pair, gid in ((host, guest), 1), ((guest, host), 2):
+            verbs_pair(*pair, f"-g {gid} {CASES}", timeout=PATIENCE)
+            rping(*pair, options="-C 3 -S 9001")
+    assert path_mtu_on_wire(capture) == largest
+
+
+def rping_on_vlan(lab, ends):
+    """`ends` holds two hosts, each with the interface to put the VLAN on."""
+    addresses = {}
+    for number, (host, interface) in enumerate(ends.items(), 129):
+        addresses[host] = f"192.0.2.{number}", f"2001:db8:5::{number}"
+        host.configure(f"link add link {interface} name vlan5 up type vlan id 5",
+                       f"address add {addresses[host][0]}/26 dev vlan5",
+                       f"address add {addresses[host][1]}/64 dev vlan5 nodad")
+        lab.callback(host.configure, "link delete vlan5")
+    a, b = ends
+    for server, client in (a, b), (b, a):
+        for address in addresses[server]:
+            _, process = rping(server, client, address, "-C 3 -S 9001")
+            assert process.output.count("ping data: rdma-ping-") == 3
+
+
+def test_vlan_on_virtio_net(lab, guest):
+    """virtio-net has no tag offload. The bridge lets no untagged RoCE frame through."""
+    host = guest.virtio_host(lab)
+    host.daemon("eth1")
+    guest.bridge.fault("accept", match="vlan id 5 udp dport 4791")
+    guest.bridge.drop()
+    rping_on_vlan(lab, {host: "eth1", guest: "eth0"})
+    tagged, untagged = guest.bridge.hits()
+    assert tagged and not untagged
+
+
+@pytest.mark.parametrize("mode", ["native", "generic"])
+@pytest.mark.parametrize("offload", ["on", "off"])
+def test_vlan_on_veth(lab, guest, mode, offload):
+    host = guest.inner_host(lab)
+    guest.configure(f"link add veth0 up type veth peer name eth0 netns {host.namespace}")
+    lab.callback(guest.configure, "link delete veth0")
+    host.configure("link set eth0 up")
+    guest.run("rdma link add rxe1 type rxe netdev veth0")
+    for end, interface in (host, "eth0"), (guest, "veth0"):
+        end.run(f"ethtool -K {interface} rxvlan {offload} txvlan {offload}")
+    host.daemon(f"--mode {mode} eth0")
+    rping_on_vlan(lab, {host: "eth0", guest: "veth0"})

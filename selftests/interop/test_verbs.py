@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""verbs-test with xroce at one end and rxe at the other. Both ends check every byte."""
+import pytest
+
+from harness.icrc import icrc_ok
+from harness.programs import verbs_pair
+from interop.frames import opcodes_from, path_mtu_on_wire
+from interop.guest import PATIENCE
+
+# The first five send 0-9 bytes, and the lengths around each path MTU that the link allows.
+RC = ("rc_send rc_send_imm rc_write rc_write_imm rc_read atomics_compute atomic_write "
+      "send_with_invalidate_revokes")
+UC = "uc_send uc_send_imm uc_write uc_write_imm uc_drops_bad_writes"
+UD = "ud_send ud_send_imm ud_reply_from_completion ud_checks_the_qkey"
+STREAMS = "mixed_operations one_large_write atomics_from_many_qps_count_exactly"
+ORDER = "fence_waits_for_reads read_sees_earlier_write unsignalled_requests_are_silent"
+REFUSALS = ("rkey_unknown remote_range_ends_late region_forbids_operation empty_rdma_needs_no_key "
+            "atomic_write_must_be_aligned receive_too_short local_invalidate_revokes "
+            "rnr_retries_run_out empty_srq_makes_the_sender_wait")
+
+RC_REQUESTS = {*range(0x00, 0x0D), 0x13, 0x14, 0x16, 0x17, 0x1D}
+RC_RESPONSES = set(range(0x0D, 0x13))
+UC_REQUESTS = set(range(0x20, 0x2C))
+UD_REQUESTS = {0x64, 0x65}
+
+
+@pytest.fixture(params=[1, 2], ids=["ipv4", "ipv6"])
+def gid(request):
+    return request.param
+
+
+def record(guest, pair, arguments):
+    with guest.bridge.capture(guest) as capture:
+        verbs_pair(*pair, arguments, timeout=PATIENCE)
+    assert all(map(icrc_ok, capture.frames()))
+    return capture
+
+
+@pytest.mark.parametrize("loss", [0, 1], ids=["clean", "lossy"])
+def test_rc(guest, pair, gid, path_mtu, loss):
+    if loss:
+        guest.bridge.drop(loss)
+    capture = record(guest, pair, f"-g {gid} {RC} {STREAMS}")
+    assert opcodes_from(pair[0], capture) >= RC_RESPONSES
+    assert opcodes_from(pair[1], capture) >= RC_REQUESTS
+    assert path_mtu_on_wire(capture) == path_mtu
+    assert not loss or guest.bridge.hits()[0]
+
+
+def test_uc_and_ud(guest, pair, gid):
+    capture = record(guest, pair, f"-g {gid} {UC} {UD}")
+    assert opcodes_from(pair[1], capture) >= UC_REQUESTS | UD_REQUESTS
+
+
+def test_order_and_refusals(guest, pair):
+    record(guest, pair, f"{ORDER} {REFUSALS}")
+
+
+def test_corruption(guest, pair):
+    guest.bridge.corrupt(1)
+    verbs_pair(*pair, "mixed_operations", timeout=PATIENCE)
+    assert guest.bridge.hits()[0]
+
+
+def test_what_only_xroce_can_serve(guest, xroce, gid):
+    # rxe lets a WRITE start before its window; gives a receive with a bad key the wrong status;
+    # and attaches a QP to a group without joining it, so that its IP stack drops the frames.
+    record(guest, (xroce, guest), f"-g {gid} window_grants_only_its_range receive_with_bad_memory "
+           "multicast_reaches_each_member_once")
