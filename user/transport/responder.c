@@ -136,7 +136,8 @@ static void acknowledge_again(struct qp *qp, const struct packet *pkt)
 	for (uint32_t i = qp->resp.resource_count; i-- != resource_oldest(qp);) {
 		const struct read_resource *res = resource_at(qp, i);
 
-		if (!res->packets ||
+		/* One with the PSN of this packet dates from before the PSNs last wrapped. */
+		if (!res->packets || res->psn == pkt->psn ||
 		    psn_distance(res->psn, pkt->psn) >= psn_distance(end, pkt->psn))
 			break;
 		end = res->psn;
