@@ -248,11 +248,13 @@ uint32_t reply_turn(struct qp *qp, uint32_t room)
 	if (resp->stream.failed && !resp->failing && qp->config.service == XROCE_SERVICE_RC)
 		reply_fatal(qp, execute_unmapped(qp), psn_add(resp->expected_psn, -1));
 
-	paced = resp->responses_due ? qp_pace(qp, room) : 0;
+	paced = resp->responses_due ? qp_pace(qp, room - sent) : 0;
 	sent += send_responses(qp, paced);
-	if (resp->responses_due && paced)
+	if (!resp->responses_due && (!resp->reply_due || resp->reply_at))
+		return sent;
+	if (sent == room || (resp->responses_due && paced))
 		responder_schedule(qp);
-	if (resp->responses_due || !resp->reply_due || resp->reply_at)
+	if (sent == room || resp->responses_due)
 		return sent;
 	send_reply(qp);
 	if (resp->failing)

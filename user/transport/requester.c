@@ -93,7 +93,7 @@ static void resend_one(struct qp *qp, uint32_t index, uint64_t psn)
  * the oldest packet and then the newest draws the right ACK or NAK in every case, and costs two
  * duplicates if nothing was lost.
  */
-static uint32_t probe(struct qp *qp)
+static uint32_t probe(struct qp *qp, uint32_t room)
 {
 	struct requester *req = &qp->req;
 	uint32_t newest = req->next;
@@ -107,7 +107,7 @@ static uint32_t probe(struct qp *qp)
 		psn -= (psn - wqe->psn) % READ_REQUEST_PACKETS;
 
 	resend_one(qp, req->head, req->unacked);
-	if (psn > req->unacked)
+	if (psn > req->unacked && room > 1)
 		resend_one(qp, newest, psn);
 	retry_probed(qp);
 	return 2;
@@ -125,10 +125,14 @@ static void finish_turn(struct qp *qp)
 
 static uint32_t send_paced(struct qp *qp, uint32_t room)
 {
+	struct engine *engine = qp->config.engine;
 	uint32_t paced = qp_pace(qp, room), sent = 0;
 
 	if (paced) {
 		reply_note_request(qp);
+		/* That may have sent an ACK. */
+		room = engine->ops->room(engine, qp);
+		paced = min(paced, room);
 		sent = send_burst(qp, paced);
 		requester_charge(qp, min(qp->req.charged + sent, qp->req.psn - qp->req.unacked));
 	}
@@ -151,7 +155,7 @@ uint32_t requester_turn(struct qp *qp, uint32_t room)
 	uint32_t sent = 0;
 
 	if (qp->req.probe_due) {
-		sent = probe(qp);
+		sent = room ? probe(qp, room) : 0;
 		requester_schedule(qp);
 	} else if (sendable(qp)) {
 		if (engine_has_budget(engine) && list_empty(&engine->starved))
