@@ -217,9 +217,9 @@ void retry_expire(struct qp *qp)
 	}
 	if (now >= req->probe_deadline) {
 		req->probe_deadline = NEVER;
-		req->probe_due = true;
-		/* Those packets are not in anyone's ring now, and a dead peer must not hold up
-		 * others. */
+		/* Those packets are in nobody's ring now, and a dead peer must not hold up others.
+		 */
+		req->probe_due = req->cautious = true;
 		requester_charge(qp, 0);
 		list_remove(&req->node);
 		requester_schedule(qp);
