@@ -51,7 +51,7 @@ void rtt_sample(struct rtt *rtt, uint64_t sample)
 
 /* DCQCN's reaction point. Its timers are caught up with when the rate is next needed. */
 #define MBIT		     UINT64_C(125000)
-#define RATE_MIN	     (1 * MBIT)
+#define RATE_MIN	     (10 * MBIT) /* a full packet well within the least ACK timeout */
 #define RATE_MAX	     (400000 * MBIT)
 #define RATE_UNMEASURED	     (1000 * MBIT)
 #define ADDITIVE_STEP	     (5 * MBIT)
@@ -88,13 +88,13 @@ static void update_alpha(struct rate *rate, uint64_t quiet)
 	rate->alpha += (ALPHA_ONE - rate->alpha) >> ALPHA_GAIN_SHIFT;
 }
 
-void rate_cut(struct rate *rate, uint64_t now, uint64_t hold_off)
+void rate_cut(struct rate *rate, uint64_t now)
 {
 	recover(rate, now);
 	if (!rate->current) {
 		rate->current = rate->target = rate->measured ? rate->measured : RATE_UNMEASURED;
 		rate->alpha = ALPHA_ONE;
-	} else if (now - rate->last_cut < max(hold_off, CUT_GAP)) {
+	} else if (now - rate->last_cut < CUT_GAP) {
 		return;
 	} else {
 		update_alpha(rate, now - rate->last_cut);

@@ -34,8 +34,8 @@ struct rate {
 	uint64_t meter_start, meter_bytes, measured;
 };
 
-/* A CNP arrived. Those that follow within hold_off report the same congestion. */
-void rate_cut(struct rate *rate, uint64_t now, uint64_t hold_off);
+/* A CNP arrived. */
+void rate_cut(struct rate *rate, uint64_t now);
 
 /* How many bytes may go now. If none, try again at next_send. */
 uint64_t rate_allowance(struct rate *rate, uint64_t now);

@@ -218,7 +218,7 @@ static void receive_connected(struct qp *qp, const struct frame *frame)
 
 	if (pkt->opcode == XROCE_CNP) {
 		qp->counters.cnps_received++;
-		rate_cut(&qp->rate, qp_now(qp), qp->req.rtt.smoothed);
+		rate_cut(&qp->rate, qp_now(qp));
 		return;
 	}
 	if ((frame->flow.traffic_class & ECN_MASK) == ECN_CE)
