@@ -77,6 +77,8 @@ static void check_request(struct qp *qp, struct send_wqe *wqe)
 	else if (is_inline && (wqe->opcode == IBV_WR_RDMA_READ || wqe_is_atomic(wqe)))
 		wqe_fail(qp, wqe, IBV_WC_LOC_QP_OP_ERR,
 			 "IBV_SEND_INLINE leaves nowhere for the result");
+	else if (!is_inline && wqe->opcode == IBV_WR_ATOMIC_WRITE)
+		wqe_fail(qp, wqe, IBV_WC_LOC_QP_OP_ERR, "its value must be inline");
 	else if (length > MAX_MESSAGE_SIZE || (wqe_is_atomic(wqe) && length < ATOMIC_SIZE) ||
 		 (wqe->opcode == IBV_WR_ATOMIC_WRITE && length != ATOMIC_SIZE))
 		wqe_fail(qp, wqe, IBV_WC_LOC_LEN_ERR, "it cannot be %" PRIu64 " bytes long",
