@@ -349,6 +349,17 @@ static void random_conversations(void **state)
 		    events_seen[CM_EVENT_TIMEWAIT_EXIT]);
 }
 
+/* For `make soak`. */
+static void soak(void **state)
+{
+	const char *first = getenv("XROCE_FIRST_SEED");
+	uint64_t end = clock_now() + strtoull(*state, NULL, 0) * SEC, count = 0;
+
+	for (seed = first ? strtoull(first, NULL, 0) : 0; clock_now() < end; seed++, count++)
+		simulate(false);
+	print_message("%llu seeds\n", (unsigned long long)count);
+}
+
 static void a_seed_replays_exactly(void **state)
 {
 	for (seed = 0; seed < 20; seed++) {
@@ -367,6 +378,10 @@ int main(void)
 		cmocka_unit_test(random_conversations),
 		cmocka_unit_test(a_seed_replays_exactly),
 	};
+	char *seconds = getenv("XROCE_SECONDS");
+	const struct CMUnitTest long_run[] = { cmocka_unit_test_prestate(soak, seconds) };
 
+	if (seconds)
+		return cmocka_run_group_tests(long_run, NULL, NULL);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

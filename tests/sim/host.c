@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The passing of time, and hosts that drive their engines as a worker would. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/sim/sim.h"
+
+#define IDLE_BATCHES_MAX 200
+#define STEPS_MAX	 5000000
+
+struct sim sim;
+
+static void print_event(struct engine *engine, const struct qp *qp, const struct trace_event *event)
+{
+	static const char *const names[] = {
+		[TRACE_STATE] = "state",
+		[TRACE_POST_SEND] = "fetch send",
+		[TRACE_TAKE_RECV] = "take receive",
+		[TRACE_COMPLETE_SEND] = "complete send",
+		[TRACE_COMPLETE_RECV] = "complete receive",
+		[TRACE_BIND] = "bind",
+		[TRACE_INVALIDATE] = "invalidate",
+		[TRACE_TIMEOUT] = "timeout",
+	};
+
+	printf("%12.3f us  QP %u  ", event->time / 1e3, qp_number(qp));
+	if (event->type == TRACE_TX || event->type == TRACE_RX)
+		printf("%s %s, PSN %u%s, %u bytes, syndrome 0x%02x\n",
+		       event->type == TRACE_TX ? "->" : "<-", opcode_format(event->code).text,
+		       event->a & XROCE_MASK_24, event->a & TRACE_ACK_REQ ? " AckReq" : "",
+		       (uint32_t)event->b, (uint8_t)(event->b >> 32));
+	else
+		printf("%s %u %u %" PRIu64 "\n",
+		       event->type < ARRAY_SIZE(names) ? names[event->type] : "other", event->code,
+		       event->a, event->b);
+}
+
+static void start_host(struct host *host, uint8_t number, uint32_t max_in_flight)
+{
+	union xroce_gid ipv6 = { .raw = { 0x20, 0x01, 0x0d, 0xb8, [15] = number } };
+
+	engine_init(&host->engine, &link_ops, max_in_flight);
+	host->engine.now = sim.now;
+	host->engine.trace = sim.tracing ? print_event : NULL;
+	host->gid = sim.seed & 1 ? ipv6 : gid_from_ipv4(htonl(0xc0000200 | number));
+	host->tx_free_at = host->port_free_at = host->busy_until = host->idle_batches = 0;
+	list_init(&host->inbox);
+	memory_start(host);
+}
+
+void sim_start(uint64_t seed, uint32_t hosts, uint32_t max_in_flight)
+{
+	sim.seed = sim.random = seed;
+	sim.now = SEC;
+	sim.link = (struct link){ .host_rate = 10 * GBIT,
+				  .port_rate = 10 * GBIT,
+				  .delay = 20 * USEC,
+				  .batch_time = 2 * USEC,
+				  .tx_slots = 256 };
+	sim.perfect = false;
+	sim.in_order = true;
+	sim.host_count = hosts;
+	sim.endpoint_count = 0;
+	list_init(&sim.frames);
+	for (uint32_t i = 0; i < hosts; i++)
+		start_host(&sim.hosts[i], i + 1, max_in_flight);
+}
+
+static uint64_t wakes_at(const struct host *host)
+{
+	bool ready = !list_empty(&host->inbox) ||
+		     (engine_has_work(&host->engine) && host->tx_queued < sim.link.tx_slots);
+
+	return max(ready ? sim.now : timers_next(&host->engine.timers), host->busy_until);
+}
+
+static void run_batch(struct host *host)
+{
+	uint32_t activity = sim.activity;
+
+	link_deliver(host);
+	timers_run(&host->engine.timers, sim.now);
+	engine_run(&host->engine);
+	host->busy_until = sim.now + sim.link.batch_time;
+	host->idle_batches = sim.activity == activity ? host->idle_batches + 1 : 0;
+	check(host->idle_batches < IDLE_BATCHES_MAX);
+}
+
+static void set_time(uint64_t now)
+{
+	sim.now = max(sim.now, now);
+	for (uint32_t i = 0; i < sim.host_count; i++)
+		sim.hosts[i].engine.now = sim.now;
+}
+
+void sim_run(uint64_t deadline)
+{
+	for (uint32_t steps = 0;; steps++) {
+		uint64_t next = timers_next(&sim.timers);
+
+		check(steps < STEPS_MAX);
+		for (uint32_t i = 0; i < sim.host_count; i++)
+			next = min(next, wakes_at(&sim.hosts[i]));
+		if (next == NEVER || next > deadline)
+			break;
+		set_time(next);
+		timers_run(&sim.timers, sim.now);
+		for (uint32_t i = 0; i < sim.host_count; i++)
+			if (wakes_at(&sim.hosts[i]) <= sim.now)
+				run_batch(&sim.hosts[i]);
+	}
+	if (deadline != NEVER)
+		set_time(deadline);
+}
+
+void sim_finish(void)
+{
+	sim_run(NEVER);
+	for (uint32_t i = 0; i < sim.endpoint_count; i++)
+		check_outcome(&sim.endpoints[i]);
+	for (uint32_t i = 0; i < sim.host_count; i++)
+		check(!sim.hosts[i].engine.in_flight && list_empty(&sim.hosts[i].engine.starved));
+	for (uint32_t i = 0; i < sim.endpoint_count; i++)
+		endpoint_destroy(&sim.endpoints[i]);
+	for (uint32_t i = 0; i < sim.host_count; i++) {
+		check(!sim.hosts[i].engine.timers.root && !engine_has_work(&sim.hosts[i].engine));
+		key_table_free(&sim.hosts[i].keys);
+	}
+	check(list_empty(&sim.frames));
+}

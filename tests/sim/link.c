@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A frame's way: its host's transmit ring, a port of the switch, the wire, the peer's inbox. */
+#include <stdlib.h>
+
+#include "tests/sim/sim.h"
+
+#define ETH_HEADER_LEN 14
+#define RX_BUDGET      128
+
+struct transit {
+	struct timer timer;
+	struct list node;
+	struct host *from, *to;
+	uint32_t len;
+	uint8_t bytes[];
+};
+
+static void schedule(struct transit *transit, void (*stage)(struct timer *), uint64_t at)
+{
+	timer_init(&transit->timer, stage);
+	timer_arm(&sim.timers, &transit->timer, at);
+}
+
+static struct transit *create(struct host *from, struct host *to, const uint8_t *bytes,
+			      uint32_t len)
+{
+	struct transit *transit = malloc(sizeof(*transit) + len);
+
+	check(transit);
+	*transit = (struct transit){ .from = from, .to = to, .len = len };
+	memcpy(transit->bytes, bytes, len);
+	list_append(&sim.frames, &transit->node);
+	return transit;
+}
+
+static void destroy(struct transit *transit)
+{
+	list_remove(&transit->node);
+	free(transit);
+}
+
+void link_deliver(struct host *host)
+{
+	for (int i = 0; i < RX_BUDGET && !list_empty(&host->inbox); i++) {
+		struct transit *transit = list_first(&host->inbox, struct transit, node);
+		struct frame frame;
+
+		check(frame_parse(&frame, transit->bytes, transit->len) == FRAME_OK);
+		qp_receive(&sim.endpoints[frame.packet.dest_qpn - FIRST_QPN].qp, &frame);
+		destroy(transit);
+		sim.activity++;
+	}
+}
+
+static void arrive(struct timer *timer)
+{
+	struct transit *transit = container_of(timer, struct transit, timer);
+
+	list_remove(&transit->node);
+	list_append(&transit->to->inbox, &transit->node);
+}
+
+static void propagate(struct transit *transit)
+{
+	uint64_t held = per_mille(sim.link.holding) ? below(sim.link.hold_time) : 0;
+
+	schedule(transit, arrive, transit->to->port_free_at + sim.link.delay + held);
+}
+
+static void mark_congestion(uint8_t *ip)
+{
+	unsigned int shift = ip[0] >> 4 == 4 ? 0 : 4;
+
+	if (ip[1] >> shift & ECN_MASK)
+		ip[1] |= ECN_CE << shift;
+}
+
+static uint64_t serialise(uint64_t *free_at, uint32_t len, uint64_t rate)
+{
+	return *free_at = max(*free_at, sim.now) + len * SEC / rate + 1;
+}
+
+static void reach_switch(struct timer *timer)
+{
+	struct transit *transit = container_of(timer, struct transit, timer);
+	const struct link *link = &sim.link;
+	uint64_t *free_at = &transit->to->port_free_at;
+	uint64_t queued = (max(*free_at, sim.now) - sim.now) * link->port_rate / SEC;
+
+	transit->from->tx_queued--;
+	if (per_mille(link->loss) || (link->queue_bytes && queued > link->queue_bytes)) {
+		destroy(transit);
+		return;
+	}
+	if (per_mille(link->marking) || (link->mark_bytes && queued > link->mark_bytes))
+		mark_congestion(transit->bytes + ETH_HEADER_LEN);
+	serialise(free_at, transit->len, link->port_rate);
+	propagate(transit);
+	if (per_mille(link->duplication))
+		propagate(create(transit->from, transit->to, transit->bytes, transit->len));
+}
+
+/* The code for the largest count that the receives posted will cover. */
+static uint8_t credit_code(const struct endpoint *ep)
+{
+	static const uint16_t counts[] = { 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64 };
+	uint8_t code = ARRAY_SIZE(counts) - 1;
+
+	while (counts[code] > ep->recv_posted - ep->recv_fetched)
+		code--;
+	return code;
+}
+
+static void add_to_digest(const uint8_t *bytes, size_t len)
+{
+	sim.digest ^= sim.now;
+	for (size_t i = 0; i < len; i++)
+		sim.digest = sim.digest * 0x100000001b3 + bytes[i];
+}
+
+static uint32_t room(struct engine *engine, const struct qp *qp)
+{
+	return sim.link.tx_slots - container_of(engine, struct host, engine)->tx_queued;
+}
+
+static void transmit(struct engine *engine, const struct path *path, const struct packet *sent)
+{
+	static const struct link_header ethernet = { .len = ETH_HEADER_LEN - 2 };
+	struct endpoint *to = &sim.endpoints[sent->dest_qpn - FIRST_QPN], *from = to->peer;
+	uint8_t bytes[XROCE_MAX_FRAME];
+	struct packet pkt = *sent;
+	size_t len;
+
+	sim.activity++;
+	check(engine == &from->host->engine && gid_equal(&path->flow.dgid, &to->host->gid));
+	check(pkt.len <= from->mtu && (is_reliable(from) || !pkt.ack_req));
+	if (!room(engine, &from->qp)) {
+		/* A QP that is stopping cannot wait to send the ACK that it owes. */
+		check(pkt.opcode == XROCE_ACKNOWLEDGE && from->may_fail);
+		return;
+	}
+	if (sim.link.credits && pkt.syndrome == (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS))
+		pkt.syndrome = XROCE_AETH_ACK | credit_code(from);
+	if (sim.link.tap && !sim.link.tap(from, &pkt))
+		return;
+
+	len = frame_build(bytes, &ethernet, &path->flow, &pkt);
+	add_to_digest(bytes, len - XROCE_ICRC_LEN - ((pkt.len + 3) & ~3U));
+	from->host->tx_queued++;
+	schedule(create(from->host, to->host, bytes, len), reach_switch,
+		 serialise(&from->host->tx_free_at, len, sim.link.host_rate));
+}
+
+const struct engine_ops link_ops = { .room = room, .transmit = transmit };

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A host's memory, which objects to any write that no request has asked for. */
+#include <stdlib.h>
+
+#include "tests/sim/sim.h"
+
+#define MEMORY_SIZE (64U << 20)
+#define BUFFERS_MAX 32768
+#define IOVA	    UINT64_C(0xfffe00000000)
+#define WORD	    8
+
+const uint8_t *random_content(void)
+{
+	static uint8_t noise[SIM_MESSAGE + 65536];
+	uint64_t state = 0;
+
+	if (!noise[0])
+		for (size_t i = 0; i < sizeof(noise); i++)
+			noise[i] = 1 + prng_next(&state) % 255;
+	return noise + below(sizeof(noise) - SIM_MESSAGE);
+}
+
+struct buffer *buffer_create(struct host *host, uint32_t len, bool adjacent)
+{
+	struct buffer *buffer = &host->buffers[host->buffer_count++];
+
+	if (!adjacent)
+		host->used = (host->used + 2 * WORD) & -WORD;
+	*buffer = (struct buffer){ .addr = host->used, .len = len };
+	host->used += len;
+	check(host->buffer_count < BUFFERS_MAX && host->used <= MEMORY_SIZE);
+	memset(buffer_bytes(host, buffer), 0, len);
+	return buffer;
+}
+
+uint8_t *buffer_bytes(const struct host *host, const struct buffer *buffer)
+{
+	return host->bytes + buffer->addr;
+}
+
+uint64_t buffer_iova(const struct buffer *buffer)
+{
+	return IOVA + buffer->addr;
+}
+
+static uint64_t end_of(const struct buffer *buffer)
+{
+	return buffer->addr + buffer->len;
+}
+
+static struct buffer *buffer_at(const struct host *host, uint64_t addr)
+{
+	uint32_t low = 0, high = host->buffer_count;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (end_of(&host->buffers[middle]) <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	check(low < host->buffer_count && host->buffers[low].addr <= addr);
+	return &host->buffers[low];
+}
+
+static bool mapped(const struct host *host, uint64_t addr, size_t len)
+{
+	for (uint64_t at = addr; at < addr + len; at = end_of(buffer_at(host, at)))
+		if (buffer_at(host, at)->unmapped)
+			return false;
+	return true;
+}
+
+static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t len)
+{
+	struct host *host = container_of(memory, struct host, memory);
+
+	return mapped(host, addr, len) && memcpy(buf, host->bytes + addr, len);
+}
+
+/* A program that polls the last byte of a WRITE must find all the others in place. */
+static void check_target(const struct host *host, const struct buffer *target, uint64_t addr,
+			 size_t len, size_t tail)
+{
+	check(addr >= target->addr && addr + len <= end_of(target));
+	check(!memcmp(host->bytes + addr, target->content + (addr - target->addr), len));
+	if (addr + len < end_of(target))
+		return;
+	check((tail ? tail : len) <= WORD);
+	check(!memcmp(buffer_bytes(host, target), target->content, target->len));
+}
+
+static bool write_memory(struct memory *memory, uint64_t addr, const void *buf, size_t len,
+			 size_t tail)
+{
+	struct host *host = container_of(memory, struct host, memory);
+
+	if (!mapped(host, addr, len))
+		return false;
+	memcpy(host->bytes + addr, buf, len);
+	for (uint64_t at = addr; at < addr + len;) {
+		const struct buffer *buffer = buffer_at(host, at);
+
+		check(buffer->writable);
+		if (buffer->content)
+			check_target(host, buffer, addr, len, tail);
+		at = end_of(buffer);
+	}
+	return true;
+}
+
+void memory_start(struct host *host)
+{
+	if (!host->bytes) {
+		host->bytes = malloc(MEMORY_SIZE);
+		host->buffers = calloc(BUFFERS_MAX, sizeof(*host->buffers));
+		check(host->bytes && host->buffers);
+	}
+	host->used = host->buffer_count = 0;
+	host->memory = (struct memory){ .read = read_memory, .write = write_memory };
+	host->region = (struct key){
+		.value = 0xabcd00 + (host - sim.hosts),
+		.type = KEY_REGION,
+		.pd = host,
+		.valid = true,
+		.access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+			  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND,
+		.iova = IOVA,
+		.length = MEMORY_SIZE,
+	};
+	check(!key_insert(&host->keys, &host->region));
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Scenarios for one connection: particular losses, dead peers, missing receives and credits. */
+#include "tests/sim/sim.h"
+
+#define ACK_TIMEOUT(code) (UINT64_C(4096) << (code))
+#define ROUND_TRIP	  (400 * USEC)
+#define MTU		  1024
+
+/* Lose the first few packets of a kind, with a PSN counted from the start of the message. */
+struct trap {
+	enum {
+		REQUEST,
+		RESPONSE,
+		ACK,
+		NAK
+	} kind;
+	uint32_t nth, times;
+};
+
+static struct trap traps[2];
+static uint32_t base_psn;
+
+static bool spring_traps(struct endpoint *from, struct packet *pkt)
+{
+	uint32_t kind = !(packet_flags(pkt) & XROCE_IS_RESPONSE) ? REQUEST
+			: pkt->opcode != XROCE_ACKNOWLEDGE	 ? RESPONSE
+			: pkt->syndrome & XROCE_AETH_KIND_MASK	 ? NAK
+								 : ACK;
+
+	for (struct trap *trap = traps; trap < traps + ARRAY_SIZE(traps); trap++) {
+		if (trap->times && trap->kind == kind && pkt->psn == base_psn + trap->nth) {
+			trap->times--;
+			return false;
+		}
+	}
+	return true;
+}
+
+static struct endpoint *start(const struct connection *connection)
+{
+	sim_start(1, 2, 512);
+	sim.link.delay = ROUND_TRIP / 2;
+	return endpoint_connect(0, 1, connection);
+}
+
+/* Returns how long it took. */
+static uint64_t transfer(struct endpoint *ep, uint32_t opcode, uint32_t packets)
+{
+	uint64_t begun = sim.now;
+	struct request *req =
+		post_send(ep, (struct request){ .opcode = opcode, .length = packets * MTU });
+
+	post_receives(ep->peer, 1);
+	while (ep->completed < ep->posted) {
+		check(sim.now < begun + 60 * SEC);
+		sim_run(sim.now + ROUND_TRIP);
+	}
+	return req->completed_at - begun;
+}
+
+static uint64_t transfer_with_traps(struct endpoint *ep, uint32_t opcode, const struct trap set[2])
+{
+	uint64_t took;
+
+	memcpy(traps, set, sizeof(traps));
+	base_psn = ep->qp.req.max_psn;
+	sim.link.tap = spring_traps;
+	took = transfer(ep, opcode, 8);
+	check(!traps[0].times && !traps[1].times);
+	return took;
+}
+
+/*
+ * The timeout is a second, and the one retry is for the NAK. The first silence on a link that has
+ * lost nothing is taken for delay for some milliseconds; after that, round trips are what counts.
+ */
+static void recovers(uint32_t opcode, struct trap first, struct trap second)
+{
+	struct connection connection = connection_defaults();
+	const struct trap set[] = { first, second };
+	struct endpoint *ep;
+
+	connection.attr.timeout = 18;
+	connection.attr.retry_cnt = 1;
+	ep = start(&connection);
+	for (int round = 0; round < 4; round++) {
+		for (int i = 0; i < 8; i++)
+			check(transfer(ep, opcode, 8) < 2 * ROUND_TRIP);
+		check(transfer_with_traps(ep, opcode, set) <
+		      (round ? 0 : 12 * MSEC) + 12 * ROUND_TRIP);
+	}
+	check(!ep->qp.counters.timeouts);
+	sim_finish();
+}
+
+static void lost_last_packet(void)
+{
+	recovers(IBV_WR_SEND, (struct trap){ REQUEST, 7, 1 }, (struct trap){ 0 });
+}
+
+static void lost_ack(void)
+{
+	recovers(IBV_WR_SEND, (struct trap){ ACK, 7, 1 }, (struct trap){ 0 });
+}
+
+static void lost_nak(void)
+{
+	recovers(IBV_WR_RDMA_WRITE, (struct trap){ REQUEST, 3, 1 }, (struct trap){ NAK, 3, 1 });
+}
+
+static void lost_retransmission(void)
+{
+	recovers(IBV_WR_RDMA_WRITE, (struct trap){ REQUEST, 3, 2 }, (struct trap){ 0 });
+}
+
+static void lost_read_request(void)
+{
+	recovers(IBV_WR_RDMA_READ, (struct trap){ REQUEST, 0, 1 }, (struct trap){ 0 });
+}
+
+static void lost_last_response(void)
+{
+	recovers(IBV_WR_RDMA_READ, (struct trap){ RESPONSE, 7, 1 }, (struct trap){ 0 });
+}
+
+static void response_lost_twice(void)
+{
+	recovers(IBV_WR_RDMA_READ, (struct trap){ RESPONSE, 3, 2 }, (struct trap){ 0 });
+}
+
+static void lost_atomic_response(void)
+{
+	recovers(IBV_WR_ATOMIC_FETCH_AND_ADD, (struct trap){ RESPONSE, 0, 1 }, (struct trap){ 0 });
+}
+
+/* The responder still remembers a READ from 2^24 packets ago, under the PSN now being repeated. */
+static void lost_ack_at_the_psn_of_an_ancient_read(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep = start(&connection);
+	const struct trap set[2] = { { ACK, 7, 1 } };
+
+	transfer(ep, IBV_WR_RDMA_READ, 1);
+	ep->peer->qp.resources[0].psn = ep->qp.req.max_psn + 7;
+	transfer_with_traps(ep, IBV_WR_SEND, set);
+	check(!ep->qp.counters.timeouts);
+	sim_finish();
+}
+
+static void dead_peer_takes_every_timeout(void)
+{
+	for (uint8_t retry_cnt = 0; retry_cnt <= 7; retry_cnt++) {
+		struct connection connection = connection_defaults();
+		uint64_t patience = (retry_cnt + 1) * ACK_TIMEOUT(14), took;
+		struct endpoint *ep;
+
+		connection.attr.retry_cnt = retry_cnt;
+		ep = start(&connection);
+		transfer(ep, IBV_WR_SEND, 1);
+		sim.link.loss = 1000;
+		ep->may_fail = true;
+		took = transfer(ep, retry_cnt % 2 ? IBV_WR_RDMA_READ : IBV_WR_SEND, 8);
+		check(ep->requests[1].status == IBV_WC_RETRY_EXC_ERR);
+		check(took >= patience && took < patience + 100 * USEC);
+		check(ep->qp.counters.timeouts == retry_cnt + 1U &&
+		      ep->qp.counters.tx_packets < 100);
+		sim_finish();
+	}
+}
+
+static void rnr_waits_as_the_code_says(void)
+{
+	/* In units of 10 us, from the specification's table. */
+	static const uint32_t waits[32] = { 65536, 1,	 2,    3,     4,     6,	    8,	   12,
+					    16,	   24,	 32,   48,    64,    96,    128,   192,
+					    256,   384,	 512,  768,   1024,  1536,  2048,  3072,
+					    4096,  6144, 8192, 12288, 16384, 24576, 32768, 49152 };
+
+	for (uint8_t code = 0; code < 32; code++) {
+		struct connection connection = connection_defaults();
+		uint32_t retries = (code + 1) % 7;
+		uint64_t least = (retries + 1) * (2 * USEC) + retries * waits[code] * (10 * USEC);
+		struct endpoint *ep;
+		struct request *req;
+
+		connection.attr.min_rnr_timer = code;
+		connection.attr.rnr_retry = retries;
+		connection.attr.retry_cnt = 0;
+		ep = start(&connection);
+		sim.link.delay = USEC;
+		sim.link.batch_time = 1;
+		ep->may_fail = true;
+		req = post_send(ep, (struct request){ .opcode = IBV_WR_SEND });
+		sim_run(NEVER);
+		check(req->status == IBV_WC_RNR_RETRY_EXC_ERR);
+		check(req->completed_at - SEC >= least &&
+		      req->completed_at - SEC < least + 5 * USEC);
+		check(ep->qp.counters.rnr_naks_received == retries + 1);
+		check(ep->qp.counters.rnr_retransmissions == retries &&
+		      !ep->qp.counters.retransmissions);
+		sim_finish();
+	}
+}
+
+static void rnr_retry_7_waits_for_ever(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep = start(&connection);
+
+	post_send(ep, (struct request){ .opcode = IBV_WR_SEND, .length = 8 * MTU });
+	sim_run(sim.now + 10 * SEC);
+	check(!ep->completed && ep->qp.counters.rnr_naks_received > 1000);
+	/* Only the packet that was refused is tried again. */
+	check(ep->qp.counters.tx_packets <= 8 + ep->qp.counters.rnr_naks_received);
+	post_receives(ep->peer, 1);
+	sim_finish();
+}
+
+static void credits_are_honoured(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep = start(&connection);
+
+	sim.link.credits = true;
+	post_send(ep, (struct request){ .opcode = IBV_WR_RDMA_WRITE });
+	sim_run(NEVER);
+	for (int i = 0; i < 20; i++)
+		post_send(ep, (struct request){ .opcode = IBV_WR_SEND, .length = 2 * MTU });
+	post_receives(ep->peer, 7);
+
+	/* With no credits one packet goes, and its ACK brings six: enough for seven messages. */
+	sim_run(sim.now + ROUND_TRIP / 2);
+	check(ep->qp.counters.tx_packets == 1 + 1);
+	sim_run(sim.now + 10 * MSEC);
+	check(ep->completed == 1 + 7 && !ep->peer->qp.counters.out_of_sequence);
+
+	/* With enough of them, all the rest goes at once. */
+	post_receives(ep->peer, 13);
+	sim_run(sim.now + MSEC + 4 * ROUND_TRIP);
+	check(ep->completed == ep->posted);
+	sim_finish();
+}
+
+const struct scenario recovery_scenarios[] = {
+	SCENARIO(lost_last_packet),
+	SCENARIO(lost_ack),
+	SCENARIO(lost_nak),
+	SCENARIO(lost_retransmission),
+	SCENARIO(lost_read_request),
+	SCENARIO(lost_last_response),
+	SCENARIO(response_lost_twice),
+	SCENARIO(lost_atomic_response),
+	SCENARIO(lost_ack_at_the_psn_of_an_ancient_read),
+	SCENARIO(dead_peer_takes_every_timeout),
+	SCENARIO(rnr_waits_as_the_code_says),
+	SCENARIO(rnr_retry_7_waits_for_ever),
+	SCENARIO(credits_are_honoured),
+	{ 0 },
+};

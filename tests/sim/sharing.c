@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Scenarios about rates: congestion, fairness and goodput. They print what they measure. */
+#include <stdio.h>
+
+#include "tests/sim/sim.h"
+
+#define MESSAGE 65536
+#define SENDERS 4
+
+static struct endpoint *stream(uint32_t from, uint32_t to, uint32_t opcode, uint32_t messages)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep;
+
+	connection.attr.mtu = 4096;
+	ep = endpoint_connect(from, to, &connection);
+	while (messages--)
+		post_send(ep, (struct request){ .opcode = opcode, .length = MESSAGE });
+	return ep;
+}
+
+/* In bytes a second, over the next stretch of time. */
+static double measure(const struct endpoint *ep, uint64_t duration)
+{
+	uint32_t before = ep->completed;
+
+	sim_run(sim.now + duration);
+	check(ep->completed < ep->posted);
+	return (double)(ep->completed - before) * MESSAGE * SEC / duration;
+}
+
+static void slows_down_and_recovers(uint32_t opcode)
+{
+	struct endpoint *ep, *source;
+	double before, during, after;
+
+	sim_start(1, 2, 512);
+	sim.link.host_rate = GBIT;
+	sim.link.tx_slots = 8;
+	ep = stream(0, 1, opcode, SIM_REQUESTS);
+	source = opcode == IBV_WR_RDMA_READ ? ep->peer : ep;
+	before = measure(ep, 30 * MSEC);
+	check(!source->qp.counters.cnps_received);
+
+	sim.link.marking = 1000;
+	sim_run(sim.now + 20 * MSEC);
+	during = measure(ep, 30 * MSEC);
+	check(source->peer->qp.counters.ecn_marks && source->qp.counters.cnps_received);
+
+	sim.link.marking = 0;
+	sim_run(sim.now + 50 * MSEC);
+	after = measure(ep, 30 * MSEC);
+	printf("%.0f, %.0f and %.0f Mb/s\n", before / 125e3, during / 125e3, after / 125e3);
+	check(during < 0.25 * before && after > 0.9 * before);
+	sim_finish();
+}
+
+static void marks_slow_writes_for_a_while(void)
+{
+	slows_down_and_recovers(IBV_WR_RDMA_WRITE);
+}
+
+static void marks_slow_read_responses_for_a_while(void)
+{
+	slows_down_and_recovers(IBV_WR_RDMA_READ);
+}
+
+/* All endpoints that have posted are at work throughout. */
+static void check_shares(uint64_t duration, double least_use)
+{
+	double sum = 0, squares = 0, count = 0, use, jain;
+
+	sim_run(sim.now + duration);
+	for (uint32_t i = 0; i < sim.endpoint_count; i += 2) {
+		double share = sim.endpoints[i].completed;
+
+		sum += share;
+		squares += share * share;
+		count++;
+	}
+	use = sum * MESSAGE * SEC / duration / sim.link.port_rate;
+	jain = sum * sum / (count * squares);
+	printf("%.2f of the bottleneck, Jain's index %.3f\n", use, jain);
+	check(use >= least_use && jain >= 0.9);
+	sim_finish();
+}
+
+static void share_a_port(uint32_t mark_bytes)
+{
+	sim_start(1, SENDERS + 1, 512);
+	sim.link.port_rate = GBIT;
+	sim.link.queue_bytes = 256 << 10;
+	sim.link.mark_bytes = mark_bytes;
+	for (uint32_t i = 0; i < SENDERS; i++)
+		stream(1 + i, 0, IBV_WR_RDMA_WRITE, 240);
+	/* Going back after a drop sends a window through the bottleneck twice. */
+	check_shares(300 * MSEC, mark_bytes ? 0.8 : 0.75);
+}
+
+static void hosts_share_a_port_that_drops(void)
+{
+	share_a_port(0);
+}
+
+static void hosts_share_a_port_that_marks(void)
+{
+	for (uint32_t kib = 16; kib <= 64; kib *= 2)
+		share_a_port(kib << 10);
+}
+
+static void qps_share_a_small_budget(void)
+{
+	sim_start(1, 2, 32);
+	for (uint32_t i = 0; i < 16; i++)
+		stream(0, 1, IBV_WR_RDMA_WRITE, 32);
+	check_shares(15 * MSEC, 0.9);
+}
+
+static void many_reads_into_a_short_queue(void)
+{
+	sim_start(1, 2, 128);
+	sim.link.port_rate = GBIT;
+	sim.link.queue_bytes = 256 << 10;
+	for (uint32_t i = 0; i < 64; i++)
+		stream(0, 1, IBV_WR_RDMA_READ, 8);
+	sim_finish();
+}
+
+static void dead_peer_does_not_hold_the_budget(void)
+{
+	struct endpoint *dead, *alive;
+
+	sim_start(1, 3, 16);
+	sim.hosts[2].busy_until = sim.now + 10 * SEC;
+	dead = stream(0, 2, IBV_WR_RDMA_WRITE, 8);
+	dead->may_fail = true;
+	alive = stream(0, 1, IBV_WR_RDMA_WRITE, 64);
+	sim_run(sim.now + 40 * MSEC);
+	check(alive->completed == alive->posted && !dead->completed);
+	sim_finish();
+}
+
+static double goodput(uint32_t opcode, uint32_t loss)
+{
+	const struct endpoint *ep;
+
+	sim_start(1, 2, 512);
+	sim.link.host_rate = sim.link.port_rate = 5 * GBIT;
+	sim.link.tx_slots = 16;
+	sim.link.loss = loss;
+	ep = stream(0, 1, opcode, SIM_REQUESTS);
+	sim_finish();
+	return 1.0 / (ep->requests[SIM_REQUESTS - 1].completed_at - SEC);
+}
+
+static void keeps_goodput(uint32_t opcode)
+{
+	double clean = goodput(opcode, 0);
+	double light = goodput(opcode, 1) / clean, heavy = goodput(opcode, 10) / clean;
+
+	printf("%.2f at 0.1%% loss, %.2f at 1%%\n", light, heavy);
+	check(light >= 0.8 && heavy >= 0.5);
+}
+
+static void writes_keep_goodput_under_loss(void)
+{
+	keeps_goodput(IBV_WR_RDMA_WRITE);
+}
+
+static void reads_keep_goodput_under_loss(void)
+{
+	keeps_goodput(IBV_WR_RDMA_READ);
+}
+
+const struct scenario sharing_scenarios[] = {
+	SCENARIO(marks_slow_writes_for_a_while),
+	SCENARIO(marks_slow_read_responses_for_a_while),
+	SCENARIO(hosts_share_a_port_that_drops),
+	SCENARIO(hosts_share_a_port_that_marks),
+	SCENARIO(qps_share_a_small_budget),
+	SCENARIO(many_reads_into_a_short_queue),
+	SCENARIO(dead_peer_does_not_hold_the_budget),
+	SCENARIO(writes_keep_goodput_under_loss),
+	SCENARIO(reads_keep_goodput_under_loss),
+	{ 0 },
+};

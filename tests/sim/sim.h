@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The production transport on virtual time. Hosts (host.c) exchange real frames through a switch
+ * that misbehaves to order (link.c). Endpoints play the programs: they post requests (post.c) and
+ * judge every completion (model.c) and every access to their memory (memory.c).
+ *
+ * Everything random comes from sim.random, one draw per statement, so that a seed replays exactly
+ * with any compiler on any machine.
+ */
+#ifndef XROCE_TESTS_SIM_SIM_H
+#define XROCE_TESTS_SIM_SIM_H
+
+#include "transport/qp.h"
+
+#define SIM_HOSTS     5
+#define SIM_ENDPOINTS 128
+#define SIM_REQUESTS  512 /* of one endpoint */
+#define SIM_SGES      3
+#define SIM_INLINE    300
+#define SIM_MESSAGE   (1U << 20)
+#define SIM_QKEY      0x11223344
+#define FIRST_QPN     17
+
+#define GBIT UINT64_C(125000000) /* in bytes a second */
+
+/* A piece of a host's memory that belongs to one request. */
+struct buffer {
+	uint64_t addr;
+	uint32_t len;
+	bool writable, unmapped;
+	const uint8_t *content; /* of the target of a WRITE: all that may be written there */
+};
+
+struct host {
+	struct engine engine;
+	struct memory memory;
+	struct key_table keys;
+	struct key region;
+	union xroce_gid gid;
+	uint8_t *bytes;
+	struct buffer *buffers; /* by address */
+	uint32_t buffer_count, used;
+
+	struct list inbox;
+	uint32_t tx_queued;
+	uint64_t tx_free_at, port_free_at; /* its own link, and the switch's port towards it */
+	uint64_t busy_until;
+	uint32_t idle_batches;
+};
+
+/* A mistake that a request makes on purpose. */
+enum fault {
+	FAULT_NONE,
+	FAULT_LKEY,
+	FAULT_LOCAL_UNMAPPED,
+	FAULT_RKEY,
+	FAULT_REMOTE_UNMAPPED,
+	FAULT_SHORT_RECEIVE,
+	FAULTS,
+};
+
+/* The first block is the poster's to fill in. */
+struct request {
+	uint32_t opcode, flags, length, num_sge;
+	enum fault fault;
+	bool through_window;
+	const struct request *after; /* move the data that this earlier READ or WRITE has moved */
+
+	const uint8_t *content;
+	struct buffer *local[SIM_SGES], *remote;
+	uint32_t immediate, rkey;
+	uint64_t compare_add, swap, original;
+	enum ibv_wc_status status;
+	uint64_t completed_at;
+};
+
+struct receive {
+	uint32_t num_sge;
+	struct buffer *local[SIM_SGES];
+};
+
+struct endpoint {
+	struct qp qp;
+	struct host *host;
+	struct endpoint *peer;
+	struct path path;
+	uint32_t mtu;
+
+	struct request requests[SIM_REQUESTS];
+	uint32_t posted, fetched, completed;
+	struct receive receives[SIM_REQUESTS];
+	uint32_t recv_posted, recv_fetched, recv_completed;
+	uint32_t served;    /* the peer's requests before this have a receive, if they need one */
+	uint32_t delivered; /* and those before this have been seen to arrive, or are lost */
+
+	struct buffer *word; /* in the peer's memory, for atomics */
+	uint64_t word_value;
+	struct key window;
+	enum {
+		WINDOW_FREE,
+		WINDOW_CHANGING,
+		WINDOW_BOUND,
+		WINDOW_IN_USE
+	} window_state;
+
+	bool may_fail;	  /* something has been done to it or its peer that could end in an error */
+	bool faulty;	  /* by one of its own requests */
+	bool send_failed; /* so everything later must be flushed */
+	bool drained;
+	uint32_t drain_limit; /* in SQD, requests from here on must not complete */
+};
+
+struct link {
+	uint64_t host_rate, port_rate;
+	uint64_t delay, batch_time;
+	uint32_t tx_slots;
+	uint32_t queue_bytes, mark_bytes;	      /* at a port of the switch; 0 for no limit */
+	uint32_t loss, duplication, holding, marking; /* per mille */
+	uint64_t hold_time;			      /* the most that a frame is held back */
+	bool credits;				      /* ACKs say how many receives are posted */
+	/* Sees every packet sent, and may change it. Returns false to lose it. */
+	bool (*tap)(struct endpoint *from, struct packet *pkt);
+};
+
+struct sim {
+	const char *scenario; /* or NULL for a random run */
+	uint64_t seed, random, now;
+	bool tracing;
+	uint64_t digest; /* of every frame's headers, and of when it was sent */
+
+	struct link link;
+	struct timers timers;
+	struct list frames; /* on their way */
+	struct host hosts[SIM_HOSTS];
+	uint32_t host_count;
+	struct endpoint endpoints[SIM_ENDPOINTS];
+	uint32_t endpoint_count;
+
+	bool perfect; /* nothing is lost, repeated, reordered or late */
+	bool in_order;
+	uint32_t activity;
+	struct qp_counters totals; /* over all runs */
+};
+
+extern struct sim sim;
+
+/* main.c */
+#define check(condition) ((condition) ? (void)0 : sim_fail(__FILE__, __LINE__, #condition))
+_Noreturn void sim_fail(const char *file, int line, const char *condition);
+
+static inline uint64_t below(uint64_t limit)
+{
+	return prng_next(&sim.random) % limit;
+}
+
+static inline bool per_mille(uint32_t rate)
+{
+	return rate && below(1000) < rate;
+}
+
+#define one_of(...) \
+	((const uint64_t[]){ __VA_ARGS__ }[below(ARRAY_SIZE(((const uint64_t[]){ __VA_ARGS__ })))])
+
+/* host.c */
+/* Begin a run on a perfect link. */
+void sim_start(uint64_t seed, uint32_t hosts, uint32_t max_in_flight);
+/* Run until the deadline, or with NEVER until nothing is left to happen. */
+void sim_run(uint64_t deadline);
+/* Run to the end, check that all is done, and take everything down. */
+void sim_finish(void);
+
+/* link.c */
+extern const struct engine_ops link_ops;
+/* Hand a host the frames that have arrived. */
+void link_deliver(struct host *host);
+
+/* memory.c */
+void memory_start(struct host *host);
+/* Zeroed. Unless adjacent, there is a gap before it. */
+struct buffer *buffer_create(struct host *host, uint32_t len, bool adjacent);
+uint8_t *buffer_bytes(const struct host *host, const struct buffer *buffer);
+uint64_t buffer_iova(const struct buffer *buffer);
+/* SIM_MESSAGE bytes, none of them zero. */
+const uint8_t *random_content(void);
+
+/* endpoint.c */
+struct connection {
+	enum xroce_service service;
+	uint32_t depth;
+	bool signal_all;
+	struct qp_attr attr;
+};
+
+struct connection connection_defaults(void);
+/* Returns the end on host a. */
+struct endpoint *endpoint_connect(uint32_t a, uint32_t b, const struct connection *connection);
+void endpoint_move(struct endpoint *ep, enum xroce_qp_state state);
+void endpoint_destroy(struct endpoint *ep);
+
+static inline struct endpoint *endpoint_of(struct qp *qp)
+{
+	return container_of(qp, struct endpoint, qp);
+}
+
+static inline bool is_reliable(const struct endpoint *ep)
+{
+	return ep->qp.config.service == XROCE_SERVICE_RC;
+}
+
+/* The predicates of wqe.h, for an opcode. */
+#define opcode_is(predicate, op) wqe_##predicate(&(struct send_wqe){ .opcode = (op) })
+
+/* post.c */
+struct request *post_send(struct endpoint *ep, struct request request);
+/* Post up to count receives for requests that the peer has posted. */
+void post_receives(struct endpoint *ep, uint32_t count);
+/* The longest message on UC and UD, where any receive must fit any of them. */
+uint32_t unreliable_limit(const struct endpoint *ep);
+bool fetch_send(struct qp *qp, struct send_wqe *wqe);
+bool fetch_recv(struct qp *qp, struct recv_wqe *wqe);
+
+/* model.c */
+bool complete_send(struct qp *qp, const struct ib_uverbs_wc *wc);
+bool complete_recv(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited);
+void check_outcome(struct endpoint *ep);
+
+/* random.c */
+void random_run(uint64_t seed);
+
+/* recovery.c and sharing.c. Each list ends with an empty entry. */
+struct scenario {
+	const char *name;
+	void (*run)(void);
+};
+
+#define SCENARIO(function)          \
+	{                           \
+#function, function \
+	}
+extern const struct scenario recovery_scenarios[], sharing_scenarios[];
+
+#endif
