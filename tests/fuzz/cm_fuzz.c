@@ -3,9 +3,8 @@
  * MADs, calls and the passing of time, into a connection manager with live ids. It talks to itself:
  * what it sends is kept, for the input to deliver as it is or damaged.
  */
-#include <stdlib.h>
-
 #include "cm/cm.h"
+#include "tests/fuzz/input.h"
 
 #define SLOTS 8
 #define PORT  7471
@@ -17,20 +16,6 @@ static struct cm_id *ids[SLOTS], *listeners[2];
 static uint8_t sent[SLOTS][XROCE_MAD_LEN];
 static uint32_t sent_count;
 static struct cm_path path;
-static const uint8_t *input, *input_end;
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void require(bool condition)
-{
-	if (!condition)
-		abort();
-}
-
-static uint8_t next_byte(void)
-{
-	return input < input_end ? *input++ : 0;
-}
 
 static void send_mad(struct cm *from, struct cm_id *id, const struct cm_path *to,
 		     const struct cm_msg *msg)
@@ -189,10 +174,9 @@ static void start(bool ipv6)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	input = data;
-	input_end = data + size;
+	input_start(data, size);
 	start(next_byte() & 1);
-	while (input < input_end)
+	while (input_left())
 		step();
 
 	for (size_t i = 0; i < SLOTS; i++)

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "tests/fuzz/rig.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "net/internal.h"
+#include "verbs/mcast.h"
+#include "verbs/ucma.h"
+
+#define ROUNDS	    8
+#define IDLE_ROUNDS 256
+
+struct rig rig;
+static uint8_t ram[0x20000];
+
+static bool within(uint64_t addr, size_t len, uint64_t base, size_t size)
+{
+	return addr >= base && len <= size && addr - base <= size - len;
+}
+
+static bool mapped(uint64_t addr, size_t len)
+{
+	return within(addr, len, 0, HOLE) || within(addr, len, READ_ONLY_BASE, SMALL_LEN);
+}
+
+static bool read_ram(struct memory *mem, uint64_t addr, void *buf, size_t len)
+{
+	require(!rig.guarded || within(addr, len, OPEN_BASE, OPEN_LEN) ||
+		within(addr, len, READ_ONLY_BASE, SMALL_LEN));
+	return mapped(addr, len) && memcpy(buf, ram + addr, len);
+}
+
+static bool write_ram(struct memory *mem, uint64_t addr, const void *buf, size_t len, size_t tail)
+{
+	require(tail <= len && (!rig.guarded || within(addr, len, OPEN_BASE, OPEN_LEN)));
+	return mapped(addr, len) && memcpy(ram + addr, buf, len);
+}
+
+/* The linker puts these in place of every function that would reach outside the process. */
+#define REPLACE(name) typeof(name) __wrap_##name
+REPLACE(procmem_open);
+REPLACE(procmem_close);
+REPLACE(clock_now);
+REPLACE(getrandom);
+REPLACE(net_join_group);
+REPLACE(net_leave_group);
+REPLACE(route_choose_source);
+
+int __wrap_procmem_open(struct procmem *mem, int fd)
+{
+	*mem = (struct procmem){ .memory = { .read = read_ram, .write = write_ram }, .fd = -1 };
+	return 0;
+}
+
+void __wrap_procmem_close(struct procmem *mem)
+{
+}
+
+uint64_t __wrap_clock_now(void)
+{
+	return rig.host.now;
+}
+
+ssize_t __wrap_getrandom(void *buf, size_t len, unsigned int flags)
+{
+	uint32_t value = ++rig.draws << 8;
+
+	memset(buf, 0, len);
+	memcpy(buf, &value, min(len, sizeof(value)));
+	return len;
+}
+
+int __wrap_net_join_group(struct port *port, int ifindex, const union xroce_gid *group)
+{
+	rig.groups++;
+	return 0;
+}
+
+void __wrap_net_leave_group(struct port *port, int ifindex, const union xroce_gid *group)
+{
+	require(rig.groups--);
+}
+
+int __wrap_route_choose_source(struct net *net, const union xroce_gid *dgid, int scope,
+			       struct port **port, int *gid_index)
+{
+	*port = net_find_address(net, dgid, 0, gid_index);
+	return *port ? 0 : -ENETUNREACH;
+}
+
+static uint32_t room(struct engine *engine, const struct qp *qp)
+{
+	return rig.room;
+}
+
+static void transmit(struct engine *engine, const struct path *path, const struct packet *pkt)
+{
+	static struct raw_frame lost;
+	bool full = rig.frames_in - rig.frames_out == RIG_FRAMES;
+	struct raw_frame *raw = full ? &lost : &rig.frames[rig.frames_in++ % RIG_FRAMES];
+	struct frame frame;
+
+	require(pkt->len <= XROCE_MAX_MTU);
+	raw->len = frame_build(raw->bytes, &path->route->link, &path->flow, pkt);
+	require(frame_parse(&frame, raw->bytes, raw->len) == FRAME_OK);
+}
+
+static void route_settled(struct net *net, struct route *route)
+{
+	ucma_route_settled(&rig.host, route);
+}
+
+static void add_port(void)
+{
+	static const struct net_ops ops = { .route_settled = route_settled };
+
+	rig.net = (struct net){ .ops = &ops, .timers = &rig.timers, .port_count = 1 };
+	list_init(&rig.net.links);
+	list_init(&rig.net.groups);
+	routes_init(&rig.net);
+	rig.net.ports[0] = (struct port){
+		.net = &rig.net,
+		.name = "xroce0",
+		.guid = 1,
+		.link = { .name = "lo", .present = true, .running = true },
+		.active = true,
+		.active_mtu = XROCE_MAX_MTU,
+		.gids = { { { .raw = { 0xfe, 0x80, [15] = 1 } }, true, LOOPBACK_IFINDEX },
+			  { gid_from_ipv4(htonl(0xc0000201)), true, LOOPBACK_IFINDEX } },
+	};
+}
+
+void rig_start(const uint8_t *data, size_t size)
+{
+	static const struct engine_ops ops = { .room = room, .transmit = transmit };
+
+	input_start(data, size);
+	log_quiet = true;
+	memset(ram, 0, sizeof(ram));
+	rig.draws = rig.frames_in = rig.frames_out = rig.history_len = 0;
+	rig.room = BURST_PACKETS;
+	add_port();
+	require(!host_init(&rig.host, &rig.net, &rig.timers) && !ucma_create(&rig.host));
+	lane_init(&rig.lane, &ops, 48, epoll_create1(EPOLL_CLOEXEC));
+	rig.host.lanes[rig.host.lane_count++] = &rig.lane;
+	rig.host.now = rig.lane.engine.now = SEC;
+	rig.client = (struct client){ .host = &rig.host, .pid = 1 };
+}
+
+void rig_finish(void)
+{
+	const struct engine *engine = &rig.lane.engine;
+	struct route *route;
+
+	client_close_all(&rig.client);
+	ucma_destroy(&rig.host);
+	for (int i = 0; i < RESOURCES; i++)
+		require(!rig.client.used[i]);
+	require(!rig.host.qp_count && !rig.groups);
+	require(!engine->in_flight && !engine->timers.root && !engine_has_work(engine));
+	for (int i = 0; i < ROUTE_BUCKETS; i++)
+		list_for_each(route, &rig.net.routes[i], node)
+			require(!route->refs);
+	routes_free(&rig.net);
+	require(!rig.timers.root);
+	host_destroy(&rig.host);
+	close(rig.lane.epoll_fd);
+}
+
+static int dispatch(const struct request *request, struct command *cmd)
+{
+	switch (request->op) {
+	case XROCE_OPEN_DEVICE:
+		cmd->fds_in = (struct message_fds){ { -1 }, 1 };
+		return context_open(&rig.client, request->arg, cmd);
+	case XROCE_OPEN_CM:
+		return ucma_open(&rig.client, cmd);
+	case XROCE_CLOSE:
+		return client_close_file(&rig.client, request->arg);
+	case XROCE_UVERBS:
+		return uverbs_command(&rig.client, request->arg, cmd);
+	default:
+		return ucma_command(&rig.client, request->arg, cmd);
+	}
+}
+
+/* The body is on the heap and no longer than it claims, so that a sanitizer sees any overrun. */
+int rig_serve(const struct request *request)
+{
+	void *body = malloc(request->len);
+	struct command cmd = { .body = body, .len = request->len, .reply = rig.reply };
+	int err;
+
+	require(body);
+	memcpy(body, request->body, request->len);
+	if (rig.history_len < ARRAY_SIZE(rig.history))
+		rig.history[rig.history_len++] = *request;
+	err = dispatch(request, &cmd);
+	require(err <= 0 && cmd.reply_len <= XROCE_MAX_REPLY - sizeof(struct xroce_reply));
+	free(body);
+	return err ?: (int)cmd.value;
+}
+
+void rig_work(void)
+{
+	struct engine *engine = &rig.lane.engine;
+	uint32_t idle = 0;
+
+	for (uint32_t i = 0; i < rig.host.contexts.size; i++)
+		lane_watch(&rig.lane, &rig.host, i);
+	lane_poll(&rig.lane);
+	dma_flush(&engine->dma);
+	for (int rounds = 0; rounds < ROUNDS && engine_has_work(engine);) {
+		if (engine_run(engine) || !rig.room)
+			rounds++;
+		else
+			require(++idle < IDLE_ROUNDS);
+	}
+	lane_try_sleep(&rig.lane);
+}
+
+void rig_pass_time(uint64_t duration)
+{
+	rig.lane.engine.now = rig.host.now += duration;
+	timers_run(&rig.timers, rig.host.now);
+	timers_run(&rig.lane.engine.timers, rig.host.now);
+}
+
+struct raw_frame *rig_take_frame(void)
+{
+	return rig.frames_out == rig.frames_in ? NULL : &rig.frames[rig.frames_out++ % RIG_FRAMES];
+}
+
+static void steer(const struct frame *frame)
+{
+	const struct packet *pkt = &frame->packet;
+	struct port *port = &rig.net.ports[0];
+	const struct group *group = group_find(&rig.host, port, &frame->flow.dgid);
+	struct verbs_qp *qp = host_find_qp(&rig.host, pkt->dest_qpn);
+
+	if (qp)
+		qp_receive(&qp->qp, frame);
+	else if (pkt->dest_qpn == XROCE_QPN_GSI && pkt->len == XROCE_MAD_LEN)
+		ucma_receive(&rig.host, port, &frame->flow, pkt->payload);
+	else if (group)
+		table_for_each(qp, &group->qps)
+			qp_receive(&qp->qp, frame);
+}
+
+void rig_receive(const uint8_t *bytes, size_t len)
+{
+	uint8_t *copy = malloc(len);
+	struct frame frame;
+
+	require(copy);
+	memcpy(copy, bytes, len);
+	if (frame_parse(&frame, copy, len) == FRAME_OK)
+		steer(&frame);
+	free(copy);
+}
+
+void rig_exchange(void)
+{
+	const struct raw_frame *raw;
+
+	rig_work();
+	for (int i = 0; i < RIG_FRAMES && (raw = rig_take_frame()); i++)
+		rig_receive(raw->bytes, raw->len);
+	rig_work();
+}
