@@ -14,7 +14,7 @@ import types
 
 import pyverbs.enums as e
 from pyverbs.addr import AH, GID, AHAttr, GlobalRoute
-from pyverbs.cq import CQ
+from pyverbs.cq import CQ, CompChannel
 from pyverbs.device import Context
 from pyverbs.mr import MR
 from pyverbs.pd import PD
@@ -71,6 +71,13 @@ class Endpoint:
         event = self.context.get_async_event()
         event.ack()
         return name_of(event.event_type, "IBV_EVENT_", e.ibv_event_type)
+
+    def use_channel(self):
+        """Give later QPs a CQ that can be armed."""
+        self.cq = CQ(self.context, 1024, None, CompChannel(self.context))
+
+    def arm(self):
+        self.cq.req_notify()
 
     def create_qp(self, service="RC"):
         if self.qp:
