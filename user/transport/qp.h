@@ -107,10 +107,10 @@ struct read_resource {
 /* The receiving half. */
 struct responder {
 	struct list node;
-	uint32_t expected_psn, msn;
-	uint32_t stray_psn; /* the last one that was not expected */
 	uint64_t first_stray_at;
 	uint64_t dry_since; /* when a message first found no receive; 0 once one has */
+	uint32_t expected_psn, msn;
+	uint32_t stray_psn; /* the last one that was not expected */
 	bool established;
 	bool nak_sent; /* and so silent until expected_psn arrives */
 
