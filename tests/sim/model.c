@@ -33,6 +33,7 @@ static void check_failure(struct endpoint *ep, const struct request *req)
 		[FAULT_RKEY] = IBV_WC_REM_ACCESS_ERR,
 		[FAULT_REMOTE_UNMAPPED] = IBV_WC_REM_OP_ERR,
 		[FAULT_SHORT_RECEIVE] = IBV_WC_REM_INV_REQ_ERR,
+		[FAULT_NOT_INLINE] = IBV_WC_LOC_QP_OP_ERR,
 	};
 
 	check(ep->may_fail && ep->qp.attr.state >= XROCE_QPS_SQE);

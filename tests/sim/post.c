@@ -72,7 +72,7 @@ static void prepare_atomic(struct endpoint *ep, struct request *req)
 	else if (req->opcode == IBV_WR_ATOMIC_WRITE || req->compare_add == ep->word_value)
 		ep->word_value = req->swap;
 	if (req->opcode == IBV_WR_ATOMIC_WRITE) {
-		req->flags |= IBV_SEND_INLINE;
+		req->flags |= req->fault == FAULT_NOT_INLINE ? 0 : IBV_SEND_INLINE;
 		req->content = (const uint8_t *)&req->swap;
 	}
 }

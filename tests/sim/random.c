@@ -120,6 +120,8 @@ static void post_one(const struct program *program)
 		req.flags |= IBV_SEND_FENCE;
 	if (req.opcode == IBV_WR_RDMA_READ || !(local || opcode_is(awaits_response, req.opcode)))
 		choose_data(program, &req);
+	if (req.opcode == IBV_WR_ATOMIC_WRITE && ep->posted >= program->fault_at && !ep->faulty)
+		req.fault = FAULT_NOT_INLINE;
 	if (!local && !opcode_is(is_send, req.opcode) && ep->peer->window_state >= WINDOW_BOUND)
 		req.through_window = below(2);
 	post_send(ep, req);
@@ -253,10 +255,9 @@ void random_run(uint64_t seed)
 	link->batch_time = one_of(USEC, 5 * USEC, 40 * USEC);
 	link->tx_slots = one_of(1, 3, 20, 256, 256);
 	link->credits = !below(4);
-	/* A ring of a few slots is shared by so many that it makes packets late. */
 	if (below(4))
 		spoil_link(link);
-	else
+	else /* unless a short ring, slowly filled, makes packets late */
 		sim.perfect = link->tx_slots > 3 || link->batch_time == USEC;
 	for (uint32_t pairs = 1 + below(PAIRS_MAX); pairs; pairs--)
 		add_pair(link->loss > 50);

@@ -241,6 +241,27 @@ static void credits_are_honoured(void)
 	sim_finish();
 }
 
+/* An ACK would wake the QP too, so only the time tells whether it went on by itself. */
+static void bursts_follow_without_waiting_for_an_ack(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep = start(&connection);
+
+	sim.link.tx_slots = 4;
+	check(transfer(ep, IBV_WR_RDMA_WRITE, 32) < ROUND_TRIP * 3 / 2);
+	sim_finish();
+}
+
+static void local_requests_need_no_packet_to_keep_them_going(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep = start(&connection);
+
+	for (int i = 0; i < 3 * BURST_PACKETS; i++)
+		post_send(ep, (struct request){ .opcode = IBV_WR_LOCAL_INV });
+	sim_finish();
+}
+
 const struct scenario recovery_scenarios[] = {
 	SCENARIO(lost_last_packet),
 	SCENARIO(lost_ack),
@@ -255,5 +276,7 @@ const struct scenario recovery_scenarios[] = {
 	SCENARIO(rnr_waits_as_the_code_says),
 	SCENARIO(rnr_retry_7_waits_for_ever),
 	SCENARIO(credits_are_honoured),
+	SCENARIO(bursts_follow_without_waiting_for_an_ack),
+	SCENARIO(local_requests_need_no_packet_to_keep_them_going),
 	{ 0 },
 };
