@@ -9,6 +9,7 @@ import pytest
 from harness import BUILD, run, wait_for
 from harness.needs import need
 from harness.puppet import Connection
+from harness.raw import RawClient
 
 pytestmark = pytest.mark.release
 
@@ -33,6 +34,14 @@ def test_every_thread_is_confined(lab):
         assert int(thread["Seccomp_filters"]) == inherited + 1
     # The files of a process that is not dumpable belong to root.
     assert os.stat(f"/proc/{daemon.server_pid}/mem").st_uid == 0
+
+
+def test_forbidden_calls_fail(lab):
+    host = lab.pair()[0]
+    daemon = host.daemon(wrapper=["env", f"LD_PRELOAD={BUILD}/selftests/try-calls.so"])
+    RawClient(host)
+    assert dict(re.findall(r"tried (\w+): (\w+)", daemon.output)) == dict.fromkeys(
+        ["fork", "exec", "kill", "tcp", "unix", "code"], "EPERM")
 
 
 def test_confined_daemon_follows_the_link(lab):

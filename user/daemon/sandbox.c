@@ -68,7 +68,7 @@ static const char *const allowed[] = {
 	"accept4", "getsockopt", "socketpair", "sendmsg", "recvmsg", "sendto", "recvfrom", "read", "write",
 	"pread64", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
-	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit", "shutdown",
+	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit",
 	/* AF_XDP and multicast */
 	"bind", "setsockopt",
 	/* The sysfs tree, and process names */
