@@ -147,6 +147,26 @@ static void lost_ack_at_the_psn_of_an_ancient_read(void)
 	sim_finish();
 }
 
+/* Only probes get through, so each brings one packet's progress and no round trip is measured. */
+static bool lose_all_but_the_oldest(struct endpoint *from, struct packet *pkt)
+{
+	return packet_flags(pkt) & XROCE_IS_RESPONSE ||
+	       (from->qp.req.probe_due && pkt->psn == from->qp.req.unacked);
+}
+
+static void probes_that_are_answered_stay_frequent(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep;
+
+	connection.attr.timeout = 0;
+	ep = start(&connection);
+	transfer(ep, IBV_WR_SEND, 1);
+	sim.link.tap = lose_all_but_the_oldest;
+	check(transfer(ep, IBV_WR_SEND, 32) < 32 * (20 * MSEC));
+	sim_finish();
+}
+
 static void dead_peer_takes_every_timeout(void)
 {
 	for (uint8_t retry_cnt = 0; retry_cnt <= 7; retry_cnt++) {
@@ -272,6 +292,7 @@ const struct scenario recovery_scenarios[] = {
 	SCENARIO(response_lost_twice),
 	SCENARIO(lost_atomic_response),
 	SCENARIO(lost_ack_at_the_psn_of_an_ancient_read),
+	SCENARIO(probes_that_are_answered_stay_frequent),
 	SCENARIO(dead_peer_takes_every_timeout),
 	SCENARIO(rnr_waits_as_the_code_says),
 	SCENARIO(rnr_retry_7_waits_for_ever),

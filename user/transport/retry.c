@@ -14,11 +14,12 @@
 
 /* Slack on top of the round trip. Where nothing has been lost lately, silence is most likely delay.
  */
-#define PROBE_SLACK_LOSSY (300 * USEC)
-#define PROBE_SLACK_CLEAN (5 * MSEC)
-#define PROBE_UNMEASURED  (20 * MSEC)
-#define PROBE_BACKOFF_MAX 16
-#define LOSS_MEMORY	  (2 * SEC)
+#define PROBE_SLACK_LOSSY  (300 * USEC)
+#define PROBE_SLACK_CLEAN  (5 * MSEC)
+#define PROBE_UNMEASURED   (20 * MSEC)
+#define PROBE_BACKOFF_MAX  16
+#define PROBE_BACKOFF_KEPT 3 /* some, in case it was the round trip that grew */
+#define LOSS_MEMORY	   (2 * SEC)
 
 static uint64_t ack_timeout(const struct qp *qp)
 {
@@ -100,8 +101,10 @@ void retry_progress(struct qp *qp, uint32_t packets)
 		req->probe_backoff = 0;
 	}
 	/* An answer hard on the heels of a probe suggests that the probe was needed. */
-	if (req->last_probe && now - req->last_probe <= probe_interval(qp, true))
+	if (req->last_probe && now - req->last_probe <= probe_interval(qp, true)) {
 		req->lossy_until = now + LOSS_MEMORY;
+		req->probe_backoff = min(req->probe_backoff, PROBE_BACKOFF_KEPT);
+	}
 	req->last_probe = 0;
 	req->progress_at = now;
 
