@@ -206,14 +206,17 @@ static void add_pair(bool harsh)
 	attr->rq_psn = choose_psn();
 	attr->max_rd_atomic = attr->max_dest_rd_atomic = one_of(1, 1, 2, 3, 16);
 	attr->min_rnr_timer = one_of(8, 12, 16);
+	attr->rnr_retry = doomed && !below(4) ? below(7) : 7;
 	/* With no timeout, only probes recover; and nothing would notice a failed peer. */
 	attr->timeout = doomed || harsh || below(4) ? one_of(13, 14, 18) : 0;
 
 	ep = endpoint_connect(a, b, &connection);
-	ep->may_fail = ep->peer->may_fail = harsh;
+	ep->may_fail = ep->peer->may_fail = harsh || attr->rnr_retry < 7;
 	start_program(ep);
 	start_program(ep->peer);
 	program = &programs[ep - sim.endpoints];
+	if (attr->rnr_retry < 7)
+		return;
 	if (doomed && below(4))
 		program->fault_at = below(program->requests + 1);
 	else
