@@ -126,7 +126,9 @@ def test_client_that_dies_in_mid_transfer_leaves_nothing(pair, ending):
     daemons = [host.daemon() for host in pair]
     before = list(map(holdings, pair, daemons))
     maps = pair[0].maps()
-    command = "env --default-signal ib_write_bw -F -x 1 -q 4 -b -D 100"
+    # At full speed, two real-time daemons would leave a small machine no time to run this test.
+    command = ("env --default-signal ib_write_bw -F -x 1 -q 4 -b -D 100 "
+               "--rate_limit=20 --rate_units=M --rate_limit_type=SW --burst_size=8")
     with serving(pair[0], command, tcp_listener(STOCK_PORT)) as server, \
             pair[1].start(f"{command} {pair[0].ip}", xroce=True) as client:
         client.wait_until(lambda: any(qp["rx_packets"] > 100 for qp in maps.qp_stats().values()),
