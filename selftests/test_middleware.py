@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, run_pair, tcp_listener
+from harness import BUILD, ROOT, run, run_pair, tcp_listener
 from harness.counters import user_qps
 from harness.needs import missing, need
 
@@ -48,8 +48,10 @@ def test_fi_pingpong_over_rxm(lab, size):
 
 def ucx_perftest(hosts, options, **env):
     need("ucx_perftest")
-    sides = run_pair(hosts[0], "ucx_perftest", hosts[1],
-                     f"ucx_perftest {hosts[0].ip} -n 100 -w 10 {options}", tcp_listener(13337),
+    # Where it is built with MPI, it expects mpirun unless told otherwise.
+    with_mpi = "-P <0|1>" in hosts[0].run("ucx_perftest -h", check=False).output
+    command = f"ucx_perftest {'-P 0' if with_mpi else ''} -n 100 -w 10 {options}"
+    sides = run_pair(hosts[0], command, hosts[1], f"{command} {hosts[0].ip}", tcp_listener(13337),
                      env=env)
     assert re.search(r"^Final: +100 ", sides[1].output, re.M), sides[1]
     assert not any("ERROR" in side.output for side in sides), sides[0]
@@ -75,18 +77,18 @@ def test_mpi_job_of_four_hosts(lab, tmp_path, transport):
     need("mpirun")
     if not MPI_CHECK.exists():
         missing("libopenmpi-dev")
+    if transport == "libfabric" and "osc: pt2pt" not in run("ompi_info").output:
+        pytest.skip("this Open MPI has no pt2pt component for the one-sided operations")
     _, *hosts = lab.bridged(4, mtu=9000)
     for host in hosts:
         host.daemon()
-        (tmp_path / host.ip).write_text(host.namespace)
 
     # The four ranks share this machine's cores, which Open MPI cannot know.
     command = (f"mpirun --allow-run-as-root --bind-to none --mca mpi_yield_when_idle 1 "
-               f"--host {','.join(host.ip for host in hosts)} "
+               f"--host {','.join(host.namespace for host in hosts)} "
                f"--mca plm_rsh_agent {ROOT}/selftests/mpi/netns-rsh --mca btl self "
                f"{MPI_TRANSPORTS[transport]} {BUILD}/xroce run -- {MPI_CHECK}")
-    with hosts[0].start(command, stdin=subprocess.PIPE,
-                        env={"NETNS_RSH_HOSTS": str(tmp_path), "TMPDIR": str(tmp_path)}) as job:
+    with hosts[0].start(command, stdin=subprocess.PIPE, env={"TMPDIR": str(tmp_path)}) as job:
         with job.popen.stdin:
             job.expect("4 ranks: all results are right", timeout=90)
             for host in hosts:

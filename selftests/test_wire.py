@@ -13,7 +13,7 @@ from harness.programs import rping, verbs_pair
 CASES = ("rc_send rc_send_imm rc_write rc_write_imm rc_read uc_send uc_send_imm uc_write "
          "uc_write_imm ud_send ud_send_imm atomics_compute send_with_invalidate_revokes "
          "rkey_unknown rnr_retries_run_out")
-SEND_ONLY_INVALIDATE = 0x17
+SEND_LAST_INVALIDATE, SEND_ONLY_INVALIDATE = 0x16, 0x17
 
 
 @pytest.fixture(scope="module", params=[1, 2], ids=["ipv4", "ipv6"])
@@ -34,7 +34,7 @@ def packets(capture):
 
 def test_every_opcode_was_sent(packets):
     expected = {*Op, *(UC + op for op in Op if op < Op.READ), UD + Op.SEND_ONLY,
-                UD + Op.SEND_ONLY_IMM, SEND_ONLY_INVALIDATE}
+                UD + Op.SEND_ONLY_IMM, SEND_LAST_INVALIDATE, SEND_ONLY_INVALIDATE}
     assert {packet.opcode for packet in packets} == expected
 
 
