@@ -82,6 +82,11 @@ static const char *const allowed[] = {
 	/* clang-format on */
 };
 
+static struct scmp_arg_cmp argument_is(unsigned int index, uint64_t value)
+{
+	return (struct scmp_arg_cmp){ .arg = index, .op = SCMP_CMP_EQ, .datum_a = value };
+}
+
 static int allow_if(scmp_filter_ctx filter, const char *name, struct scmp_arg_cmp condition)
 {
 	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 1,
@@ -103,20 +108,20 @@ static int add_rules(scmp_filter_ctx filter)
 			err = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
 					       seccomp_syscall_resolve_name(allowed[i]), 0);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(bpf_commands); i++)
-		err = allow_if(filter, "bpf", SCMP_A0(SCMP_CMP_EQ, bpf_commands[i]));
+		err = allow_if(filter, "bpf", argument_is(0, bpf_commands[i]));
 	for (size_t i = 0; !err && i < ARRAY_SIZE(mappers); i++)
 		err = allow_if(filter, mappers[i], SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
 	/* To ask for neighbours, join groups and count queues. It can neither connect nor listen.
 	 */
 	for (size_t i = 0; !err && i < ARRAY_SIZE(families); i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
-				       SCMP_A0(SCMP_CMP_EQ, families[i]),
+				       argument_is(0, families[i]),
 				       SCMP_A1(SCMP_CMP_MASKED_EQ, 0xf, SOCK_DGRAM));
 	if (!err)
-		err = allow_if(filter, "ioctl", SCMP_A1(SCMP_CMP_EQ, SIOCETHTOOL));
-	err = err ?: allow_if(filter, "ioctl", SCMP_A1(SCMP_CMP_EQ, SIOCOUTQ));
-	err = err ?: allow_if(filter, "prlimit64", SCMP_A2(SCMP_CMP_EQ, 0)); /* only to read */
-	return err ? err : allow_if(filter, "tgkill", SCMP_A0(SCMP_CMP_EQ, getpid())); /* abort() */
+		err = allow_if(filter, "ioctl", argument_is(1, SIOCETHTOOL));
+	err = err ?: allow_if(filter, "ioctl", argument_is(1, SIOCOUTQ));
+	err = err ?: allow_if(filter, "prlimit64", argument_is(2, 0));		 /* only to read */
+	return err ? err : allow_if(filter, "tgkill", argument_is(0, getpid())); /* abort() */
 }
 
 bool sandbox_restrict_calls(void)
