@@ -36,6 +36,13 @@ def fetch_kernel(package=None):
     return run([RXE_VM, "-p"], timeout=PATIENCE, env=kernel_choice(package)).output.split()[-1]
 
 
+class GuestProcess(Process):
+    """The harness's time limits are for native speed."""
+
+    def wait_until(self, condition, what, timeout=0):
+        return super().wait_until(condition, what, max(timeout, PATIENCE))
+
+
 class GuestHost(Host):
     """A namespace in the guest. What needs this machine's kernel, such as maps(), does not work."""
 
@@ -56,7 +63,7 @@ class GuestHost(Host):
         return run(self.command(command, xroce, env), timeout, **options)
 
     def start(self, command, xroce=False, env=None, **options):
-        return self.lab.own(Process(self.command(command, xroce, env), **options))
+        return self.lab.own(GuestProcess(self.command(command, xroce, env), **options))
 
     def shell(self, script, **options):
         return self.run(["sh", "-ec", script], **options)

@@ -7,7 +7,7 @@ import pytest
 from harness import cm_listener, printed, run_pair
 from harness.agent import (CONSUMER_REJECT, INVALID_SERVICE_ID, KIND_MATCH, KINDS, SIDR_REJECTED,
                            SIDR_UNSUPPORTED, Agent, Event, complete)
-from harness.programs import rping, stock_pair
+from harness.programs import rping
 from interop.frames import RC_FRAMES, path_mtu_on_wire
 
 ports = itertools.count(7000)
@@ -85,13 +85,6 @@ def test_multicast(pair):
     for side in run_pair(pair[0], f"{command} {pair[0].ip}", pair[1], f"{command} {pair[1].ip} -s",
                          printed("joined dgid")):
         assert "data transfers complete" in side.output
-
-
-@pytest.mark.parametrize("tool", ["ib_send_bw", "ib_write_bw", "ib_read_bw"])
-@one_mtu
-def test_perftest(pair, tool):
-    _, client = stock_pair(*pair, f"{tool} -R -F -n 20 -s 20001")
-    assert " 20001 " in client.output
 
 
 @one_mtu

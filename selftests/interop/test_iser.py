@@ -45,7 +45,7 @@ class Initiator:
             mkdir -p /run/lock
             rm -rf /etc/iscsi/nodes /var/lib/iscsi/nodes
             echo InitiatorName={INITIATOR} >/etc/iscsi/initiatorname.iscsi""")
-        lab.own(guest.start("iscsid -f"))
+        self.iscsid = lab.own(guest.start("iscsid -f -d 1"))
         guest.shell("until grep -q ISCSIADM /proc/net/unix; do sleep 0.1; done")
         guest.run(f"iscsiadm -m node -o new -T {TARGET} -p {portal} -I iser")
         lab.callback(guest.run, "iscsiadm -m node --logout", check=False)
@@ -80,6 +80,8 @@ class Storage:
         self.host.daemon()
         self.tgtd = serve_disk(self.host, image)
         self.initiator = Initiator(lab, guest, self.host.ip)
+        # pytest shows this when the test has failed.
+        lab.callback(print, self.tgtd, self.initiator.iscsid, sep="\n")
 
     def stored(self, offset, length):
         return digest(self.image.read_bytes()[offset:offset + length])

@@ -2,8 +2,9 @@
 """verbs-test with xroce at one end and rxe at the other. Both ends check every byte."""
 import pytest
 
+from harness import run_pair
 from harness.icrc import icrc_ok
-from harness.programs import verbs_pair
+from harness.programs import STOCK_PORT, verbs_pair
 from interop.frames import opcodes_from, path_mtu_on_wire
 from interop.guest import PATIENCE
 
@@ -60,6 +61,16 @@ def test_corruption(guest, pair):
     guest.bridge.corrupt(1)
     verbs_pair(*pair, "mixed_operations", timeout=PATIENCE)
     assert guest.bridge.hits()[0]
+
+
+@pytest.mark.parametrize("tool", ["ib_send_bw", "ib_write_bw", "ib_read_bw"])
+def test_perftest(pair, tool):
+    # Not with -R: there the client connects a second time, whether or not a slow server listens.
+    server, client = pair
+    command = f"{tool} -x 1 -F -n 20 -s 20001"
+    _, process = run_pair(server, command, client, f"{command} {server.ip}",
+                          lambda _: server.run(f"ss -Hlt sport = :{STOCK_PORT}").output)
+    assert " 20001 " in process.output
 
 
 def test_what_only_xroce_can_serve(guest, xroce, gid):
