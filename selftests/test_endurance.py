@@ -5,6 +5,7 @@ import contextlib
 import errno
 import itertools
 import random
+import re
 import signal
 import socket
 import time
@@ -16,6 +17,7 @@ from harness.counters import final_counters, holdings
 from harness.icrc import icrc
 from harness.peer import UD, Op, Peer, patched, reth
 from harness.puppet import Connection
+from harness.raw import RawClient
 
 pytestmark = [pytest.mark.release, pytest.mark.timeout(400)]
 
@@ -53,25 +55,29 @@ def kill_at_random(hosts, rng):
             program.signal(signal.SIGKILL)
 
 
+def heap_in_use(host, daemon):
+    with RawClient(host):
+        return int(re.findall(r"^heap (\d+)", daemon.output, re.M)[-1])
+
+
 def test_rounds_and_kills_leave_everything_flat(lab):
     hosts = lab.pair()
-    daemons = [host.daemon() for host in hosts]
-    before = list(map(holdings, hosts, daemons))
+    wrapper = ["env", f"LD_PRELOAD={BUILD}/selftests/show-heap.so"]
+    daemons = [host.daemon(wrapper=wrapper) for host in hosts]
+    before = [(holdings(host, daemon), heap_in_use(host, daemon), daemon.anonymous_bytes())
+              for host, daemon in zip(hosts, daemons)]
     rng = random.Random(1)
 
-    def memory():
-        wait_for(lambda: list(map(holdings, hosts, daemons)) == before, "the daemons to let go")
-        return [daemon.anonymous_bytes() for daemon in daemons]
-
-    kill_at_random(hosts, rng)
-    connect_often(*hosts, 100)
-    warm = memory()
-    connect_often(*hosts, 5000)
     for _ in range(20):
         kill_at_random(hosts, rng)
-    # Each connection stays in time-wait for half a minute, which takes most of this allowance.
-    for first, last in zip(warm, memory()):
-        assert last - first < 1 << 20
+    connect_often(*hosts, 5000)
+
+    for host, daemon, (held, heap, resident) in zip(hosts, daemons, before):
+        wait_for(lambda: holdings(host, daemon) == held, "the daemon to let go")
+        # A closed connection is remembered for some seconds. The margin is for malloc's caches,
+        # and less than the smallest allocation for each round.
+        wait_for(lambda: heap_in_use(host, daemon) < heap + (128 << 10), "the heap", timeout=100)
+        assert daemon.anonymous_bytes() < resident + (8 << 20)
 
 
 def malformed_frames(peer, region, rng):
