@@ -17,6 +17,7 @@ from .guest import JUMBO, Guest
 
 # `packets` is the least that one iteration sends, and `read` makes a figure of perftest's columns.
 Measure = collections.namedtuple("Measure", "title unit command iterations packets read")
+# Their /26 leaves out the bridge, through which the guest takes commands.
 ADDRESSES = "192.0.2.129", "192.0.2.130"
 WRITE = "ib_write_bw --noPeak"
 
@@ -67,7 +68,7 @@ def xroce(lab, guest):
     a.configure(f"link add eth0 mtu {JUMBO} type veth "
                 f"peer name eth0 mtu {JUMBO} netns {b.namespace}")
     for host, address in zip((a, b), ADDRESSES):
-        host.configure("link set eth0 up", f"address add {address}/25 dev eth0")
+        host.configure("link set eth0 up", f"address add {address}/26 dev eth0")
     for host in a, b:
         host.daemon()
     return Stack(guest, [(a, "xroce0"), (b, "xroce0")], "eth0")
@@ -78,7 +79,7 @@ def soft_roce(guest):
     guest.configure(f"link add veth0 mtu {JUMBO} type veth peer name veth1 mtu {JUMBO}",
                     "rule add pref 100 lookup local", "rule delete pref 0")
     for end, (address, peer) in enumerate([ADDRESSES, ADDRESSES[::-1]]):
-        guest.configure(f"link set veth{end} up", f"address add {address}/25 dev veth{end}",
+        guest.configure(f"link set veth{end} up", f"address add {address}/26 dev veth{end}",
                         f"route add {peer} dev veth{end} table {10 + end}",
                         f"rule add pref 10 iif lo from {address} to {peer} lookup {10 + end}")
         guest.shell(f"echo 1 >/proc/sys/net/ipv4/conf/veth{end}/accept_local\n"
