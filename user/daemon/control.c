@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The control thread: starting up, its event loop, and shutting down. */
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
@@ -121,20 +119,6 @@ static void run(struct daemon *daemon)
 	}
 }
 
-/*
- * Verbs programs spin on their CQs, and a daemon that has to wait its turn behind them adds
- * milliseconds to every message. A worker that never sleeps must not have a real-time policy.
- */
-static void raise_priority(const struct options *options)
-{
-	struct sched_param lowest = { .sched_priority = 1 };
-
-	/* The default slack would double a worker's naps. */
-	prctl(PR_SET_TIMERSLACK, USEC);
-	if (options->busy_poll || sched_setscheduler(0, SCHED_RR, &lowest))
-		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-}
-
 static int open_everything(struct daemon *daemon)
 {
 	static struct watch mads = { mads_ready }, netlink = { netlink_ready },
@@ -222,7 +206,7 @@ int daemon_main(const struct options *options, const struct inheritance *fds)
 	daemon.options = options;
 	daemon.fds = *fds;
 	daemon.owner = geteuid();
-	raise_priority(options);
+	priority_raise(options->busy_poll);
 	if (!sandbox_drop_privilege(fds->sysfs))
 		return EXIT_FAILURE;
 
