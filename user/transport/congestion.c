@@ -4,8 +4,8 @@
 #define WINDOW_INITIAL 64U
 #define WINDOW_MIN     4U
 #define WINDOW_MAX     256U
-/* Packets added per window acknowledged. With a cut to 3/4 it holds about 30 at 1% loss. */
-#define WINDOW_STEP 2
+/* Packets added per window acknowledged. With a cut to 3/4 it holds about 20 at 1% loss. */
+#define WINDOW_STEP 1
 
 void window_init(struct window *window)
 {
