@@ -34,10 +34,17 @@ static bool read_ram(struct memory *mem, uint64_t addr, void *buf, size_t len)
 	return mapped(addr, len) && memcpy(buf, ram + addr, len);
 }
 
-static bool write_ram(struct memory *mem, uint64_t addr, const void *buf, size_t len, size_t tail)
+static size_t write_ram(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count)
 {
-	require(tail <= len && (!rig.guarded || within(addr, len, OPEN_BASE, OPEN_LEN)));
-	return mapped(addr, len) && memcpy(ram + addr, buf, len);
+	uint64_t at = addr;
+
+	for (const struct iovec *piece = pieces; piece < pieces + count; at += piece++->iov_len) {
+		require(!rig.guarded || within(at, piece->iov_len, OPEN_BASE, OPEN_LEN));
+		if (!mapped(at, piece->iov_len))
+			break;
+		memcpy(ram + at, piece->iov_base, piece->iov_len);
+	}
+	return at - addr;
 }
 
 /* The linker puts these in place of every function that would reach outside the process. */

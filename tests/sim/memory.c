@@ -64,50 +64,64 @@ static struct buffer *buffer_at(const struct host *host, uint64_t addr)
 	return &host->buffers[low];
 }
 
-static bool mapped(const struct host *host, uint64_t addr, size_t len)
+/* How much of a range lies before its first hole. */
+static size_t mapped(const struct host *host, uint64_t addr, size_t len)
 {
 	for (uint64_t at = addr; at < addr + len; at = end_of(buffer_at(host, at)))
 		if (buffer_at(host, at)->unmapped)
-			return false;
-	return true;
+			return at - addr;
+	return len;
 }
 
 static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t len)
 {
 	struct host *host = container_of(memory, struct host, memory);
 
-	return mapped(host, addr, len) && memcpy(buf, host->bytes + addr, len);
+	return mapped(host, addr, len) == len && memcpy(buf, host->bytes + addr, len);
 }
 
 /* A program that polls the last byte of a WRITE must find all the others in place. */
 static void check_target(const struct host *host, const struct buffer *target, uint64_t addr,
-			 size_t len, size_t tail)
+			 size_t len)
 {
-	check(addr >= target->addr && addr + len <= end_of(target));
-	check(!memcmp(host->bytes + addr, target->content + (addr - target->addr), len));
-	if (addr + len < end_of(target))
+	/* One piece may hold the end of one message and the start of its neighbour. */
+	uint64_t from = max(addr, target->addr), to = min(addr + len, end_of(target));
+
+	check(!memcmp(host->bytes + from, target->content + (from - target->addr), to - from));
+	if (to < end_of(target))
 		return;
-	check((tail ? tail : len) <= WORD);
+	check(to - from <= WORD);
 	check(!memcmp(buffer_bytes(host, target), target->content, target->len));
 }
 
-static bool write_memory(struct memory *memory, uint64_t addr, const void *buf, size_t len,
-			 size_t tail)
+static void write_piece(struct host *host, uint64_t addr, const void *buf, size_t len)
 {
-	struct host *host = container_of(memory, struct host, memory);
-
-	if (!mapped(host, addr, len))
-		return false;
 	memcpy(host->bytes + addr, buf, len);
 	for (uint64_t at = addr; at < addr + len;) {
 		const struct buffer *buffer = buffer_at(host, at);
 
 		check(buffer->writable);
 		if (buffer->content)
-			check_target(host, buffer, addr, len, tail);
+			check_target(host, buffer, addr, len);
 		at = end_of(buffer);
 	}
-	return true;
+}
+
+static size_t write_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			   int count)
+{
+	struct host *host = container_of(memory, struct host, memory);
+	size_t written = 0;
+
+	for (int i = 0; i < count; i++) {
+		size_t len = mapped(host, addr + written, pieces[i].iov_len);
+
+		write_piece(host, addr + written, pieces[i].iov_base, len);
+		written += len;
+		if (len < pieces[i].iov_len)
+			break;
+	}
+	return written;
 }
 
 void memory_start(struct host *host)

@@ -42,6 +42,7 @@ struct worker {
 	bool blocked;	       /* a QP found no room to transmit */
 	uint32_t run;	       /* grows while frames arrive in long bursts */
 	bool mid_burst;	       /* the last frame from a socket was not the last of its burst */
+	uint32_t post_run;     /* grows while a program posts faster than its peer answers */
 	uint64_t loss_state;
 };
 

@@ -26,6 +26,11 @@
  */
 #define NAP	(50 * USEC)
 #define NAP_RUN 8
+/*
+ * Likewise a doorbell preempts a program that shares our core after each request. While it streams,
+ * rest without the doorbell for long enough that it can fill its queue.
+ */
+#define SHORT_NAP (15 * USEC)
 
 /* The data of an epoll event that only wakes. Doorbells have their context's index. */
 #define WAKE_ONLY UINT64_MAX
@@ -46,9 +51,22 @@ static void set_timer(struct worker *worker, uint64_t deadline)
 /* What a worker does after a batch. */
 enum rest {
 	REST_NONE,
+	REST_SHORT_NAP,
 	REST_NAP,
 	REST_SLEEP,
 };
+
+/* A program that posts without waiting to hear anything is streaming. */
+static void note_post(struct worker *worker)
+{
+	struct engine *engine = &worker->lane.engine;
+
+	if (engine->in_flight || !engine->news)
+		worker->post_run = min(worker->post_run + 1, 4 * NAP_RUN);
+	else
+		worker->post_run = worker->post_run * 3 / 4;
+	engine->news = false;
+}
 
 static enum rest run_batch(struct worker *worker)
 {
@@ -61,6 +79,8 @@ static enum rest run_batch(struct worker *worker)
 	received = datapath_receive(worker);
 	drained = received < RX_BUDGET;
 	posted = lane_poll(&worker->lane);
+	if (posted)
+		note_post(worker);
 	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
 	sent = engine_run(engine);
@@ -71,7 +91,12 @@ static enum rest run_batch(struct worker *worker)
 		return REST_NONE;
 	if (worker->mid_burst && worker->run >= NAP_RUN)
 		return REST_NAP;
-	return received || posted || sent ? REST_NONE : REST_SLEEP;
+	if (received || posted || sent)
+		return REST_NONE;
+	if (!engine->ran_dry || worker->post_run < NAP_RUN)
+		return REST_SLEEP;
+	engine->ran_dry = false;
+	return REST_SHORT_NAP;
 }
 
 static bool try_sleep(struct worker *worker)
@@ -114,8 +139,10 @@ static void *worker_main(void *arg)
 			rest = REST_NONE;
 		pthread_rwlock_unlock(&daemon->world);
 
-		if (rest == REST_NAP)
-			nanosleep(&(struct timespec){ .tv_nsec = NAP }, NULL);
+		if (rest == REST_NAP || rest == REST_SHORT_NAP)
+			nanosleep(
+				&(struct timespec){ .tv_nsec = rest == REST_NAP ? NAP : SHORT_NAP },
+				NULL);
 		if (rest == REST_SLEEP || now >= next_look) {
 			count = epoll_wait(worker->lane.epoll_fd, events, EVENT_BATCH,
 					   rest == REST_SLEEP ? -1 : 0);

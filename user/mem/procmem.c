@@ -21,12 +21,12 @@ static bool procmem_read(struct memory *memory, uint64_t addr, void *buf, size_t
 }
 
 /* The kernel copies each element of a vector separately, and in order. */
-static bool procmem_write(struct memory *memory, uint64_t addr, const void *buf, size_t len,
-			  size_t tail)
+static size_t procmem_write(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			    int count)
 {
-	struct iovec iov[] = { { (void *)buf, len - tail }, { (char *)buf + len - tail, tail } };
+	ssize_t written = pwritev(fd_of(memory), pieces, count, addr);
 
-	return pwritev(fd_of(memory), iov, tail ? 2 : 1, addr) == (ssize_t)len;
+	return max(written, 0);
 }
 
 /* A pipe, a socket or a file would let a client block a worker, or use it to write elsewhere. */

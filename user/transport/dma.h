@@ -3,23 +3,31 @@
 #ifndef XROCE_TRANSPORT_DMA_H
 #define XROCE_TRANSPORT_DMA_H
 
+#include <sys/uio.h>
 #include <xroce/wire.h>
 
 #include "base/util.h"
 
 #define DMA_BUFFER_SIZE 65536
+#define DMA_MESSAGES	64
 
-/* An address space. Both calls return false if any of the range cannot be reached. */
+/* An address space. */
 struct memory {
+	/* False if any of the range cannot be reached. */
 	bool (*read)(struct memory *mem, uint64_t addr, void *buf, size_t len);
-	/* The last `tail` bytes must become visible after the others. */
-	bool (*write)(struct memory *mem, uint64_t addr, const void *buf, size_t len, size_t tail);
+	/*
+	 * The pieces lie end to end from addr, and each becomes visible after the one before.
+	 * Returns the bytes written, up to the first that cannot be reached.
+	 */
+	size_t (*write)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
 };
 
 /* A sequence of writes whose fate is learnt later: failed is set once one has failed. */
 struct dma_stream {
 	struct memory *mem;
 	bool failed;
+	uint32_t psn;	     /* set by the owner: the packet being written */
+	uint32_t merged_psn; /* the first packet that is not known to be written */
 };
 
 struct dma {
@@ -27,17 +35,22 @@ struct dma {
 	struct dma_stream *stream;
 	uint64_t write_addr;
 	uint32_t write_len;
+	/* The messages that end in write_buf. */
+	struct dma_end {
+		uint32_t offset, psn;
+	} ends[DMA_MESSAGES];
+	uint32_t end_count;
 
 	/* Bytes read ahead during one QP's turn. */
 	uint64_t read_addr;
 	uint32_t read_offset, read_len;
 
-	uint8_t write_buf[DMA_BUFFER_SIZE] __attribute__((aligned(64)));
+	uint8_t write_buf[DMA_BUFFER_SIZE];
 	uint8_t read_buf[DMA_BUFFER_SIZE];
 	uint8_t gather_buf[XROCE_MAX_MTU]; /* for a packet that spans SGEs */
 };
 
-/* With last, these bytes end a message: everything is written on return, its final bytes last. */
+/* Nothing is certain to be written before dma_flush(). With last, these bytes end a message. */
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
 	       uint32_t len, bool last);
 void dma_flush(struct dma *dma);

@@ -32,7 +32,7 @@ static uint32_t take_turns(struct engine *engine, struct list *list, size_t node
 		done = node == last;
 		list_remove(node);
 		dma_forget_read(&engine->dma);
-		sent += turn(qp, min(engine->ops->room(engine, qp), qp_burst(qp)));
+		sent += turn(qp, engine->ops->room(engine, qp));
 	}
 	return sent;
 }

@@ -54,6 +54,10 @@ struct engine {
 	/* Nothing pauses the sender on a lossy network, so all QPs share a budget of packets. */
 	uint32_t in_flight, max_in_flight;
 
+	/* Hints for a driver that is deciding how to wait. It may clear them. */
+	bool ran_dry; /* an RC burst ended for lack of requests, not of window */
+	bool news;    /* a completion or a message has reached a consumer */
+
 	struct dma dma;
 
 	/* If set, sees every event of every QP. */

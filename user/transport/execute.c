@@ -136,7 +136,15 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 	resp->kind = XROCE_IS_WRITE;
 	if (pkt->len)
 		dma_write(qp_dma(qp), &resp->stream, addr, pkt->payload, pkt->len, last);
+	if (flags & XROCE_HAS_IMMDT)
+		dma_flush(qp_dma(qp));
 	return resp->stream.failed ? execute_unmapped(qp) : delivered(qp, pkt);
+}
+
+static bool write_word(struct memory *mem, uint64_t addr, const void *word)
+{
+	return mem->write(mem, addr, &(struct iovec){ (void *)word, ATOMIC_SIZE }, 1) ==
+	       ATOMIC_SIZE;
 }
 
 static bool read_modify_write(struct memory *mem, uint64_t addr, const struct packet *pkt,
@@ -145,13 +153,13 @@ static bool read_modify_write(struct memory *mem, uint64_t addr, const struct pa
 	uint64_t value;
 
 	if (pkt->opcode == XROCE_ATOMIC_WRITE)
-		return mem->write(mem, addr, pkt->payload, ATOMIC_SIZE, 0);
+		return write_word(mem, addr, pkt->payload);
 	if (!mem->read(mem, addr, original, ATOMIC_SIZE))
 		return false;
 	if (pkt->opcode == XROCE_COMPARE_SWAP && *original != pkt->compare)
 		return true;
 	value = pkt->swap_add + (pkt->opcode == XROCE_FETCH_ADD ? *original : 0);
-	return mem->write(mem, addr, &value, ATOMIC_SIZE, 0);
+	return write_word(mem, addr, &value);
 }
 
 enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *original)
@@ -173,7 +181,6 @@ enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *o
 	if (outcome != OUTCOME_DONE)
 		return outcome;
 
-	dma_flush(qp_dma(qp));
 	pthread_mutex_lock(&lock);
 	done = read_modify_write(qp->config.mem, addr, pkt, original);
 	pthread_mutex_unlock(&lock);

@@ -51,6 +51,11 @@ static inline struct send_wqe *sq_at(const struct qp *qp, uint32_t index)
 			(size_t)(index & (qp->send_slots - 1)) * qp->send_wqe_size);
 }
 
+static inline uint32_t sq_next_length(const struct qp *qp)
+{
+	return qp->req.next != qp->req.tail ? sq_at(qp, qp->req.next)->length : 0;
+}
+
 static inline void requester_schedule(struct qp *qp)
 {
 	if (!list_linked(&qp->req.node))
@@ -73,10 +78,11 @@ void qp_set_state(struct qp *qp, enum xroce_qp_state state);
 /* Record why the QP is about to fail. */
 void qp_explain(struct qp *qp, const char *fmt, ...) __printf(2, 3);
 void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt);
-/* The packets in one turn. */
-uint32_t qp_burst(const struct qp *qp);
-/* How many of room packets the rate allows now. If none, the QP is woken when some are. */
-uint32_t qp_pace(struct qp *qp, uint32_t room);
+/*
+ * How many of room packets a turn and the rate allow now, for messages of this length. If none, the
+ * QP is woken when some are.
+ */
+uint32_t qp_pace(struct qp *qp, uint32_t room, uint32_t length);
 void qp_count_completion(struct qp *qp, enum trace_type type, const struct ib_uverbs_wc *wc,
 			 bool delivered);
 

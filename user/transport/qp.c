@@ -157,6 +157,7 @@ void qp_count_completion(struct qp *qp, enum trace_type type, const struct ib_uv
 			 bool delivered)
 {
 	qp_trace(qp, type, wc->status, wc->byte_len, wc->wr_id);
+	qp->config.engine->news = true;
 	qp->counters.completions += delivered;
 	qp->counters.completion_errors += delivered && wc->status != IBV_WC_SUCCESS;
 	if (delivered || qp->attr.state == XROCE_QPS_ERR)
@@ -184,13 +185,7 @@ void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pk
 	engine->ops->transmit(engine, path, pkt);
 }
 
-uint32_t qp_burst(const struct qp *qp)
-{
-	return qp->attr.mtu > DMA_BUFFER_SIZE / BURST_PACKETS ? DMA_BUFFER_SIZE / qp->attr.mtu
-							      : BURST_PACKETS;
-}
-
-uint32_t qp_pace(struct qp *qp, uint32_t room)
+uint32_t qp_pace(struct qp *qp, uint32_t room, uint32_t length)
 {
 	uint64_t allowance = rate_allowance(&qp->rate, qp_now(qp));
 
@@ -198,7 +193,8 @@ uint32_t qp_pace(struct qp *qp, uint32_t room)
 		qp_wake_by(qp, qp->rate.next_send);
 		return 0;
 	}
-	return allowance == UINT64_MAX ? room : min(room, allowance / qp->attr.mtu + 1);
+	length = max(min(length, qp->attr.mtu), DMA_BUFFER_SIZE / BURST_PACKETS);
+	return min(room, DIV_ROUND_UP(min(allowance, DMA_BUFFER_SIZE), length));
 }
 
 /* DCQCN's notification point. */
@@ -229,7 +225,7 @@ static void receive_connected(struct qp *qp, const struct frame *frame)
 	}
 	if (!qp->resp.established && qp->attr.state == XROCE_QPS_RTR)
 		qp->config.ops->event(qp, IBV_EVENT_COMM_EST);
-	qp->resp.established = true;
+	qp->resp.established = qp->config.engine->news = true;
 	if (qp->config.service == XROCE_SERVICE_RC)
 		responder_receive_rc(qp, pkt);
 	else

@@ -244,11 +244,11 @@ uint32_t reply_turn(struct qp *qp, uint32_t room)
 		send_cnp(qp);
 		sent++;
 	}
-	/* A merged write has failed since its packets were accepted. */
-	if (resp->stream.failed && !resp->failing && qp->config.service == XROCE_SERVICE_RC)
-		reply_fatal(qp, execute_unmapped(qp), psn_add(resp->expected_psn, -1));
+	/* A merged write has failed, and nothing from its first packet on may be acknowledged. */
+	if (resp->stream.failed && qp->config.service == XROCE_SERVICE_RC)
+		reply_fatal(qp, execute_unmapped(qp), resp->stream.merged_psn);
 
-	paced = resp->responses_due ? qp_pace(qp, room - sent) : 0;
+	paced = resp->responses_due ? qp_pace(qp, room - sent, qp->attr.mtu) : 0;
 	sent += send_responses(qp, paced);
 	if (!resp->responses_due && (!resp->reply_due || resp->reply_at))
 		return sent;

@@ -42,6 +42,15 @@ static void count_resend(struct qp *qp)
 		qp->counters.retransmissions++;
 }
 
+/* A program that signals only now and then is waiting for that completion to post more. */
+static bool ends_quiet_run(const struct qp *qp, const struct send_wqe *wqe)
+{
+	const struct requester *req = &qp->req;
+
+	return wqe->flags & IBV_SEND_SIGNALED && req->psn + 1 == wqe->psn + wqe->packets &&
+	       req->next != req->head && !(sq_at(qp, req->next - 1)->flags & IBV_SEND_SIGNALED);
+}
+
 /*
  * Every ACK costs both hosts a frame and a wake-up, so ask for one only at the end of a burst, and
  * in mid-burst when the window is so small that it would otherwise run dry.
@@ -56,6 +65,7 @@ static uint32_t send_burst(struct qp *qp, uint32_t room)
 		uint64_t psn = req->psn;
 		uint32_t open = req->window.size - (psn - req->unacked);
 		bool awaits_response = wqe_awaits_response(wqe);
+		bool urgent = awaits_response || ends_quiet_run(qp, wqe);
 		struct packet pkt;
 		uint32_t used = segment_build(qp, req->next, psn, min(room - sent, open), &pkt);
 
@@ -67,7 +77,7 @@ static uint32_t send_burst(struct qp *qp, uint32_t room)
 		sent += used;
 		wqe = sendable(qp);
 
-		pkt.ack_req = !wqe || sent >= room || awaits_response ||
+		pkt.ack_req = !wqe || sent >= room || urgent ||
 			      ++req->since_ack_req >= req->window.size / 2;
 		if (pkt.ack_req)
 			req->since_ack_req = 0;
@@ -126,7 +136,7 @@ static void finish_turn(struct qp *qp)
 static uint32_t send_paced(struct qp *qp, uint32_t room)
 {
 	struct engine *engine = qp->config.engine;
-	uint32_t paced = qp_pace(qp, room), sent = 0;
+	uint32_t paced = qp_pace(qp, room, sq_next_length(qp)), sent = 0;
 
 	if (paced) {
 		reply_note_request(qp);
@@ -136,6 +146,8 @@ static uint32_t send_paced(struct qp *qp, uint32_t room)
 		sent = send_burst(qp, paced);
 		requester_charge(qp, min(qp->req.charged + sent, qp->req.psn - qp->req.unacked));
 	}
+	if (sent)
+		qp->config.engine->ran_dry = qp->req.next == qp->req.tail;
 	if (!room || (sent && (sent >= paced || qp->req.next == qp->req.tail)))
 		requester_schedule(qp);
 	finish_turn(qp);

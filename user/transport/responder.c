@@ -84,7 +84,10 @@ static enum outcome execute(struct qp *qp, const struct packet *pkt, uint32_t *p
 	if (pkt->opcode == XROCE_FLUSH)
 		return execute_refuse(qp, OUTCOME_INVALID,
 				      "the peer sent a FLUSH, which is not supported");
-	return execute_with_response(qp, pkt, packets);
+	/* The response will vouch for every write before it, and may have to show them. */
+	dma_flush(qp_dma(qp));
+	return qp->resp.stream.failed ? execute_unmapped(qp)
+				      : execute_with_response(qp, pkt, packets);
 }
 
 static void receive_expected(struct qp *qp, const struct packet *pkt)
@@ -98,6 +101,7 @@ static void receive_expected(struct qp *qp, const struct packet *pkt)
 		reply_ack(qp, psn_add(pkt->psn, -1), false);
 	resp->nak_sent = false;
 
+	resp->stream.psn = pkt->psn;
 	outcome = execute(qp, pkt, &packets);
 	if (outcome == OUTCOME_NOT_READY) {
 		reply_nak(qp, XROCE_AETH_RNR_NAK | qp->attr.min_rnr_timer, pkt->psn);

@@ -8,8 +8,6 @@ enum key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t o
 	struct key_scope scope = qp->config.keys;
 
 	scope.pd = to->pd;
-	if (last && !len)
-		dma_flush(qp_dma(qp));
 	for (const struct ibv_sge *sge = to->sge; len && sge < to->sge + to->num_sge; sge++) {
 		enum key_fault fault;
 		uint32_t piece;
@@ -31,5 +29,8 @@ enum key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t o
 		len -= piece;
 		offset = 0;
 	}
+	/* A completion follows. */
+	if (last)
+		dma_flush(qp_dma(qp));
 	return KEY_OK;
 }

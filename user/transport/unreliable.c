@@ -47,7 +47,7 @@ static bool send_packet(struct qp *qp, struct send_wqe *wqe, uint32_t room)
 
 uint32_t unreliable_turn(struct qp *qp, uint32_t room)
 {
-	uint32_t paced = qp_pace(qp, room), head = qp->req.head, sent = 0;
+	uint32_t paced = qp_pace(qp, room, sq_next_length(qp)), head = qp->req.head, sent = 0;
 	struct send_wqe *wqe;
 
 	while ((wqe = sq_next(qp)) && sent < paced && send_packet(qp, wqe, paced - sent))

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Merged writes: how few calls they take, and in what order their bytes land. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "transport/dma.h"
+
+#define SIZE 8192
+
+static struct dma dma;
+static uint8_t source[SIZE], bytes[SIZE];
+static unsigned int landed[SIZE], pieces_written, calls;
+
+static size_t record(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count)
+{
+	uint64_t at = addr;
+
+	calls++;
+	for (int i = 0; i < count; i++) {
+		pieces_written++;
+		for (size_t n = 0; n < pieces[i].iov_len && at < SIZE; n++, at++) {
+			bytes[at] = ((const uint8_t *)pieces[i].iov_base)[n];
+			landed[at] = pieces_written;
+		}
+	}
+	return at - addr;
+}
+
+static struct memory memory = { .write = record };
+
+static void each_tail_lands_after_all_before_it(void **state)
+{
+	struct dma_stream stream = { .mem = &memory };
+	uint32_t ends[100], at = 0;
+
+	for (size_t i = 0; i < SIZE; i++)
+		source[i] = i * 7 + 1;
+	for (uint32_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		uint32_t len = 1 + i * 37 % 64;
+
+		dma_write(&dma, &stream, at, source + at, len, true);
+		ends[i] = at += len;
+	}
+	dma_flush(&dma);
+
+	assert_int_equal(calls, DIV_ROUND_UP(ARRAY_SIZE(ends), DMA_MESSAGES));
+	assert_memory_equal(bytes, source, at);
+	for (uint32_t i = 1; i < ARRAY_SIZE(ends); i++) {
+		uint32_t tail = ends[i] - min(ends[i] - ends[i - 1], 8U);
+
+		assert_true(landed[ends[i] - 1] > landed[tail - 1]);
+	}
+}
+
+static void failure_names_the_first_message_not_written(void **state)
+{
+	struct dma_stream stream = { .mem = &memory, .psn = 5 };
+
+	dma_write(&dma, &stream, 0, source, 16, true);
+	for (stream.psn = 6; stream.psn < 9; stream.psn++)
+		dma_write(&dma, &stream, SIZE - 16 * (7 - (int)stream.psn), source, 16, true);
+	dma_write(&dma, &stream, 0, source + 1, 16, true);
+	dma_flush(&dma);
+
+	assert_true(stream.failed);
+	assert_int_equal(stream.merged_psn, 7);
+	assert_memory_equal(bytes, source, 16);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_tail_lands_after_all_before_it),
+		cmocka_unit_test(failure_names_the_first_message_not_written),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
