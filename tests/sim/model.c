@@ -154,7 +154,7 @@ static void check_any_message(struct endpoint *ep, const struct ib_uverbs_wc *wc
 bool complete_recv(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited)
 {
 	struct endpoint *ep = endpoint_of(qp);
-	const struct receive *receive = &ep->receives[ep->recv_completed];
+	struct receive *receive = &ep->receives[ep->recv_completed];
 
 	check(ep->recv_completed < ep->recv_fetched && wc->wr_id == ep->recv_completed);
 	if (wc->status)
@@ -165,6 +165,7 @@ bool complete_recv(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited)
 		check_any_message(ep, wc, solicited);
 	for (uint32_t i = 0; i < receive->num_sge; i++)
 		receive->local[i]->writable = false;
+	receive->status = wc->status;
 	ep->recv_completed++;
 	sim.activity++;
 	return true;

@@ -282,6 +282,26 @@ static void local_requests_need_no_packet_to_keep_them_going(void)
 	sim_finish();
 }
 
+/* The SEND arrives in the same batch, while the WRITE is still waiting to be merged. */
+static void failed_write_is_not_blamed_on_the_next_receive(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep = start(&connection);
+	const struct request *write;
+
+	ep->may_fail = ep->peer->may_fail = true;
+	sim.link.host_rate = sim.link.port_rate = 100000 * GBIT;
+	write = post_send(ep, (struct request){ .opcode = IBV_WR_RDMA_WRITE,
+						.length = 64,
+						.fault = FAULT_REMOTE_UNMAPPED });
+	post_send(ep, (struct request){ .opcode = IBV_WR_SEND, .length = 64 });
+	post_receives(ep->peer, 1);
+	sim_run(NEVER);
+	check(write->status == IBV_WC_REM_OP_ERR);
+	check(ep->peer->receives[0].status == IBV_WC_WR_FLUSH_ERR);
+	sim_finish();
+}
+
 const struct scenario recovery_scenarios[] = {
 	SCENARIO(lost_last_packet),
 	SCENARIO(lost_ack),
@@ -299,5 +319,6 @@ const struct scenario recovery_scenarios[] = {
 	SCENARIO(credits_are_honoured),
 	SCENARIO(bursts_follow_without_waiting_for_an_ack),
 	SCENARIO(local_requests_need_no_packet_to_keep_them_going),
+	SCENARIO(failed_write_is_not_blamed_on_the_next_receive),
 	{ 0 },
 };

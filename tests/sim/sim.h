@@ -78,6 +78,7 @@ struct request {
 struct receive {
 	uint32_t num_sge;
 	struct buffer *local[SIM_SGES];
+	enum ibv_wc_status status;
 };
 
 struct endpoint {

@@ -94,6 +94,10 @@ enum outcome execute_send(struct qp *qp, const struct packet *pkt)
 	enum outcome outcome;
 
 	if (flags & XROCE_IS_FIRST) {
+		/* An earlier WRITE may yet fail, and this receive must not get the blame. */
+		dma_flush(qp_dma(qp));
+		if (resp->stream.failed)
+			return execute_unmapped(qp);
 		if (!rq_take(qp))
 			return OUTCOME_NOT_READY;
 		resp->kind = XROCE_IS_SEND;
