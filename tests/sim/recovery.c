@@ -302,6 +302,22 @@ static void failed_write_is_not_blamed_on_the_next_receive(void)
 	sim_finish();
 }
 
+static void failed_write_on_uc_is_counted_and_explained(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep;
+	struct request *write;
+
+	connection.service = XROCE_SERVICE_UC;
+	ep = start(&connection);
+	write = post_send(ep, (struct request){ .opcode = IBV_WR_RDMA_WRITE, .length = 64 });
+	write->remote->unmapped = true;
+	sim_run(NEVER);
+	check(ep->peer->qp.counters.rx_discards == 1);
+	check(strstr(ep->peer->qp.remark, "no longer mapped"));
+	sim_finish();
+}
+
 const struct scenario recovery_scenarios[] = {
 	SCENARIO(lost_last_packet),
 	SCENARIO(lost_ack),
@@ -320,5 +336,6 @@ const struct scenario recovery_scenarios[] = {
 	SCENARIO(bursts_follow_without_waiting_for_an_ack),
 	SCENARIO(local_requests_need_no_packet_to_keep_them_going),
 	SCENARIO(failed_write_is_not_blamed_on_the_next_receive),
+	SCENARIO(failed_write_on_uc_is_counted_and_explained),
 	{ 0 },
 };

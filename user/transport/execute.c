@@ -140,7 +140,8 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 	resp->kind = XROCE_IS_WRITE;
 	if (pkt->len)
 		dma_write(qp_dma(qp), &resp->stream, addr, pkt->payload, pkt->len, last);
-	if (flags & XROCE_HAS_IMMDT)
+	/* A completion follows; or this is UC, where no ACK will bring a failure to light. */
+	if (flags & XROCE_HAS_IMMDT || (last && qp->config.service == XROCE_SERVICE_UC))
 		dma_flush(qp_dma(qp));
 	return resp->stream.failed ? execute_unmapped(qp) : delivered(qp, pkt);
 }
