@@ -37,8 +37,7 @@ static __always_inline void icrc_mask(__u8 *ip, __u64 ip_header_len)
 
 /*
  * Turn a packet, its ICRC included, into a message of LRH_LEN + ip_len bytes. CRC-32 inverts the
- * first four bytes and its result; with both undone, a good message is a multiple of the
- * polynomial.
+ * first four bytes and its result; with both undone, the polynomial divides a good message.
  */
 static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, __u32 ip_offset,
 						       __u64 ip_header_len, __u64 ip_len)

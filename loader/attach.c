@@ -43,8 +43,7 @@ static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 	why[0] = '\0';
 	err = attach_in_mode(prog_fd, ifindex, mode == LOADER_MODE_AUTO ? LOADER_MODE_NATIVE : mode,
 			     link_fd, why);
-	/* Drivers refuse with many different errors. If generic mode works, why keeps the refusal.
-	 */
+	/* Drivers refuse with many errors. If generic mode works, why keeps the refusal. */
 	if (err && mode == LOADER_MODE_AUTO)
 		err = attach_in_mode(prog_fd, ifindex, LOADER_MODE_GENERIC, link_fd, generic_why);
 	xroce_bpf__destroy(skel);

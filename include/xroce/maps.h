@@ -103,8 +103,7 @@ struct xroce_qp_proto {
 };
 
 enum xroce_drop_reason {
-	XROCE_DROP_LENGTH, /* the IP, UDP and transport lengths do not fit the frame or each other
-			    */
+	XROCE_DROP_LENGTH, /* the lengths do not fit the frame or each other */
 	XROCE_DROP_ICRC,
 	XROCE_DROP_VERSION,
 	XROCE_DROP_OPCODE, /* unknown, or not of the QP's service */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Preloaded into the daemon, this says how much of the heap is in use whenever a client connects.
- */
+/* Preloaded into the daemon, this says how much heap is in use whenever a client connects. */
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/socket.h>

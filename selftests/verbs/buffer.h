@@ -2,8 +2,7 @@
 /*
  * Registered memory that knows what it should hold. Each side starts with a pattern that the other
  * can compute and that differs from the other's in every byte. A case declares what should have
- * arrived, and buffer_verify() compares everything, unregistered guard bytes on both sides
- * included.
+ * arrived, and buffer_verify() compares everything, even unregistered guard bytes on both sides.
  */
 #ifndef XROCE_SELFTESTS_VERBS_BUFFER_H
 #define XROCE_SELFTESTS_VERBS_BUFFER_H

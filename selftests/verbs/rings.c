@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The memory shared with the daemon: that nothing in it is trusted, and that it saves system calls.
- */
+/* The memory shared with the daemon: nothing in it is trusted, and it saves system calls. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>

@@ -105,8 +105,7 @@ CASE(vfork_child_may_close_everything)
 	pid_t child;
 
 	rig_open(&rig);
-	/* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): as Python's subprocess does
-	 */
+	/* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): as Python does */
 	child = vfork();
 	if (!child) {
 		dup2(STDERR_FILENO, rig.context->cmd_fd);

@@ -138,8 +138,7 @@ static int run_main(int argc, char **argv)
 	if (private)
 		return locate(run.daemon, "xroced", "../sbin") ? run_private(&run)
 							       : EXIT_RUN_FAILED;
-	/* Only a warning: the command may be a launcher for other hosts, or start a daemon itself.
-	 */
+	/* Only a warning: the command may launch on other hosts, or start a daemon itself. */
 	if (cli_connect(&rpc))
 		rpc_close(&rpc);
 	run_exec(&run);

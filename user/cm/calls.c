@@ -189,8 +189,7 @@ int cm_disconnect(struct cm_id *id)
 
 	if (id->state < CM_REQ_SENT)
 		return -EINVAL;
-	/* In CM_REP_SENT the RTU may be all that is missing of a connection that has carried data.
-	 */
+	/* In CM_REP_SENT a connection may have carried data, and lack only the RTU. */
 	if (id->state == CM_ESTABLISHED || id->state == CM_REP_SENT)
 		cm_send_dreq(id);
 	else if (id->state == CM_DREQ_RCVD)

@@ -135,8 +135,7 @@ void devices_close(struct daemon *daemon);
 int rejects_open(struct daemon *daemon, struct device *device);
 void rejects_drain(struct device *device);
 void rejects_close(struct daemon *daemon, struct device *device);
-/* Log a dropped frame, and leave a remark on its QP if the caller may: worker NULL, or its owner.
- */
+/* Log a dropped frame, and leave a remark on its QP if worker is NULL or the QP's owner. */
 void rejects_explain(struct daemon *daemon, struct worker *worker, const struct port *port,
 		     enum xroce_drop_reason reason, const uint8_t *data, uint32_t len);
 

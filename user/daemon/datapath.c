@@ -56,8 +56,7 @@ static void deliver_to_group(const struct arrival *in)
 	}
 }
 
-/* For frames above --icrc-xdp-max. XDP has counted this one as received, so a bad one is taken
- * back. */
+/* For frames above --icrc-xdp-max. XDP has counted them as received, so take a bad one back. */
 static bool icrc_holds(const struct arrival *in)
 {
 	struct daemon *daemon = in->worker->daemon;

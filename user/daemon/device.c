@@ -142,8 +142,7 @@ static void drop_program(struct daemon *daemon, struct device *device)
 	close_maps(daemon, device);
 }
 
-/* A queue stays busy for a moment after its socket is closed, so a new program gets the old ones.
- */
+/* A queue stays busy for a moment after its socket closes, so a new program gets the old ones. */
 static int hand_over_sockets(struct port *port)
 {
 	int err = 0;

@@ -347,8 +347,7 @@ static void say_healthy(const struct patient *p)
 
 void diagnose(const struct verbs_qp *qp, bool departing, struct xroce_diagnosis *out)
 {
-	/* Causes before their symptoms: a program that does not poll also stops posting receives.
-	 */
+	/* Causes before symptoms: a program that does not poll also stops posting receives. */
 	static enum xroce_health (*const checks[])(const struct patient *) = {
 		check_failure, check_sends,  check_completions, check_receives,	 check_first_psn,
 		check_path,    check_remark, check_drops,	check_readiness,

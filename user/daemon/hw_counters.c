@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A device's totals under the names that Soft-RoCE, mlx5 and the InfiniBand PMA give them in sysfs.
- */
+/* A device's totals under the sysfs names of Soft-RoCE, mlx5 and the InfiniBand PMA. */
 #include "daemon/daemon.h"
 
 static void write_device(int root, struct device *device)

@@ -145,8 +145,7 @@ static int split(const struct options *options, struct inheritance *gets)
 	close(channel[1]);
 	if (options->ready_fd >= 0)
 		close(options->ready_fd);
-	/* The name stays ours until we have cleaned up, so that the next daemon finds nothing of
-	 * us. */
+	/* Keep the name until we have cleaned up, so the next daemon finds nothing of us. */
 	return supervisor_run(options, channel[0], child);
 }
 

@@ -20,8 +20,7 @@ struct scheduling {
 	uint64_t runtime, deadline, period;
 };
 
-/* From Linux 6.12, a task with a shorter slice preempts others on waking. That needs no privilege.
- */
+/* From Linux 6.12, a task with a shorter slice preempts others on waking, without privilege. */
 static void shorten_slice(void)
 {
 	struct scheduling attr = {

@@ -111,8 +111,7 @@ static int add_rules(scmp_filter_ctx filter)
 		err = allow_if(filter, "bpf", argument_is(0, bpf_commands[i]));
 	for (size_t i = 0; !err && i < ARRAY_SIZE(mappers); i++)
 		err = allow_if(filter, mappers[i], SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
-	/* To ask for neighbours, join groups and count queues. It can neither connect nor listen.
-	 */
+	/* To ask for neighbours, join groups and count queues. It cannot connect or listen. */
 	for (size_t i = 0; !err && i < ARRAY_SIZE(families); i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
 				       argument_is(0, families[i]),

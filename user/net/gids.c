@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * The GID tables. GID 0 is the link-local address and GID 1 the first IPv4 address, as on
- * Soft-RoCE. An address keeps its index for as long as the table has room, even across being
- * deleted.
+ * The GID tables. As on Soft-RoCE, GID 0 is the link-local address and GID 1 the first IPv4
+ * address. An address keeps its index while the table has room, even across being deleted.
  */
 #include <errno.h>
 #include <linux/rtnetlink.h>

@@ -67,8 +67,7 @@ static void update_neighbour(struct route *route, const struct neighbour *neighb
 		settle(route, ROUTE_PENDING, 0);
 }
 
-/* Groups have fixed MAC addresses, and a default GID holds its own: it may have no IPv6 behind it.
- */
+/* Groups have fixed MAC addresses. A default GID holds its own, and may have no IPv6 behind it. */
 static bool derive_mac(const union xroce_gid *gid, uint8_t mac[ETH_ALEN])
 {
 	const uint8_t *raw = gid->raw;
@@ -97,8 +96,7 @@ static int find_next_hop(struct route *route)
 		route->next_hop = route->dgid;
 		return 0;
 	}
-	/* Given an interface, the kernel supposes that anything is on its link; so first ask
-	 * without. */
+	/* Given an interface, the kernel takes anything to be on-link; so first ask without. */
 	err = fib_look_up(net, &route->sgid, &route->dgid, 0, &result);
 	if (!err && !result.local && result.ifindex != route->ifindex)
 		err = fib_look_up(net, &route->sgid, &route->dgid, route->ifindex, &result);
@@ -265,8 +263,7 @@ int route_get(struct port *port, uint32_t gid_index, const union xroce_gid *dgid
 	route = find_or_create(port, &port->gids[gid_index], dgid);
 	if (!route)
 		return -ENOMEM;
-	/* Nobody asks after the neighbour of an unused route, so it may have gone stale or come
-	 * back. */
+	/* Nobody asks after an unused route's neighbour, which may be stale or back again. */
 	if (route->state == ROUTE_FAILED
 		    ? route->error != ETIMEDOUT || clock_now() - route->since >= FAILURE_HOLD
 		    : !route->refs && clock_now() - route->idle_since >= ASK_INTERVAL)

@@ -70,8 +70,7 @@ static void flush_ring(const struct context *context, const struct mminfo *place
 	}
 }
 
-/* A QP in error leaves an SRQ's requests for the other QPs. Here there are none left to take them.
- */
+/* A QP in error leaves an SRQ's requests for the other QPs. Here none is left to take them. */
 static void flush_qp(const struct context *context, const struct queue *queue)
 {
 	const struct queue *srq =

@@ -53,8 +53,7 @@ static unsigned int close_known(unsigned int first, unsigned int last)
 	return first;
 }
 
-/* With a flag, the call either closes nothing or leaves the table that other threads share alone.
- */
+/* With a flag, the call either closes nothing or spares the table that other threads share. */
 HOOK(int, close_range, unsigned int first, unsigned int last, int flags)
 {
 	if (!flags && first <= last) {

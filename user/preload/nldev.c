@@ -81,8 +81,7 @@ static int get_port(struct query *query)
 
 /*
  * The device number is given as 0, "unknown". If it had one, rdma-core would follow a failed open
- * by waiting five seconds for that number in /dev/char, where it can only be a device of the
- * kernel's.
+ * by waiting five seconds for that number in /dev/char, where only the kernel's devices appear.
  */
 static void put_chardev(struct query *query, const char *name, uint64_t abi)
 {

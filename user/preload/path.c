@@ -122,8 +122,7 @@ int path_open_node(const char *path, int flags)
 	return fd;
 }
 
-/* Where the kernel says that a path leads. Unlike realpath(), this needs no access to its parents.
- */
+/* Where the kernel says a path leads. Unlike realpath(), this needs no access to its parents. */
 static int locate(const char *path, char place[PATH_MAX])
 {
 	int fd = REAL(open)(path, O_PATH | O_CLOEXEC);

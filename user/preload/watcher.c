@@ -98,8 +98,7 @@ void watcher_disown(void)
 
 	running = false;
 	list_for_each_safe(context, &contexts, node) {
-		/* Held open here, it would keep the parent's readers blocked after a fatal event.
-		 */
+		/* Left open, it would keep the parent's readers blocked after a fatal event. */
 		own_close(&context->async_peer);
 		list_remove(&context->node);
 	}

@@ -7,8 +7,7 @@
 #define SL_IPV6 1
 #define SL_IPV4 2
 
-/* An IPv4 header goes in the second half, and zeros in the first so that it is not taken for IPv6.
- */
+/* An IPv4 header goes in the second half, after zeros that keep it from being taken for IPv6. */
 static void make_grh(uint8_t grh[GRH_LEN], const struct frame *frame)
 {
 	size_t len = gid_is_ipv4(&frame->flow.dgid) ? IPV4_HEADER_LEN : GRH_LEN;

@@ -147,8 +147,7 @@ enum key_fault key_bind(const struct key_scope *scope, const struct window_bind 
 	struct key *window, *region = NULL;
 	enum key_fault fault;
 
-	/* The library does not follow a type 2 window's key from bind to bind, so only its index
-	 * counts. */
+	/* The library loses track of a type 2 window's key, so only its index counts. */
 	*culprit = bind->mw_key;
 	fault = find_by_index(scope, bind->mw_key, &window);
 	if (fault)

@@ -12,8 +12,7 @@
 /* A software peer can go unscheduled for this long, whatever timeout suited hardware. */
 #define ACK_TIMEOUT_MIN (8 * MSEC)
 
-/* Slack on top of the round trip. Where nothing has been lost lately, silence is most likely delay.
- */
+/* Slack on top of the round trip. With no recent loss, silence is most likely delay. */
 #define PROBE_SLACK_LOSSY  (300 * USEC)
 #define PROBE_SLACK_CLEAN  (5 * MSEC)
 #define PROBE_UNMEASURED   (20 * MSEC)
@@ -220,8 +219,7 @@ void retry_expire(struct qp *qp)
 	}
 	if (now >= req->probe_deadline) {
 		req->probe_deadline = NEVER;
-		/* Those packets are in nobody's ring now, and a dead peer must not hold up others.
-		 */
+		/* Those packets are in no ring now, and a dead peer must not hold up others. */
 		req->probe_due = req->cautious = true;
 		requester_charge(qp, 0);
 		list_remove(&req->node);

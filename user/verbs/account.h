@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What all the processes of one user hold together, so that no user can leave the others nothing.
- */
+/* What the processes of one user hold together, so that no user can leave the others nothing. */
 #ifndef XROCE_VERBS_ACCOUNT_H
 #define XROCE_VERBS_ACCOUNT_H
 

@@ -71,8 +71,7 @@ static int attach_to_lane(struct context *ctx, struct host *host)
 	if (index < 0)
 		return index;
 	event.data.u64 = ctx->index = index;
-	/* It is never read: every write is an edge, and a client that overflows it stalls itself.
-	 */
+	/* Never read: every write is an edge, and a client that overflows it stalls itself. */
 	ctx->doorbell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (ctx->doorbell_fd >= 0 &&
 	    !epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_ADD, ctx->doorbell_fd, &event)) {
@@ -101,8 +100,7 @@ static void context_close(struct file *file)
 {
 	struct context *ctx = container_of(file, struct context, file);
 
-	/* If it is we who are leaving, the client is still polling, and will flush the rings
-	 * itself. */
+	/* If we are the one leaving, the client still polls, and will flush the rings itself. */
 	ctx->arena.closing = true;
 	destroy_objects(ctx);
 	key_table_free(&ctx->keys);

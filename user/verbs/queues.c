@@ -139,8 +139,7 @@ static void state_changed(struct qp *qp, enum xroce_qp_state old)
 		ring_discard_all(&vqp->sq);
 	if (state == XROCE_QPS_RESET && !vqp->srq)
 		ring_discard_all(&vqp->rq);
-	/* A client posts a receive and then looks for ERR; we set ERR and then look for receives.
-	 */
+	/* A client posts a receive, then looks for ERR; we set ERR, then look for receives. */
 	__atomic_exchange_n(&vqp->ctx->doorbell->qp_state[vqp->obj.handle], state,
 			    __ATOMIC_SEQ_CST);
 }

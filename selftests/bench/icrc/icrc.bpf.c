@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The ICRC of an untagged IPv4 frame, checked in two ways. Both pass a good frame and drop a bad
- * one. */
+/* Two checks of an untagged IPv4 frame's ICRC. Both pass a good frame and drop a bad one. */
 #include "bpf/icrc.h"
 
 SEC("xdp.frags")
