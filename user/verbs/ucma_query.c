@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 
+#include "transport/qp.h"
 #include "verbs/ucma_internal.h"
 
 #define PORT_NUM	 1
-#define MAX_RD_ATOMIC	 128
 #define SELECTOR_EXACTLY 2
 
 static void fill_sockaddr(struct sockaddr_in6 *out, sa_family_t family, const struct cm_addr *addr)
