@@ -93,8 +93,7 @@ static void share_a_port(uint32_t mark_bytes)
 	sim.link.mark_bytes = mark_bytes;
 	for (uint32_t i = 0; i < SENDERS; i++)
 		stream(1 + i, 0, IBV_WR_RDMA_WRITE, 240);
-	/* Going back after a drop sends a window through the bottleneck twice. */
-	check_shares(300 * MSEC, mark_bytes ? 0.8 : 0.75);
+	check_shares(300 * MSEC, 0.8);
 }
 
 static void hosts_share_a_port_that_drops(void)
