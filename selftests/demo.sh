@@ -68,7 +68,7 @@ watch_counters() {
 		[[ $dump != *'"rx_packets": '[1-9]* ]] || received=$dump
 		dump=$(bpftool map dump id "$proto")
 		[[ $dump != *'"tx_packets": '[1-9]* ]] || sent=$dump
-		sleep 0.5
+		sleep 0.2
 	done
 }
 
