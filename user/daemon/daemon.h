@@ -13,6 +13,7 @@
 
 #include "daemon/observe.h"
 #include "daemon/options.h"
+#include "daemon/pace.h"
 #include "net/mailbox.h"
 #include "verbs/client.h"
 #include "verbs/lane.h"
@@ -40,9 +41,7 @@ struct worker {
 	uint64_t wakes_at;     /* when timer_fd is set to fire */
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
 	bool blocked;	       /* a QP found no room to transmit */
-	uint32_t run;	       /* grows while frames arrive in long bursts */
-	bool mid_burst;	       /* the last frame from a socket was not the last of its burst */
-	uint32_t post_run;     /* grows while a program posts faster than its peer answers */
+	struct pace pace;
 	uint64_t loss_state;
 };
 

@@ -106,18 +106,6 @@ static void dispatch(struct arrival *in)
 		deliver(in, qp);
 }
 
-/* A sender asks for an ACK when it stops, so a request without AckReq has more behind it. */
-static void note_burst(struct worker *worker, const struct packet *pkt)
-{
-	uint32_t flags = packet_flags(pkt);
-	bool acked = (pkt->opcode & XROCE_SERVICE_MASK) == XROCE_SERVICE_RC &&
-		     !(flags & XROCE_IS_RESPONSE);
-
-	worker->mid_burst =
-		acked ? !pkt->ack_req : flags & XROCE_HAS_PAYLOAD && !(flags & XROCE_IS_LAST);
-	worker->run = worker->mid_burst ? worker->run + 1 : worker->run / 2;
-}
-
 static void from_socket(void *arg, const uint8_t *data, uint32_t len)
 {
 	struct arrival *in = arg;
@@ -125,7 +113,7 @@ static void from_socket(void *arg, const uint8_t *data, uint32_t len)
 	in->data = data;
 	in->len = len;
 	dispatch(in);
-	note_burst(in->worker, &in->frame.packet);
+	pace_note_packet(&in->worker->pace, &in->frame.packet);
 }
 
 static void from_mailbox(void *arg, const struct letter *letter)

@@ -19,19 +19,6 @@
 /* Nothing announces that the kernel has room to transmit again. */
 #define BLOCKED_RETRY (50 * USEC)
 
-/*
- * Waking for each frame of a burst costs whoever delivers it an interrupt every time. In the middle
- * of a long burst, rest for a fixed time instead and take what has come, as a NIC's moderation
- * does.
- */
-#define NAP	(50 * USEC)
-#define NAP_RUN 8
-/*
- * Likewise a doorbell preempts a program that shares our core after each request. While it streams,
- * rest without the doorbell for long enough that it can fill its queue.
- */
-#define SHORT_NAP (15 * USEC)
-
 /* The data of an epoll event that only wakes. Doorbells have their context's index. */
 #define WAKE_ONLY UINT64_MAX
 
@@ -39,33 +26,12 @@ static void set_timer(struct worker *worker, uint64_t deadline)
 {
 	struct itimerspec when = { .it_value = { deadline / SEC, deadline % SEC } };
 
-	/* Setting a timer is dear in a virtual machine, so one that fires early is left to do so.
-	 */
+	/* Setting a timer is dear in a virtual machine, so let an early one fire. */
 	if (deadline >= worker->wakes_at && worker->wakes_at > worker->lane.engine.now)
 		return;
 	worker->wakes_at = deadline;
 	if (deadline != NEVER)
 		timerfd_settime(worker->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
-}
-
-/* What a worker does after a batch. */
-enum rest {
-	REST_NONE,
-	REST_SHORT_NAP,
-	REST_NAP,
-	REST_SLEEP,
-};
-
-/* A program that posts without waiting to hear anything is streaming. */
-static void note_post(struct worker *worker)
-{
-	struct engine *engine = &worker->lane.engine;
-
-	if (engine->in_flight || !engine->news)
-		worker->post_run = min(worker->post_run + 1, 4 * NAP_RUN);
-	else
-		worker->post_run = worker->post_run * 3 / 4;
-	engine->news = false;
 }
 
 static enum rest run_batch(struct worker *worker)
@@ -74,13 +40,13 @@ static enum rest run_batch(struct worker *worker)
 	uint32_t received, sent;
 	bool posted, drained;
 
-	worker->mid_burst = worker->blocked = false;
+	worker->blocked = false;
 	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
 	received = datapath_receive(worker);
 	drained = received < RX_BUDGET;
 	posted = lane_poll(&worker->lane);
 	if (posted)
-		note_post(worker);
+		pace_note_post(&worker->pace, engine);
 	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
 	sent = engine_run(engine);
@@ -89,14 +55,7 @@ static enum rest run_batch(struct worker *worker)
 	if (worker->daemon->options->busy_poll || !drained ||
 	    (engine_has_work(engine) && !worker->blocked))
 		return REST_NONE;
-	if (worker->mid_burst && worker->run >= NAP_RUN)
-		return REST_NAP;
-	if (received || posted || sent)
-		return REST_NONE;
-	if (!engine->ran_dry || worker->post_run < NAP_RUN)
-		return REST_SLEEP;
-	engine->ran_dry = false;
-	return REST_SHORT_NAP;
+	return pace_choose(&worker->pace, engine, received || posted || sent);
 }
 
 static bool try_sleep(struct worker *worker)
@@ -139,10 +98,7 @@ static void *worker_main(void *arg)
 			rest = REST_NONE;
 		pthread_rwlock_unlock(&daemon->world);
 
-		if (rest == REST_NAP || rest == REST_SHORT_NAP)
-			nanosleep(
-				&(struct timespec){ .tv_nsec = rest == REST_NAP ? NAP : SHORT_NAP },
-				NULL);
+		pace_nap(rest);
 		if (rest == REST_SLEEP || now >= next_look) {
 			count = epoll_wait(worker->lane.epoll_fd, events, EVENT_BATCH,
 					   rest == REST_SLEEP ? -1 : 0);
