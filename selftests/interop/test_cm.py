@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from harness import cm_listener, printed, run_pair
+from harness import cm_listener, printed, run_pair, serving
 from harness.agent import (CONSUMER_REJECT, INVALID_SERVICE_ID, KIND_MATCH, KINDS, SIDR_REJECTED,
                            SIDR_UNSUPPORTED, Agent, Event, complete)
 from harness.programs import rping
@@ -81,10 +81,13 @@ def test_reject(agents, address, space, name, unheard, refused):
 
 @one_mtu
 def test_multicast(pair):
+    """The sender destroys its QP without waiting, and rxe discards what it has not sent by then."""
     command = "stdbuf -oL mckey -m 233.252.0.1 -b"
-    for side in run_pair(pair[0], f"{command} {pair[0].ip}", pair[1], f"{command} {pair[1].ip} -s",
-                         printed("joined dgid")):
-        assert "data transfers complete" in side.output
+    with serving(pair[0], f"{command} {pair[0].ip}", printed("joined dgid")) as receiver:
+        for _ in range(5):
+            if "data transfers complete" not in receiver.output:
+                pair[1].run(f"{command} {pair[1].ip} -s -C 500", xroce=True)
+    assert "data transfers complete" in receiver.output
 
 
 @one_mtu
