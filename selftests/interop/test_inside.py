@@ -38,10 +38,16 @@ def rping_on_vlan(lab, ends):
             assert process.output.count("ping data: rdma-ping-") == 3
 
 
+def use_up_old_buffers(guest, host):
+    """virtio-net drops long frames that land in buffers posted before native XDP was attached."""
+    guest.run(["bash", "-c", f"for i in {{1..600}}; do echo >/dev/udp/{host.ip}/9; done"])
+
+
 def test_vlan_on_virtio_net(lab, guest):
     """virtio-net has no tag offload. The bridge lets no untagged RoCE frame through."""
     host = guest.virtio_host(lab)
     host.daemon("eth1")
+    use_up_old_buffers(guest, host)
     guest.bridge.fault("accept", match="vlan id 5 udp dport 4791")
     guest.bridge.drop()
     rping_on_vlan(lab, {host: "eth1", guest: "eth0"})
