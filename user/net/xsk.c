@@ -24,8 +24,11 @@ uint32_t xsk_receive(struct xsk *xsk, uint32_t budget,
 
 	if (!count)
 		return 0;
-	/* The fill ring has a place for every buffer, so this cannot fail. */
-	xsk_ring_prod__reserve(&xsk->fill, count, &fill);
+	/* The kernel wakes us again after it has released the fill ring's entries. */
+	if (!xsk_ring_prod__reserve(&xsk->fill, count, &fill)) {
+		xsk_ring_cons__cancel(&xsk->rx, count);
+		return 0;
+	}
 	for (uint32_t i = 0; i < count; i++) {
 		const struct xdp_desc *desc = xsk_ring_cons__rx_desc(&xsk->rx, rx + i);
 		bool continues = desc->options & XDP_PKT_CONTD;

@@ -16,7 +16,12 @@
 #define XDP_USE_SG (1 << 4)
 #endif
 
-#define TX_RING_SIZE (2 * XSK_TX_SLOTS)
+/*
+ * The kernel publishes received frames before it releases the fill entries that their buffers came
+ * from, so a buffer that is handed back at once can occupy two entries.
+ */
+#define FILL_RING_SIZE(rx_size) (2 * (rx_size))
+#define TX_RING_SIZE		(2 * XSK_TX_SLOTS)
 /* In copy mode, frames queued further on count against this. The slots are the real limit. */
 #define SEND_BUFFER (8 << 20)
 
@@ -98,12 +103,13 @@ static bool make_rings(struct xsk *xsk)
 	socklen_t len = sizeof(at);
 
 	return size_ring(xsk, XDP_RX_RING, xsk->rx_size) &&
-	       size_ring(xsk, XDP_UMEM_FILL_RING, xsk->rx_size) &&
+	       size_ring(xsk, XDP_UMEM_FILL_RING, FILL_RING_SIZE(xsk->rx_size)) &&
 	       size_ring(xsk, XDP_TX_RING, TX_RING_SIZE) &&
 	       size_ring(xsk, XDP_UMEM_COMPLETION_RING, TX_RING_SIZE) &&
 	       !getsockopt(xsk->fd, SOL_XDP, XDP_MMAP_OFFSETS, &at, &len) &&
 	       MAP_RING(xsk, 0, rx, at.rx, xsk->rx_size, struct xdp_desc, XDP_PGOFF_RX_RING) &&
-	       MAP_RING(xsk, 1, fill, at.fr, xsk->rx_size, __u64, XDP_UMEM_PGOFF_FILL_RING) &&
+	       MAP_RING(xsk, 1, fill, at.fr, FILL_RING_SIZE(xsk->rx_size), __u64,
+			XDP_UMEM_PGOFF_FILL_RING) &&
 	       MAP_RING(xsk, 2, tx, at.tx, TX_RING_SIZE, struct xdp_desc, XDP_PGOFF_TX_RING) &&
 	       MAP_RING(xsk, 3, completion, at.cr, TX_RING_SIZE, __u64,
 			XDP_UMEM_PGOFF_COMPLETION_RING);
