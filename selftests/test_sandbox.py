@@ -26,7 +26,7 @@ def test_every_thread_is_confined(lab):
     daemon = lab.pair()[0].daemon("--workers 3 eth0")
     threads = thread_states(daemon.server_pid)
     inherited = int(thread_states(daemon.pid)[0]["Seccomp_filters"])
-    assert len(threads) == 4
+    assert len(threads) == 5
     for thread in threads:
         assert not any(int(thread[name], 16) for name in CAPABILITY_SETS)
         assert "0" not in f"{thread['Uid']} {thread['Gid']} {thread['Groups']}".split()

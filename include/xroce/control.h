@@ -73,7 +73,7 @@ enum xroce_request_op {
 	 * The rest have their structures in observe.h. For a QPN they give EACCES if it is another
 	 * user's, and ENOENT if it neither exists nor is remembered.
 	 */
-	/* Reply: struct xroce_totals. */
+	/* arg: the size of struct xroce_totals, or 0 for XROCE_TOTALS_MIN_SIZE. Reply: that. */
 	XROCE_READ_TOTALS,
 	/* arg: a QPN. Reply: struct xroce_diagnosis. */
 	XROCE_DIAGNOSE,

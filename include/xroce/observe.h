@@ -16,10 +16,23 @@ struct xroce_device_totals {
 	__u64 link_downs;
 };
 
+/* clang-format off */
+#define XROCE_DAEMON_COUNTERS(X) \
+	X(tx_full, "Batches in which a worker found no room in a transmit ring") \
+	X(memory_stalls, "Times that a client was suspended because its memory was slow") \
+	X(backlog_drops, "Frames dropped because too many were waiting for a suspended client") \
+	X(mad_drops, "Connection management messages dropped for want of room or memory") \
+	X(log_drops, "Log lines dropped because standard error did not take them")
+/* clang-format on */
+
+/* New fields go at the end. A reply has as many as both sides know. */
 struct xroce_totals {
 	__u64 mailbox_overflows;
 	struct xroce_device_totals devices[XROCE_MAX_DEVICES];
+	XROCE_DAEMON_COUNTERS(XROCE_COUNTER_FIELD)
 };
+
+#define XROCE_TOTALS_MIN_SIZE offsetof(struct xroce_totals, tx_full)
 
 enum xroce_health {
 	XROCE_HEALTHY,

@@ -12,18 +12,24 @@
 #define LIMIT_LINES  10
 
 bool log_quiet;
+void (*log_output)(const char *line, size_t len);
 
 static __printf(2, 0) void print(uint32_t suppressed, const char *fmt, va_list args)
 {
-	char text[768], more[48] = "";
-	int saved = errno;
+	char text[768], more[48] = "", line[sizeof(text) + sizeof(more) + 64];
+	int saved = errno, len;
 
 	if (log_quiet)
 		return;
 	vsnprintf(text, sizeof(text), fmt, args);
 	if (suppressed)
 		snprintf(more, sizeof(more), " (and %u more like it)", suppressed);
-	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, text, more);
+	len = snprintf(line, sizeof(line), "%.32s: %s%s\n", program_invocation_short_name, text,
+		       more);
+	if (log_output)
+		log_output(line, len);
+	else
+		fputs(line, stderr);
 	errno = saved;
 }
 

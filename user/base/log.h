@@ -8,6 +8,9 @@
 /* Tests that provoke errors by the thousand turn this on. */
 extern bool log_quiet;
 
+/* If set, takes each whole line in place of standard error. */
+extern void (*log_output)(const char *line, size_t len);
+
 void log_line(const char *fmt, ...) __printf(1, 2);
 
 struct log_limit {

@@ -61,6 +61,7 @@ static bool read_snapshot(int sock, struct snapshot *snapshot)
 				    .reply = snapshot->devices,
 				    .reply_size = sizeof(snapshot->devices) };
 	struct rpc_call totals = { .op = XROCE_READ_TOTALS,
+				   .arg = sizeof(snapshot->totals),
 				   .reply = &snapshot->totals,
 				   .reply_size = sizeof(snapshot->totals) };
 	int err = rpc_call(sock, &devices) ?: rpc_call(sock, &totals);

@@ -8,9 +8,8 @@
 #include "cli/text.h"
 #include "wire/packet.h"
 
-#define RX_PACKETS	  "Packets received"
-#define RX_BYTES	  "Bytes received, from the BTH to the ICRC"
-#define MAILBOX_OVERFLOWS "Frames dropped because the queue to one of the daemon's threads was full"
+#define RX_PACKETS "Packets received"
+#define RX_BYTES   "Bytes received, from the BTH to the ICRC"
 
 struct counter {
 	const char *name, *meaning;
@@ -21,6 +20,12 @@ struct counter {
 #define STATS(name, meaning)  { #name, meaning, offsetof(struct xroce_qp_info, stats.name) },
 #define PROTO(name, meaning)  { #name, meaning, offsetof(struct xroce_qp_info, proto.name) },
 #define TOTALS(name, meaning) { #name, meaning, offsetof(struct xroce_device_totals, name) },
+#define DAEMON(name, meaning) { #name, meaning, offsetof(struct xroce_totals, name) },
+
+static const struct counter daemon_counters[] = {
+	DAEMON(mailbox_overflows, "Frames dropped because the queue to one of the daemon's threads was full")
+	XROCE_DAEMON_COUNTERS(DAEMON)
+};
 
 static const struct counter qp_counters[] = {
 	STATS(rx_packets, RX_PACKETS)
@@ -111,7 +116,9 @@ void stats_print_json(const struct snapshot *snapshot, bool one_line)
 	for (size_t i = 0; i < snapshot->qp_count; i++)
 		json_object_array_add(qps, qp_to_json(&snapshot->qps[i]));
 	add_number(root, "monotonic_ms", snapshot->time / MSEC);
-	add_number(root, "mailbox_overflows", snapshot->totals.mailbox_overflows);
+	for (size_t i = 0; i < ARRAY_SIZE(daemon_counters); i++)
+		add_number(root, daemon_counters[i].name,
+			   value_of(&daemon_counters[i], &snapshot->totals));
 	json_object_object_add(root, "devices", devices);
 	json_object_object_add(root, "qps", qps);
 	puts(json_object_to_json_string_ext(
@@ -186,9 +193,13 @@ void stats_print_prometheus(const struct snapshot *snapshot)
 {
 	const struct xroce_qp_info *first = snapshot->qps, *end = first + snapshot->qp_count, *qp;
 
-	declare("", "mailbox_overflows", true, MAILBOX_OVERFLOWS);
-	printf("xroce_mailbox_overflows_total %" PRIu64 "\n",
-	       (uint64_t)snapshot->totals.mailbox_overflows);
+	for (size_t i = 0; i < ARRAY_SIZE(daemon_counters); i++) {
+		const struct counter *counter = &daemon_counters[i];
+
+		declare("", counter->name, true, counter->meaning);
+		printf("xroce_%s_total %" PRIu64 "\n", counter->name,
+		       value_of(counter, &snapshot->totals));
+	}
 	export_devices(snapshot);
 	declare("qp_", "info", false, "A QP's type, state, peer and process");
 	for (qp = first; qp < end; qp++)

@@ -134,6 +134,11 @@ void stats_print_table(const struct snapshot *now, const struct snapshot *earlie
 		printf("xroced dropped %" PRIu64
 		       " frames between its threads (mailbox_overflows)\n",
 		       (uint64_t)now->totals.mailbox_overflows);
+#define PRINT(name, meaning)  \
+	if (now->totals.name) \
+		printf(meaning ": %" PRIu64 " (" #name ")\n", (uint64_t)now->totals.name);
+	XROCE_DAEMON_COUNTERS(PRINT)
+#undef PRINT
 	putchar('\n');
 	if (now->qp_count)
 		print_qps(now, earlier);

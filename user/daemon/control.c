@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/log_queue.h"
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
@@ -125,6 +126,9 @@ static int open_everything(struct daemon *daemon)
 			    supervisor = { supervisor_ready };
 	int err;
 
+	err = log_queue_start();
+	if (err)
+		return err;
 	daemon->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	err = daemon->epoll_fd < 0 ? -errno
 				   : net_open(&daemon->net, &device_net_ops, &daemon->timers);

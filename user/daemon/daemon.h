@@ -41,6 +41,8 @@ struct worker {
 	uint64_t wakes_at;     /* when timer_fd is set to fire */
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
 	bool blocked;	       /* a QP found no room to transmit */
+	bool ring_full;	       /* and that was in a transmit ring */
+	uint64_t tx_full;
 	struct pace pace;
 	uint64_t loss_state;
 };

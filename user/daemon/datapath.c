@@ -177,6 +177,7 @@ static uint32_t room(struct engine *engine, const struct qp *qp)
 	/* A UD QP has no one route, and could need either. */
 	if (xsk && !(route && route->local))
 		packets = xsk_tx_room(xsk);
+	worker->ring_full |= packets <= TX_RESERVE;
 	if (!route || route->local) {
 		uint32_t letters = mailbox_room(local_mailbox(worker, qp->attr.dest_qpn));
 

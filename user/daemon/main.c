@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/log_queue.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
 
@@ -128,7 +129,7 @@ static void prepare_process(void)
 
 static int split(const struct options *options, struct inheritance *gets)
 {
-	int channel[2];
+	int channel[2], err;
 	pid_t child;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) ||
@@ -145,6 +146,10 @@ static int split(const struct options *options, struct inheritance *gets)
 	close(channel[1]);
 	if (options->ready_fd >= 0)
 		close(options->ready_fd);
+	/* The child waits for our answers, so we must not wait for standard error either. */
+	err = log_queue_start();
+	if (err)
+		log_line("cannot start the thread that writes the log: %s", strerror(-err));
 	/* Keep the name until we have cleaned up, so the next daemon finds nothing of us. */
 	return supervisor_run(options, channel[0], child);
 }

@@ -85,7 +85,7 @@ int why_list(struct daemon *daemon, const struct client *asker, uint32_t positio
 /* totals.c */
 void totals_update(struct daemon *daemon);
 void totals_qp_destroyed(struct daemon *daemon, struct verbs_qp *qp);
-int totals_report(struct daemon *daemon, struct command *cmd);
+int totals_report(struct daemon *daemon, uint32_t size, struct command *cmd);
 
 /* hw_counters.c: needs no lock, so that the workers do not wait for the file system. */
 void hw_counters_write(struct daemon *daemon);

@@ -122,7 +122,7 @@ static int serve(struct daemon *daemon, struct session *session,
 	case XROCE_UCMA:
 		return ucma_command(client, request->arg, cmd);
 	case XROCE_READ_TOTALS:
-		return totals_report(daemon, cmd);
+		return totals_report(daemon, request->arg, cmd);
 	case XROCE_DIAGNOSE:
 		return why_qp(daemon, client, request->arg, cmd);
 	case XROCE_LIST_TROUBLE:

@@ -3,6 +3,7 @@
 #include <linux/if_xdp.h>
 
 #include "daemon/daemon.h"
+#include "daemon/log_queue.h"
 #include "net/xsk.h"
 #include "verbs/context.h"
 
@@ -89,16 +90,19 @@ void totals_update(struct daemon *daemon)
 	daemon->totals_unwritten = true;
 }
 
-int totals_report(struct daemon *daemon, struct command *cmd)
+int totals_report(struct daemon *daemon, uint32_t size, struct command *cmd)
 {
 	struct xroce_totals *totals = cmd->reply;
 
 	totals_update(daemon);
-	*totals = (struct xroce_totals){ .mailbox_overflows = daemon->mads.overflows };
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
+	*totals = (struct xroce_totals){ .mailbox_overflows = daemon->mads.overflows,
+					 .log_drops = log_queue_drops() };
+	for (uint32_t i = 0; i < daemon->worker_count; i++) {
 		totals->mailbox_overflows += daemon->workers[i]->mailbox.overflows;
+		totals->tx_full += daemon->workers[i]->tx_full;
+	}
 	for (uint32_t i = 0; i < daemon->net.port_count; i++)
 		totals->devices[i] = daemon->devices[i].totals;
-	cmd->reply_len = sizeof(*totals);
+	cmd->reply_len = min(max(size, XROCE_TOTALS_MIN_SIZE), sizeof(*totals));
 	return 0;
 }

@@ -39,7 +39,7 @@ static enum rest run_batch(struct worker *worker)
 	uint32_t received, sent;
 	bool posted, drained;
 
-	worker->blocked = false;
+	worker->blocked = worker->ring_full = false;
 	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
 	received = datapath_receive(worker);
 	drained = received < RX_BUDGET;
@@ -49,6 +49,7 @@ static enum rest run_batch(struct worker *worker)
 	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
 	sent = engine_run(engine);
+	worker->tx_full += worker->ring_full;
 	datapath_kick(worker);
 
 	if (worker->daemon->options->busy_poll || !drained ||
