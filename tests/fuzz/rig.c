@@ -59,7 +59,12 @@ REPLACE(route_choose_source);
 
 int __wrap_procmem_open(struct procmem *mem, int fd)
 {
-	*mem = (struct procmem){ .memory = { .read = read_ram, .write = write_ram }, .fd = -1 };
+	*mem = (struct procmem){
+		.memory = { .read = read_ram,
+			    .write = write_ram,
+			    .atomic = memory_read_modify_write },
+		.fd = -1,
+	};
 	return 0;
 }
 
@@ -220,7 +225,7 @@ void rig_work(void)
 	for (uint32_t i = 0; i < rig.host.contexts.size; i++)
 		lane_watch(&rig.lane, &rig.host, i);
 	lane_poll(&rig.lane);
-	dma_flush(&engine->dma);
+	dma_flush(engine->dma);
 	for (int rounds = 0; rounds < ROUNDS && engine_has_work(engine);) {
 		if (engine_run(engine) || !rig.room)
 			rounds++;

@@ -35,16 +35,30 @@ static void print_event(struct engine *engine, const struct qp *qp, const struct
 		       event->a, event->b);
 }
 
+static void resume_memory(struct timer *timer)
+{
+	engine_resume(&container_of(timer, struct host, resume)->memory);
+}
+
+void host_suspend_memory(struct host *host, uint64_t duration)
+{
+	if (!host->memory.suspended)
+		engine_suspend(&host->engine, &host->memory);
+	check(!host->engine.in_flight);
+	timer_arm(&sim.timers, &host->resume, sim.now + duration);
+}
+
 static void start_host(struct host *host, uint8_t number, uint32_t max_in_flight)
 {
 	union xroce_gid ipv6 = { .raw = { 0x20, 0x01, 0x0d, 0xb8, [15] = number } };
 
-	engine_init(&host->engine, &link_ops, max_in_flight);
+	engine_init(&host->engine, &link_ops, &host->dma, max_in_flight);
 	host->engine.now = sim.now;
 	host->engine.trace = sim.tracing ? print_event : NULL;
 	host->gid = sim.seed & 1 ? ipv6 : gid_from_ipv4(htonl(0xc0000200 | number));
 	host->tx_free_at = host->port_free_at = host->busy_until = host->idle_batches = 0;
 	list_init(&host->inbox);
+	timer_init(&host->resume, resume_memory);
 	memory_start(host);
 	session_start_host(host);
 }
@@ -69,7 +83,7 @@ void sim_start(uint64_t seed, uint32_t hosts, uint32_t max_in_flight)
 
 static uint64_t wakes_at(const struct host *host)
 {
-	bool ready = !list_empty(&host->inbox) ||
+	bool ready = (!list_empty(&host->inbox) && !host->memory.suspended) ||
 		     (engine_has_work(&host->engine) && host->tx_queued < sim.link.tx_slots);
 
 	return max(ready ? sim.now : timers_next(&host->engine.timers), host->busy_until);
@@ -82,7 +96,8 @@ static void check_doorbells(const struct host *host)
 		const struct endpoint *ep = &sim.endpoints[i];
 
 		if (ep->host == host && ep->fetched < ep->posted && ep->completed == ep->fetched)
-			check(list_linked(&ep->qp.req.node) || ep->qp.attr.state != XROCE_QPS_RTS);
+			check(list_linked(&ep->qp.req.node) || list_linked(&ep->qp.parked) ||
+			      ep->qp.attr.state != XROCE_QPS_RTS);
 	}
 }
 
@@ -90,7 +105,8 @@ static void run_batch(struct host *host)
 {
 	uint32_t activity = sim.activity;
 
-	link_deliver(host);
+	if (!host->memory.suspended)
+		link_deliver(host);
 	timers_run(&host->engine.timers, sim.now);
 	engine_run(&host->engine);
 	check_doorbells(host);

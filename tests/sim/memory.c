@@ -77,6 +77,7 @@ static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t 
 {
 	struct host *host = container_of(memory, struct host, memory);
 
+	check(!memory->suspended);
 	return mapped(host, addr, len) == len && memcpy(buf, host->bytes + addr, len);
 }
 
@@ -113,6 +114,7 @@ static size_t write_memory(struct memory *memory, uint64_t addr, const struct io
 	struct host *host = container_of(memory, struct host, memory);
 	size_t written = 0;
 
+	check(!memory->suspended);
 	for (int i = 0; i < count; i++) {
 		size_t len = mapped(host, addr + written, pieces[i].iov_len);
 
@@ -132,7 +134,9 @@ void memory_start(struct host *host)
 		check(host->bytes && host->buffers);
 	}
 	host->used = host->buffer_count = 0;
-	host->memory = (struct memory){ .read = read_memory, .write = write_memory };
+	host->memory = (struct memory){ .read = read_memory,
+					.write = write_memory,
+					.atomic = memory_read_modify_write };
 	host->region = (struct key){
 		.value = 0xabcd00 + (host - sim.hosts),
 		.type = KEY_REGION,

@@ -289,7 +289,10 @@ static void pause_host(struct timer *timer)
 {
 	struct host *host = &sim.hosts[below(sim.host_count)];
 
-	host->busy_until = sim.now + below(30 * MSEC);
+	if (below(2))
+		host->busy_until = sim.now + below(30 * MSEC);
+	else
+		host_suspend_memory(host, below(30 * MSEC));
 	if (--pauses_left)
 		timer_arm(&sim.timers, timer, sim.now + below(5 * MSEC));
 }

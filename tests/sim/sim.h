@@ -36,6 +36,7 @@ struct buffer {
 struct host {
 	struct engine engine;
 	struct cm cm;
+	struct dma dma;
 	struct memory memory;
 	struct key_table keys;
 	struct key region;
@@ -49,6 +50,7 @@ struct host {
 	uint64_t tx_free_at, port_free_at; /* its own link, and the switch's port towards it */
 	uint64_t busy_until;
 	uint32_t idle_batches;
+	struct timer resume; /* of its memory */
 };
 
 /* A mistake that a request makes on purpose. */
@@ -202,6 +204,8 @@ static inline bool per_mille(uint32_t rate)
 /* host.c */
 /* Begin a run on a perfect link. */
 void sim_start(uint64_t seed, uint32_t hosts, uint32_t max_in_flight);
+/* The engine runs on, and packets wait in the inbox. */
+void host_suspend_memory(struct host *host, uint64_t duration);
 /* Run until the deadline, or with NEVER until nothing is left to happen. */
 void sim_run(uint64_t deadline);
 /* Run to the end, check that all is done, and take everything down. */

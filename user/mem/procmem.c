@@ -4,11 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+/* However a word is shared and mapped, its offset in the page is the same. */
+#define ATOMIC_LOCKS (4096 / sizeof(uint64_t))
 
 static int fd_of(const struct memory *memory)
 {
@@ -27,6 +31,24 @@ static size_t procmem_write(struct memory *memory, uint64_t addr, const struct i
 	ssize_t written = pwritev(fd_of(memory), pieces, count, addr);
 
 	return max(written, 0);
+}
+
+static bool procmem_atomic(struct memory *memory, uint64_t addr, const struct atomic_op *op,
+			   uint64_t *original)
+{
+	static pthread_mutex_t locks[ATOMIC_LOCKS] = { [0 ... ATOMIC_LOCKS - 1] =
+							       PTHREAD_MUTEX_INITIALIZER };
+	pthread_mutex_t *lock = &locks[addr / sizeof(uint64_t) % ATOMIC_LOCKS];
+	uint64_t unused;
+	bool done;
+
+	/* Take any page fault first, so that other clients do not wait for it. */
+	if (!procmem_read(memory, addr, &unused, sizeof(unused)))
+		return false;
+	pthread_mutex_lock(lock);
+	done = memory_read_modify_write(memory, addr, op, original);
+	pthread_mutex_unlock(lock);
+	return done;
 }
 
 /* A pipe, a socket or a file would let a client block a worker, or use it to write elsewhere. */
@@ -49,7 +71,12 @@ int procmem_open(struct procmem *mem, int fd)
 {
 	if (!is_procmem(fd))
 		return -EBADF;
-	*mem = (struct procmem){ { procmem_read, procmem_write }, fd };
+	*mem = (struct procmem){
+		.memory = { .read = procmem_read,
+			    .write = procmem_write,
+			    .atomic = procmem_atomic },
+		.fd = fd,
+	};
 	return 0;
 }
 

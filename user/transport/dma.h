@@ -4,12 +4,19 @@
 #define XROCE_TRANSPORT_DMA_H
 
 #include <sys/uio.h>
+#include <xroce/opcode.h>
 #include <xroce/wire.h>
 
+#include "base/list.h"
 #include "base/util.h"
 
 #define DMA_BUFFER_SIZE 65536
 #define DMA_MESSAGES	64
+
+struct atomic_op {
+	uint8_t opcode; /* XROCE_COMPARE_SWAP, XROCE_FETCH_ADD or XROCE_ATOMIC_WRITE */
+	uint64_t compare, operand;
+};
 
 /* An address space. */
 struct memory {
@@ -20,7 +27,17 @@ struct memory {
 	 * Returns the bytes written, up to the first that cannot be reached.
 	 */
 	size_t (*write)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
+	/* Indivisible among the atomics of all address spaces, since those can share pages. */
+	bool (*atomic)(struct memory *mem, uint64_t addr, const struct atomic_op *op,
+		       uint64_t *original);
+
+	bool suspended;	    /* see engine_suspend() */
+	struct list parked; /* QPs that have had something to do meanwhile */
 };
+
+/* An atomic by read and write, for a caller that keeps other atomics out. */
+bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
+			      uint64_t *original);
 
 /* A sequence of writes whose fate is learnt later: failed is set once one has failed. */
 struct dma_stream {
@@ -55,6 +72,12 @@ struct dma {
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
 	       uint32_t len, bool last);
 void dma_flush(struct dma *dma);
+
+/* The address space that dma_flush() would write to, or NULL. */
+static inline struct memory *dma_pending(const struct dma *dma)
+{
+	return dma->write_len ? dma->stream->mem : NULL;
+}
 
 /*
  * Read len bytes, and return them or NULL. ahead (at least len) is how many bytes from addr the

@@ -2,16 +2,39 @@
 /* Whose turn it is to send. */
 #include "transport/internal.h"
 
-void engine_init(struct engine *engine, const struct engine_ops *ops, uint32_t max_in_flight)
+void engine_init(struct engine *engine, const struct engine_ops *ops, struct dma *dma,
+		 uint32_t max_in_flight)
 {
 	memset(engine, 0, sizeof(*engine));
 	engine->ops = ops;
+	engine->dma = dma;
 	engine->max_in_flight = max_in_flight;
 	list_init(&engine->responders);
 	list_init(&engine->requesters);
 	list_init(&engine->starved);
+	list_init(&engine->charged);
 	for (size_t i = 0; i < PEER_BUCKETS; i++)
 		list_init(&engine->peers[i]);
+}
+
+void engine_suspend(struct engine *engine, struct memory *mem)
+{
+	struct qp *qp;
+
+	mem->suspended = true;
+	list_init(&mem->parked);
+	list_for_each_safe(qp, &engine->charged, req.charged_node)
+		if (qp->config.mem == mem)
+			retry_suspend(qp);
+}
+
+void engine_resume(struct memory *mem)
+{
+	struct qp *qp;
+
+	mem->suspended = false;
+	list_for_each_safe(qp, &mem->parked, parked)
+		qp_unpark(qp);
 }
 
 /* What a turn returns if the link has no room. */
@@ -28,7 +51,8 @@ static uint32_t take_turns(struct engine *engine, struct list *list,
 	bool done = list_empty(list);
 	uint32_t sent = 0;
 
-	while (!done && passed->next != list && sent < BURST_PACKETS) {
+	/* After an interruption, last and passed may be gone. */
+	while (!done && !engine->interrupted && passed->next != list && sent < BURST_PACKETS) {
 		struct list *node = passed->next;
 		uint32_t packets;
 
@@ -48,14 +72,19 @@ static uint32_t take_turns(struct engine *engine, struct list *list,
 static uint32_t give_turn(struct engine *engine, struct qp *qp, struct list *node,
 			  uint32_t (*turn)(struct qp *qp, uint32_t room))
 {
-	uint32_t room = engine->ops->room(engine, qp);
+	uint32_t room;
 
+	if (qp_park(qp)) {
+		list_remove(node);
+		return 0;
+	}
+	room = engine->ops->room(engine, qp);
 	if (!room) {
 		engine->crowded = true;
 		return NO_ROOM;
 	}
 	list_remove(node);
-	dma_forget_read(&engine->dma);
+	dma_forget_read(engine->dma);
 	return turn(qp, room);
 }
 
@@ -75,7 +104,7 @@ static uint32_t turn_of_peer(struct engine *engine, struct list *node)
 	uint32_t sent = 0;
 
 	while (!list_empty(&peer->waiting) && peer_is_open(peer) && engine_has_budget(engine) &&
-	       sent < BURST_PACKETS) {
+	       sent < BURST_PACKETS && !engine->interrupted) {
 		struct qp *qp = list_first(&peer->waiting, struct qp, req.node);
 		uint32_t packets = give_turn(engine, qp, &qp->req.node, requester_resume);
 
@@ -113,7 +142,7 @@ uint32_t engine_run(struct engine *engine)
 	uint32_t sent;
 
 	/* Data lands before the ACK that vouches for it, and before a READ that may want it. */
-	dma_flush(&engine->dma);
+	dma_flush(engine->dma);
 	engine->crowded = false;
 	sent = requests_first ? send_requests(engine) : send_replies(engine);
 	sent += requests_first ? send_replies(engine) : send_requests(engine);

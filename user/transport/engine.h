@@ -12,6 +12,12 @@
  *	engine_run(engine);
  *
  * and may sleep until timers_next() once engine_has_work() is false.
+ *
+ * A call to a struct memory can take long. The driver may then suspend that memory and go on
+ * running the engine from another thread, with another struct dma. Once the call has returned and
+ * the first thread has the engine again, it sets interrupted: the transport then finishes the
+ * packet or the turn in hand, and touches no other memory's QPs. A driver that does this calls
+ * dma_flush() between packets for different memories, and after the last packet.
  */
 #ifndef XROCE_TRANSPORT_ENGINE_H
 #define XROCE_TRANSPORT_ENGINE_H
@@ -56,22 +62,32 @@ struct engine {
 
 	/* Nothing pauses the sender on a lossy network, so all QPs share a budget of packets. */
 	uint32_t in_flight, max_in_flight;
+	struct list charged; /* QPs that have some of it */
 	struct list peers[PEER_BUCKETS];
 
 	/* Hints for a driver that is deciding how to wait. It may clear them. */
 	bool ran_dry; /* an RC burst ended for lack of requests, not of window */
 	bool news;    /* a completion or a message has reached a consumer */
 
-	struct dma dma;
+	struct dma *dma;
+	bool interrupted;
 
 	/* If set, sees every event of every QP. */
 	void (*trace)(struct engine *engine, const struct qp *qp, const struct trace_event *event);
 };
 
-void engine_init(struct engine *engine, const struct engine_ops *ops, uint32_t max_in_flight);
+void engine_init(struct engine *engine, const struct engine_ops *ops, struct dma *dma,
+		 uint32_t max_in_flight);
 
 /* Finish merged writes, then send a batch. Returns the number of packets sent. */
 uint32_t engine_run(struct engine *engine);
+
+/*
+ * Set a memory's QPs aside: they get no turns and no timeouts, and give up their share of the
+ * budget. The driver holds back their packets.
+ */
+void engine_suspend(struct engine *engine, struct memory *mem);
+void engine_resume(struct memory *mem);
 
 static inline bool engine_has_budget(const struct engine *engine)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* What a request that arrived in sequence does to the responder's memory. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -146,32 +145,11 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 	return resp->stream.failed ? execute_unmapped(qp) : delivered(qp, pkt);
 }
 
-static bool write_word(struct memory *mem, uint64_t addr, const void *word)
-{
-	return mem->write(mem, addr, &(struct iovec){ (void *)word, ATOMIC_SIZE }, 1) ==
-	       ATOMIC_SIZE;
-}
-
-static bool read_modify_write(struct memory *mem, uint64_t addr, const struct packet *pkt,
-			      uint64_t *original)
-{
-	uint64_t value;
-
-	if (pkt->opcode == XROCE_ATOMIC_WRITE)
-		return write_word(mem, addr, pkt->payload);
-	if (!mem->read(mem, addr, original, ATOMIC_SIZE))
-		return false;
-	if (pkt->opcode == XROCE_COMPARE_SWAP && *original != pkt->compare)
-		return true;
-	value = pkt->swap_add + (pkt->opcode == XROCE_FETCH_ADD ? *original : 0);
-	return write_word(mem, addr, &value);
-}
-
 enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *original)
 {
-	/* QPs of different engines can reach the same memory. */
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	bool is_write = pkt->opcode == XROCE_ATOMIC_WRITE, done;
+	struct atomic_op op = { pkt->opcode, pkt->compare, pkt->swap_add };
+	bool is_write = pkt->opcode == XROCE_ATOMIC_WRITE;
+	struct memory *mem = qp->config.mem;
 	enum outcome outcome;
 	uint64_t addr = 0;
 
@@ -186,8 +164,7 @@ enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *o
 	if (outcome != OUTCOME_DONE)
 		return outcome;
 
-	pthread_mutex_lock(&lock);
-	done = read_modify_write(qp->config.mem, addr, pkt, original);
-	pthread_mutex_unlock(&lock);
-	return done ? OUTCOME_DONE : execute_unmapped(qp);
+	if (is_write)
+		memcpy(&op.operand, pkt->payload, ATOMIC_SIZE);
+	return mem->atomic(mem, addr, &op, original) ? OUTCOME_DONE : execute_unmapped(qp);
 }

@@ -37,7 +37,7 @@ static inline uint64_t qp_now(const struct qp *qp)
 
 static inline struct dma *qp_dma(const struct qp *qp)
 {
-	return &qp->config.engine->dma;
+	return qp->config.engine->dma;
 }
 
 static inline bool qp_can_send(const struct qp *qp)
@@ -90,7 +90,18 @@ static inline void qp_wake_by(struct qp *qp, uint64_t deadline)
 	timer_arm_by(&qp->config.engine->timers, &qp->timer, deadline);
 }
 
+/* Returns true if the QP's memory is suspended. Whatever it was to do waits for qp_unpark(). */
+static inline bool qp_park(struct qp *qp)
+{
+	struct memory *mem = qp->config.mem;
+
+	if (mem->suspended && !list_linked(&qp->parked))
+		list_append(&mem->parked, &qp->parked);
+	return mem->suspended;
+}
+
 /* qp.c */
+void qp_unpark(struct qp *qp);
 void qp_set_state(struct qp *qp, enum xroce_qp_state state);
 /* Record why the QP is about to fail. */
 void qp_explain(struct qp *qp, const char *fmt, ...) __printf(2, 3);
@@ -152,6 +163,8 @@ void retry_lost(struct qp *qp);
 void retry_not_ready(struct qp *qp, uint8_t timer_code);
 void retry_probed(struct qp *qp);
 void retry_expire(struct qp *qp);
+void retry_suspend(struct qp *qp);
+void retry_resume(struct qp *qp);
 
 /* responder.c: RC and UC requests arriving */
 void responder_receive_rc(struct qp *qp, const struct packet *pkt);

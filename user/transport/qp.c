@@ -14,6 +14,8 @@ static void expire(struct timer *timer)
 {
 	struct qp *qp = container_of(timer, struct qp, timer);
 
+	if (qp_park(qp))
+		return;
 	reply_expire(qp);
 	retry_expire(qp);
 	/* Either half may also have been waiting for the rate limit. */
@@ -33,9 +35,11 @@ static void clear(struct qp *qp)
 	qp->rate = (struct rate){ 0 };
 	peer_put(qp->peer);
 	qp->peer = NULL;
-	qp->overrun = qp->trace.frozen = false;
+	qp->abort_reason = NULL;
+	qp->trace.frozen = false;
 	qp->failure[0] = qp->remark[0] = '\0';
 	list_init(&qp->req.node);
+	list_init(&qp->req.charged_node);
 	list_init(&qp->resp.node);
 	retry_start(qp);
 }
@@ -52,6 +56,7 @@ int qp_init(struct qp *qp, const struct qp_config *config)
 				 DIV_ROUND_UP(max(data, (size_t)ATOMIC_SIZE), 8) * 8,
 	};
 	timer_init(&qp->timer, expire);
+	list_init(&qp->parked);
 	clear(qp);
 	qp->send_wqes = reallocarray(NULL, qp->send_slots, qp->send_wqe_size);
 	qp->recv_wqe =
@@ -80,6 +85,7 @@ static void stop(struct qp *qp)
 void qp_destroy(struct qp *qp)
 {
 	stop(qp);
+	list_remove(&qp->parked);
 	peer_put(qp->peer);
 	free(qp->send_wqes);
 	free(qp->recv_wqe);
@@ -118,12 +124,30 @@ void qp_set_state(struct qp *qp, enum xroce_qp_state state)
 
 void qp_doorbell(struct qp *qp)
 {
+	if (qp_park(qp))
+		return;
 	if (qp_can_send(qp))
 		requester_schedule(qp);
 	else if (qp->attr.state == XROCE_QPS_ERR || qp->attr.state == XROCE_QPS_SQE)
 		sq_flush(qp);
 	if (qp->attr.state == XROCE_QPS_ERR)
 		rq_flush(qp);
+}
+
+void qp_unpark(struct qp *qp)
+{
+	const struct responder *resp = &qp->resp;
+
+	list_remove(&qp->parked);
+	qp_doorbell(qp);
+	if (qp->attr.state == XROCE_QPS_RESET || qp->attr.state == XROCE_QPS_ERR)
+		return;
+	if (qp->abort_reason)
+		requester_schedule(qp);
+	if (resp->reply_due || resp->responses_due || resp->cnp_due)
+		responder_schedule(qp);
+	retry_resume(qp);
+	qp_wake_by(qp, qp_now(qp));
 }
 
 void qp_explain(struct qp *qp, const char *fmt, ...)
@@ -153,6 +177,10 @@ void qp_abort(struct qp *qp, const char *reason)
 {
 	if (qp->attr.state == XROCE_QPS_RESET || qp->attr.state == XROCE_QPS_ERR)
 		return;
+	if (qp_park(qp)) {
+		qp->abort_reason = reason;
+		return;
+	}
 	qp_explain(qp, "%s", reason);
 	qp->config.ops->event(qp, IBV_EVENT_QP_FATAL);
 	qp_set_state(qp, XROCE_QPS_ERR);
@@ -168,7 +196,7 @@ void qp_count_completion(struct qp *qp, enum trace_type type, const struct ib_uv
 	if (delivered || qp->attr.state == XROCE_QPS_ERR)
 		return;
 	/* Callers are in the middle of a packet or a request, so the QP fails on its next turn. */
-	qp->overrun = true;
+	qp->abort_reason = "its completion queue overran; poll it more often, or create it larger";
 	requester_schedule(qp);
 }
 
@@ -254,7 +282,7 @@ void qp_receive(struct qp *qp, const struct frame *frame)
 	trace_packet(qp, TRACE_RX, &frame->packet);
 	if (ours && failed)
 		reply_repeat_fatal(qp, &frame->packet);
-	if (!ours || failed || qp->attr.state < XROCE_QPS_RTR || qp->overrun) {
+	if (!ours || failed || qp->attr.state < XROCE_QPS_RTR || qp->abort_reason) {
 		qp->counters.rx_discards++;
 		return;
 	}

@@ -69,6 +69,7 @@ struct requester {
 
 	struct window window;
 	uint32_t charged; /* against the engine's budget and the peer's window */
+	struct list charged_node;
 	uint32_t since_ack_req;
 	bool has_credits;
 	uint32_t credit_limit; /* on receives_before */
@@ -152,7 +153,8 @@ struct qp {
 	struct rate rate;
 	struct peer *peer; /* on RC, from RTR on */
 	struct timer timer;
-	bool overrun;
+	struct list parked;
+	const char *abort_reason; /* if set, the QP fails on its next turn */
 
 	void *send_wqes;
 	uint32_t send_slots, send_wqe_size;
@@ -184,7 +186,7 @@ int qp_refuse_modify(struct qp *qp, enum xroce_qp_state to, int error, const cha
 void qp_doorbell(struct qp *qp);
 void qp_receive(struct qp *qp, const struct frame *frame);
 
-/* Fail for a reason outside the transport, with IBV_EVENT_QP_FATAL. */
+/* Fail for a reason outside the transport, with IBV_EVENT_QP_FATAL. reason is a constant. */
 void qp_abort(struct qp *qp, const char *reason);
 
 /* Log trouble, and keep the words for whoever asks later. */

@@ -10,6 +10,10 @@ void requester_charge(struct qp *qp, uint32_t packets)
 		return;
 	engine->in_flight += packets - qp->req.charged;
 	qp->peer->in_flight += packets - qp->req.charged;
+	if (!packets)
+		list_remove(&qp->req.charged_node);
+	else if (!qp->req.charged)
+		list_append(&engine->charged, &qp->req.charged_node);
 	qp->req.charged = packets;
 	peer_schedule(engine, qp->peer);
 }

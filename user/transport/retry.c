@@ -275,3 +275,16 @@ void retry_expire(struct qp *qp)
 	if (now < req->rnr_until)
 		qp_wake_by(qp, req->rnr_until);
 }
+
+/* Its ACKs will be seen late, which says nothing about the path and must not hold up others. */
+void retry_suspend(struct qp *qp)
+{
+	qp->req.timed_at = NEVER;
+	requester_charge(qp, 0);
+}
+
+/* The ACK may be among the packets that were held back. */
+void retry_resume(struct qp *qp)
+{
+	qp->req.ack_deadline = max(qp->req.ack_deadline, qp_now(qp) + ACK_TIMEOUT_MIN);
+}

@@ -266,9 +266,8 @@ void sq_flush(struct qp *qp)
 
 uint32_t sq_turn(struct qp *qp, uint32_t room)
 {
-	if (qp->overrun)
-		qp_abort(qp,
-			 "its completion queue overran; poll it more often, or create it larger");
+	if (qp->abort_reason)
+		qp_abort(qp, qp->abort_reason);
 	if (!qp_can_send(qp))
 		return 0;
 	fetch(qp);

@@ -6,7 +6,7 @@
 void lane_init(struct lane *lane, const struct engine_ops *ops, uint32_t max_in_flight,
 	       int epoll_fd)
 {
-	engine_init(&lane->engine, ops, max_in_flight);
+	engine_init(&lane->engine, ops, &lane->dma, max_in_flight);
 	lane->epoll_fd = epoll_fd;
 	lane->context_count = 0;
 	list_init(&lane->watched);

@@ -13,6 +13,7 @@ struct host;
 
 struct lane {
 	struct engine engine;
+	struct dma dma;
 	/* Doorbells go here, edge-triggered, each with its index in host->contexts as data. */
 	int epoll_fd;
 	struct list watched; /* contexts that post without a system call, and so must be polled */
