@@ -187,7 +187,7 @@ static int dispatch(const struct request *request, struct command *cmd)
 {
 	switch (request->op) {
 	case XROCE_OPEN_DEVICE:
-		cmd->fds_in = (struct message_fds){ { -1 }, 1 };
+		cmd->fds_in = (struct message_fds){ .fd = { -1 }, .count = 1 };
 		return context_open(&rig.client, request->arg, cmd);
 	case XROCE_OPEN_CM:
 		return ucma_open(&rig.client, cmd);

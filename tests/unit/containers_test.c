@@ -99,8 +99,7 @@ static void table_gives_the_lowest_free_handle(void **state)
 
 static void arena_hands_out_zeroed_ranges_and_joins_them_again(void **state)
 {
-	int64_t offsets[COUNT] = { 0 };
-	size_t sizes[COUNT] = { 0 };
+	struct extent *extents[COUNT] = { 0 }, *all;
 	struct arena arena;
 	uint64_t seed = 3;
 
@@ -108,23 +107,27 @@ static void arena_hands_out_zeroed_ranges_and_joins_them_again(void **state)
 	for (int round = 0; round < ROUNDS / 10; round++) {
 		uint32_t i = prng_next(&seed) % COUNT;
 
-		if (sizes[i]) {
-			arena_free(&arena, offsets[i], sizes[i]);
-			sizes[i] = 0;
+		if (extents[i]) {
+			arena_free(&arena, extents[i]);
+			extents[i] = NULL;
+			if (i % 2)
+				arena_trim(&arena);
 			continue;
 		}
-		sizes[i] = arena_round(1 + prng_next(&seed) % 20000);
-		offsets[i] = arena_alloc(&arena, sizes[i]);
-		assert_true(offsets[i] >= 0);
+		assert_int_equal(arena_alloc(&arena, arena_round(1 + prng_next(&seed) % 200000),
+					     &extents[i]),
+				 0);
 		/* A page that is shared with another range, or left over from one, has a mark. */
-		for (size_t at = 0; at < sizes[i]; at += getpagesize())
-			assert_int_equal(arena.base[offsets[i] + at]++, 0);
+		for (size_t at = 0; at < extents[i]->size; at += getpagesize())
+			assert_int_equal(((uint8_t *)extents[i]->data)[at]++, 0);
 	}
 	for (int i = 0; i < COUNT; i++)
-		if (sizes[i])
-			arena_free(&arena, offsets[i], sizes[i]);
-	assert_int_equal(arena_alloc(&arena, ARENA_SIZE), 0);
-	assert_int_equal(arena_alloc(&arena, arena_round(1)), -ENOMEM);
+		if (extents[i])
+			arena_free(&arena, extents[i]);
+	arena_trim(&arena);
+	assert_int_equal(arena_alloc(&arena, ARENA_SIZE, &all), 0);
+	assert_int_equal(all->offset, 0);
+	assert_int_equal(arena_alloc(&arena, arena_round(1), &all), -ENOSPC);
 	arena_close(&arena);
 }
 

@@ -49,6 +49,8 @@ ssize_t message_receive(int sock, void *data, size_t size, struct message_fds *f
 	len = TEMP_FAILURE_RETRY(recvmsg(sock, &msg, flags | MSG_CMSG_CLOEXEC));
 	if (len < 0)
 		return -errno;
+	if (fds)
+		fds->truncated = msg.msg_flags & MSG_CTRUNC;
 	cmsg = CMSG_FIRSTHDR(&msg);
 	if (fds && cmsg && cmsg->cmsg_level == SOL_SOCKET && cmsg->cmsg_type == SCM_RIGHTS) {
 		fds->count = (cmsg->cmsg_len - CMSG_LEN(0)) / sizeof(int);

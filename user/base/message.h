@@ -3,6 +3,7 @@
 #ifndef XROCE_BASE_MESSAGE_H
 #define XROCE_BASE_MESSAGE_H
 
+#include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <xroce/control.h>
@@ -10,6 +11,7 @@
 struct message_fds {
 	int fd[XROCE_MAX_FDS];
 	unsigned int count;
+	bool truncated; /* more were sent than there was room for, here or under RLIMIT_NOFILE */
 };
 
 /* Both return the length or -errno, and restart after a signal. fds may be NULL. */

@@ -103,7 +103,11 @@ static const char *socket_remedy(int err)
 		return "it needs CAP_NET_RAW; run xroced as root";
 	case -ENOBUFS:
 	case -ENOMEM:
-		return "give xroced CAP_IPC_LOCK, raise `ulimit -l`, or lower --rx-ring";
+		return "give xroced CAP_IPC_LOCK, raise `ulimit -l` or `ulimit -v`, or lower --rx-ring";
+	case -EFBIG:
+		return "its buffers are a file; raise `ulimit -f`, or lower --rx-ring";
+	case -EMFILE:
+		return "raise `ulimit -n`";
 	case -EBUSY:
 		return "another program has an AF_XDP socket on that queue; stop it";
 	default:

@@ -119,6 +119,7 @@ static void prepare_process(void)
 	sigaddset(&stop, SIGALRM); /* in the child, it is the control thread's watchdog */
 	sigprocmask(SIG_SETMASK, &stop, NULL);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	umask(022);
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {

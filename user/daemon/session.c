@@ -94,7 +94,7 @@ static int greet(struct daemon *daemon, struct session *session, uint32_t versio
 	if (session->refusal)
 		return -session->refusal;
 	session->greeted = true;
-	cmd->fds_out = (struct message_fds){ { daemon->fds.sysfs }, 1 };
+	cmd->fds_out = (struct message_fds){ .fd = { daemon->fds.sysfs }, .count = 1 };
 	return 0;
 }
 
@@ -136,6 +136,17 @@ static int serve(struct daemon *daemon, struct session *session,
 	}
 }
 
+/* The client would take these errors for limits of its own. */
+static void explain_limit(const struct client *client, int err)
+{
+	if (err == -EMFILE)
+		log_limited("no descriptor is left for process %d; raise xroced's `ulimit -n`",
+			    client->pid);
+	else if (err == -EFBIG)
+		log_limited("cannot share memory with process %d; raise xroced's `ulimit -f`",
+			    client->pid);
+}
+
 /* Returns false if the session must end. */
 static bool answer(struct daemon *daemon, struct session *session)
 {
@@ -153,6 +164,7 @@ static bool answer(struct daemon *daemon, struct session *session)
 		err = serve(daemon, session, request, &cmd);
 	}
 	message_fds_close(&cmd.fds_in);
+	explain_limit(&session->client, err);
 	*reply = (struct xroce_reply){ .error = -err, .value = cmd.value };
 	if ((len <= 0 && len != -EMSGSIZE) ||
 	    message_send(session->fd, reply, sizeof(*reply) + (err ? 0 : cmd.reply_len),
@@ -283,7 +295,8 @@ static void listener_readable(struct daemon *daemon, struct watch *watch)
 		open_session(daemon, fd);
 	} else if (errno != EAGAIN) {
 		/* The connection stays in the queue, and would have us spin. */
-		log_limited("cannot accept a client: %m");
+		log_limited("cannot accept a client: %m%s",
+			    errno == EMFILE ? "; raise xroced's `ulimit -n`" : "");
 		daemon_unwatch(daemon, daemon->fds.listener);
 		timer_arm(&daemon->timers, &daemon->listener_timer,
 			  daemon->host.now + LISTEN_PAUSE);

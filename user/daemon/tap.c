@@ -58,7 +58,7 @@ int tap_open(struct tap **out, struct list *taps, uint64_t size, const struct fi
 		return err;
 	}
 	cmd->value = tap->file.number;
-	cmd->fds_out = (struct message_fds){ { tap->fd }, 1 };
+	cmd->fds_out = (struct message_fds){ .fd = { tap->fd }, .count = 1 };
 	*out = tap;
 	return 0;
 }

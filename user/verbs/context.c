@@ -3,12 +3,30 @@
 #include "verbs/context.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/log.h"
+
+int context_alloc_shared(struct context *ctx, size_t size, struct extent **out)
+{
+	int err = arena_alloc(&ctx->arena, size, out);
+	pid_t pid = context_client(ctx)->pid;
+
+	if (err == -EFAULT)
+		log_limited("cannot map the queues of process %d; raise xroced's `ulimit -v`", pid);
+	else if (err == -ENOSPC && ctx->arena.size < ARENA_SIZE)
+		log_limited("process %d cannot have more than %" PRIu64
+			    " bytes of queues; raise xroced's `ulimit -f`",
+			    pid, ctx->arena.size);
+	else if (err == -ENOSPC)
+		log_limited("process %d has reached its quota of %" PRIu64 " bytes of queues", pid,
+			    ARENA_SIZE);
+	return err ? -ENOMEM : 0;
+}
 
 void *object_create(struct context *ctx, enum resource kind, size_t size)
 {
@@ -100,8 +118,6 @@ static void context_close(struct file *file)
 {
 	struct context *ctx = container_of(file, struct context, file);
 
-	/* If we are the one leaving, the client still polls, and will flush the rings itself. */
-	ctx->arena.closing = true;
 	destroy_objects(ctx);
 	key_table_free(&ctx->keys);
 	detach_from_lane(ctx, context_host(ctx));
@@ -127,11 +143,15 @@ static struct lane *least_loaded_lane(const struct host *host)
 static int set_up(struct context *ctx, struct client *client)
 {
 	int err = arena_open(&ctx->arena);
+	struct extent *doorbell;
 
 	if (err)
 		return err;
-	ctx->doorbell = (void *)(ctx->arena.base +
-				 arena_alloc(&ctx->arena, arena_round(sizeof(*ctx->doorbell))));
+	ctx->file.client = client;
+	err = context_alloc_shared(ctx, arena_round(sizeof(*ctx->doorbell)), &doorbell);
+	if (err)
+		goto close_arena;
+	ctx->doorbell = doorbell->data;
 	ctx->doorbell->asleep = 1;
 	ctx->lane = least_loaded_lane(client->host);
 
@@ -163,6 +183,8 @@ int context_open(struct client *client, uint32_t device, struct command *cmd)
 
 	if (device >= net->port_count || !net->ports[device].link.present)
 		return -ENODEV;
+	if (cmd->fds_in.truncated && !cmd->fds_in.count)
+		return -EMFILE;
 	if (cmd->fds_in.count != 1 || procmem_open(&mem, cmd->fds_in.fd[0])) {
 		log_limited("process %d passed something other than its /proc/self/mem",
 			    client->pid);

@@ -132,6 +132,9 @@ static inline void *context_get(const struct context *ctx, enum resource kind, u
 	return table_get(&ctx->objects[kind], handle);
 }
 
+/* Memory that the client can map. Returns 0, or logs the limit and returns -ENOMEM. */
+int context_alloc_shared(struct context *ctx, size_t size, struct extent **out);
+
 /* A zeroed object with a handle, charged to the client; or NULL. */
 void *object_create(struct context *ctx, enum resource kind, size_t size);
 void object_free(struct context *ctx, enum resource kind, struct object *obj);

@@ -47,7 +47,8 @@ int uverbs_create_comp_channel(struct call *call)
 		return err;
 	}
 	resp->fd = channel->file.number;
-	call->cmd->fds_out = (struct message_fds){ { channel->events.client_fd }, 1 };
+	call->cmd->fds_out =
+		(struct message_fds){ .fd = { channel->events.client_fd }, .count = 1 };
 	return 0;
 }
 

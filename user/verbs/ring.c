@@ -7,18 +7,18 @@ int ring_create(struct context *ctx, struct ring *ring, uint32_t depth, size_t e
 {
 	uint32_t slots = roundup_pow2(depth + 1), shift = __builtin_ctz(roundup_pow2(entry_size));
 	size_t size = arena_round(sizeof(*ring->shared) + ((size_t)slots << shift));
-	int64_t offset;
+	struct extent *extent;
 
 	if (client_charge(context_client(ctx), RESOURCE_RING_BYTES, size))
 		return -ENOMEM;
-	offset = arena_alloc(&ctx->arena, size);
-	if (offset < 0) {
+	if (context_alloc_shared(ctx, size, &extent)) {
 		client_uncharge(context_client(ctx), RESOURCE_RING_BYTES, size);
 		return -ENOMEM;
 	}
 	*ring = (struct ring){
-		.shared = (void *)(ctx->arena.base + offset),
-		.where = { .offset = offset, .size = size },
+		.shared = extent->data,
+		.extent = extent,
+		.where = { .offset = extent->offset, .size = size },
 		.mask = slots - 1,
 		.slot_shift = shift,
 	};
@@ -32,7 +32,7 @@ void ring_destroy(struct context *ctx, struct ring *ring)
 {
 	if (!ring->shared)
 		return;
-	arena_free(&ctx->arena, ring->where.offset, ring->where.size);
+	arena_free(&ctx->arena, ring->extent);
 	client_uncharge(context_client(ctx), RESOURCE_RING_BYTES, ring->where.size);
 	ring->shared = NULL;
 }

@@ -12,9 +12,11 @@
 #include "base/util.h"
 
 struct context;
+struct extent;
 
 struct ring {
 	struct rxe_queue_buf *shared;
+	struct extent *extent;
 	struct mminfo where;
 	uint32_t mask, slot_shift;
 	uint32_t index;	  /* ours: the consumer of a work queue, the producer of a CQ */

@@ -132,5 +132,7 @@ int uverbs_command(struct client *client, uint32_t number, struct command *cmd)
 	call.driver_out = (char *)cmd->reply + layout.out_room;
 	if (verb->after_posts)
 		lane_catch_up(call.ctx);
-	return verb->handle(&call);
+	err = verb->handle(&call);
+	arena_trim(&call.ctx->arena);
+	return err;
 }
