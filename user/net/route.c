@@ -56,9 +56,21 @@ static void ask(struct route *route)
 	neighbour_ask(route->ifindex, &route->next_hop);
 }
 
+static void destroy(struct route *route)
+{
+	route->port->net->route_count--;
+	list_remove(&route->node);
+	free(route);
+}
+
 /* Until an answer comes, frames keep going to the last address known. */
 static void update_neighbour(struct route *route, const struct neighbour *neighbour)
 {
+	/* Nothing asks for an unused route's neighbour, so its next user must start afresh. */
+	if (!route->refs && !neighbour->known && route->state == ROUTE_READY) {
+		destroy(route);
+		return;
+	}
 	if (route->refs && (!neighbour->known || neighbour->stale) && route->state == ROUTE_READY)
 		ask(route);
 	if (neighbour->known)
@@ -134,13 +146,6 @@ static void look_up(struct route *route)
 		set_destination(route, neighbour.mac);
 	else
 		settle(route, ROUTE_PENDING, 0);
-}
-
-static void destroy(struct route *route)
-{
-	route->port->net->route_count--;
-	list_remove(&route->node);
-	free(route);
 }
 
 static void tick(struct timer *timer)
