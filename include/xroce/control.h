@@ -51,12 +51,16 @@ enum xroce_request_op {
 	XROCE_CLOSE,
 	/*
 	 * arg: a device's file. The body is what the library wrote, and the reply is what belongs
-	 * at its response pointer, never more than it made room for. Exceptions: GET_CONTEXT the
-	 * client fills in async_fd CREATE_COMP_CHANNEL  the response holds a file, and its
-	 * descriptor comes with the reply CREATE_CQ            comp_channel must hold a file, or -1
-	 *   MODIFY_SRQ           the reply, if any, belongs at mmap_info_addr
-	 *   REG_MR               the client has checked the range and faulted it in
-	 *   POST_SEND, REQ_NOTIFY_CQ  never sent: see doorbell.h
+	 * at its response pointer, never more than it made room for. Exceptions:
+	 *
+	 * - GET_CONTEXT: the client fills in async_fd.
+	 * - CREATE_COMP_CHANNEL: the response holds a file, whose descriptor comes with the reply.
+	 * - CREATE_CQ: comp_channel must hold a file, or -1.
+	 * - MODIFY_QP: for a controlled Q_Key, a raw IPv4 socket goes along to prove CAP_NET_RAW.
+	 * - MODIFY_SRQ: the reply, if any, belongs at mmap_info_addr.
+	 * - REG_MR: the client has checked the range and faulted it in.
+	 * - POST_SEND and REQ_NOTIFY_CQ are never sent: see doorbell.h.
+	 *
 	 * EINPROGRESS: a neighbour is being resolved and nothing was done; ask again in a moment.
 	 * Destroy commands withdraw unread events, so the counts they return are final.
 	 */

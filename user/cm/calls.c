@@ -75,7 +75,7 @@ int cm_connect(struct cm_id *id, const struct cm_param *param)
 	start_transaction(id);
 	req.local_id = id->local_id;
 	req.tid = id->tid;
-	id->qp.qpn = param->qpn & XROCE_MASK_24;
+	cm_set_local_qpn(id, param->qpn & XROCE_MASK_24);
 	if (req.kind == CM_REQ)
 		fill_req(id, &req, param);
 	cm_send_reliably(id, &req, CM_REQ_SENT);
@@ -99,7 +99,7 @@ int cm_accept(struct cm_id *id, const struct cm_param *param)
 	if (id->state != CM_REQ_RCVD ||
 	    put_private(&rep, 0, param->private_data, param->private_len))
 		return -EINVAL;
-	id->qp.qpn = param->qpn & XROCE_MASK_24;
+	cm_set_local_qpn(id, param->qpn & XROCE_MASK_24);
 	if (rep.kind == CM_REP) {
 		offer_qp(id, &rep, param);
 		rep.ack_delay = CM_ACK_DELAY;

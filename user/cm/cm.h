@@ -106,7 +106,8 @@ struct cm_qp {
 
 struct cm_id {
 	struct cm *cm;
-	void *owner; /* NULL once destroyed */
+	void *owner;  /* NULL once destroyed */
+	uint32_t uid; /* of the user whose connection it is; the owner sets it */
 	enum cm_port_space space;
 	enum cm_state state;
 	struct cm_addr local, remote;
@@ -125,7 +126,7 @@ struct cm_id {
 	uint64_t interval, give_up_at;
 	bool got_mra;
 
-	struct list by_port, by_local_id, by_remote_id, by_remote_qpn, orphan;
+	struct list by_port, by_local_id, by_local_qpn, by_remote_id, by_remote_qpn, orphan;
 };
 
 struct cm_ops {
@@ -147,7 +148,7 @@ struct cm {
 	uint64_t hash_key;
 	uint32_t id_count, orphan_count;
 	struct list orphans;
-	struct list ports[CM_BUCKETS], local_ids[CM_BUCKETS];
+	struct list ports[CM_BUCKETS], local_ids[CM_BUCKETS], local_qpns[CM_BUCKETS];
 	struct list remote_ids[CM_BUCKETS], remote_qpns[CM_BUCKETS];
 };
 
@@ -180,6 +181,13 @@ int cm_reject(struct cm_id *id, enum cm_reject_reason reason, const uint8_t *pri
 /* Data has arrived, so the RTU need not. */
 int cm_notify(struct cm_id *id);
 int cm_disconnect(struct cm_id *id);
+
+/*
+ * A peer ends a connection when a new one offers the same QP number, whether or not such a QP
+ * exists. These say whether a connection has offered qpn: any, or another user's to id's peer.
+ */
+bool cm_qpn_is_offered(struct cm *cm, uint32_t qpn);
+bool cm_qpn_is_another_users(const struct cm_id *id, uint32_t qpn);
 
 bool cm_ip_is_wildcard(const union xroce_gid *ip);
 bool cm_ip_is_loopback(const union xroce_gid *ip);

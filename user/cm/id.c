@@ -15,6 +15,7 @@ void cm_init(struct cm *cm, const struct cm_ops *ops, struct timers *timers, con
 	for (size_t i = 0; i < CM_BUCKETS; i++) {
 		list_init(&cm->ports[i]);
 		list_init(&cm->local_ids[i]);
+		list_init(&cm->local_qpns[i]);
 		list_init(&cm->remote_ids[i]);
 		list_init(&cm->remote_qpns[i]);
 	}
@@ -40,6 +41,7 @@ struct cm_id *cm_create_id(struct cm *cm, enum cm_port_space space, void *owner)
 	timer_init(&id->timer, cm_expire);
 	list_init(&id->by_port);
 	list_init(&id->by_local_id);
+	list_init(&id->by_local_qpn);
 	list_init(&id->by_remote_id);
 	list_init(&id->by_remote_qpn);
 	list_init(&id->orphan);
@@ -56,6 +58,7 @@ void cm_free_id(struct cm_id *id)
 	cm->id_count--;
 	list_remove(&id->by_port);
 	list_remove(&id->by_local_id);
+	list_remove(&id->by_local_qpn);
 	list_remove(&id->by_remote_id);
 	list_remove(&id->by_remote_qpn);
 	list_remove(&id->orphan);
@@ -136,6 +139,34 @@ void cm_assign_local_id(struct cm_id *id)
 		id->local_id = cm->ops->random(cm);
 	while (!id->local_id || find_local(cm, id->local_id));
 	list_append(&cm->local_ids[id->local_id % CM_BUCKETS], &id->by_local_id);
+}
+
+void cm_set_local_qpn(struct cm_id *id, uint32_t qpn)
+{
+	id->qp.qpn = qpn;
+	if (id->space == CM_PS_TCP)
+		list_append(&id->cm->local_qpns[qpn % CM_BUCKETS], &id->by_local_qpn);
+}
+
+bool cm_qpn_is_offered(struct cm *cm, uint32_t qpn)
+{
+	const struct cm_id *id;
+
+	list_for_each(id, &cm->local_qpns[qpn % CM_BUCKETS], by_local_qpn)
+		if (id->qp.qpn == qpn)
+			return true;
+	return false;
+}
+
+bool cm_qpn_is_another_users(const struct cm_id *id, uint32_t qpn)
+{
+	const struct cm_id *other;
+
+	list_for_each(other, &id->cm->local_qpns[qpn % CM_BUCKETS], by_local_qpn)
+		if (other->qp.qpn == qpn && other->uid != id->uid &&
+		    gid_equal(&other->path.dgid, &id->path.dgid))
+			return true;
+	return false;
 }
 
 void cm_learn_peer(struct cm_id *id, const struct cm_msg *msg)

@@ -29,6 +29,7 @@ static inline uint64_t cm_service_id(enum cm_port_space space, uint16_t port)
 /* id.c */
 void cm_free_id(struct cm_id *id);
 void cm_assign_local_id(struct cm_id *id);
+void cm_set_local_qpn(struct cm_id *id, uint32_t qpn);
 /* Index an id by what its peer's REQ, SIDR_REQ or REP says. */
 void cm_learn_peer(struct cm_id *id, const struct cm_msg *msg);
 /* These find only ids whose peer is at the end of path. */

@@ -33,6 +33,8 @@ void cm_enter(struct cm_id *id, enum cm_state state)
 	/* The peer may now use its QP for another connection. */
 	if (state >= CM_DREQ_SENT)
 		list_remove(&id->by_remote_qpn);
+	if (state >= CM_TIMEWAIT)
+		list_remove(&id->by_local_qpn);
 	if (state == CM_TIMEWAIT)
 		arm(id, cm_time(min(id->path.ack_timeout, CM_RESPONSE_TIMEOUT)));
 	else if (state == CM_CLOSED && !id->owner)

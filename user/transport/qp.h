@@ -10,9 +10,10 @@
 #include "transport/key.h"
 #include "transport/trace.h"
 
-#define MAX_RD_ATOMIC 128
-#define GRH_LEN	      40
-#define QP_TEXT_LEN   224
+#define MAX_RD_ATOMIC	128
+#define GRH_LEN		40
+#define QKEY_CONTROLLED 0x80000000U
+#define QP_TEXT_LEN	224
 
 /* The work queues and completion queues, which belong to the consumer. */
 struct qp_ops {

@@ -2,8 +2,6 @@
 /* Sending on UC and UD, where a request is complete once its last packet has left. */
 #include "transport/internal.h"
 
-#define QKEY_CONTROLLED 0x80000000U
-
 static bool address_datagram(struct qp *qp, struct send_wqe *wqe, struct path *path)
 {
 	uint32_t mtu;

@@ -52,6 +52,35 @@ void client_uncharge(struct client *client, enum resource resource, uint64_t amo
 		client->account->used[resource] -= amount;
 }
 
+/* 0 if fd is no socket. */
+static uint64_t namespace_of(int fd)
+{
+	uint64_t cookie;
+
+	return getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &(socklen_t){ sizeof(cookie) })
+		       ? 0
+		       : cookie;
+}
+
+static int socket_option(int fd, int name)
+{
+	int value;
+
+	return getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) }) ? -1 : value;
+}
+
+/* The kernel made that socket only for a thread with the capability in this network namespace. */
+bool client_has_net_raw(const struct client *client, const struct command *cmd)
+{
+	int fd = cmd->fds_in.fd[0];
+
+	if (!client->account || client->account->unlimited)
+		return true;
+	return cmd->fds_in.count && socket_option(fd, SO_DOMAIN) == AF_INET &&
+	       socket_option(fd, SO_TYPE) == SOCK_RAW && namespace_of(fd) &&
+	       namespace_of(fd) == namespace_of(net_event_fd(client->host->net));
+}
+
 int client_add_file(struct client *client, struct file *file, const struct file_type *type)
 {
 	int slot = table_add(&client->files, file);

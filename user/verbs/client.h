@@ -67,6 +67,9 @@ struct command {
 int client_charge(struct client *client, enum resource resource, uint64_t amount);
 void client_uncharge(struct client *client, enum resource resource, uint64_t amount);
 
+/* Whether the client is root or the daemon's owner, or sent a raw socket along with the command. */
+bool client_has_net_raw(const struct client *client, const struct command *cmd);
+
 int client_add_file(struct client *client, struct file *file, const struct file_type *type);
 /* NULL unless the client has such a file, of that type. */
 struct file *client_file(const struct client *client, uint32_t number,

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "net/route.h"
 #include "verbs/context.h"
+#include "verbs/ucma.h"
 
 /* Those below are special in InfiniBand, or on some NICs. */
 #define FIRST_QPN 17
@@ -36,17 +37,21 @@ struct verbs_qp *host_find_qp(const struct host *host, uint32_t qpn)
 /* Numbers go round all 24 bits, so that a late packet for a dead QP finds nobody. */
 int host_choose_qpn(struct host *host)
 {
-	uint32_t qpn;
+	uint32_t first = host->next_qpn;
 
 	if (host->qp_count >= XROCE_MAX_DEVICE_QPS - 1) {
 		log_limited("all %u QPs of this host are in use", host->qp_count);
 		return -ENOMEM;
 	}
 	do {
-		qpn = host->next_qpn;
+		uint32_t qpn = host->next_qpn;
+
 		host->next_qpn = qpn + 1 == XROCE_QPN_MULTICAST ? FIRST_QPN : qpn + 1;
-	} while (host->qps[qpn % XROCE_MAX_DEVICE_QPS]);
-	return qpn;
+		if (!host->qps[qpn % XROCE_MAX_DEVICE_QPS] && !ucma_qpn_is_offered(host, qpn))
+			return qpn;
+	} while (host->next_qpn != first);
+	log_limited("every free QP number has been offered in a connection");
+	return -ENOMEM;
 }
 
 void host_describe_qp(const struct verbs_qp *qp, struct xroce_qp_proto *proto)

@@ -55,9 +55,9 @@ static int resolve_dest(struct verbs_qp *qp, const struct ib_uverbs_qp_dest *des
 }
 
 /* The attributes that belong to the device rather than the transport. */
-static int check_device_attrs(struct verbs_qp *qp, const struct ib_uverbs_modify_qp *cmd,
-			      struct qp_attr *attr)
+static int check_device_attrs(struct verbs_qp *qp, const struct call *call, struct qp_attr *attr)
 {
+	const struct ib_uverbs_modify_qp *cmd = call->in;
 	enum xroce_qp_state to = cmd->attr_mask & IBV_QP_STATE ? attr->state : qp->qp.attr.state;
 
 	if (cmd->attr_mask & IBV_QP_PORT && cmd->port_num != 1)
@@ -66,6 +66,13 @@ static int check_device_attrs(struct verbs_qp *qp, const struct ib_uverbs_modify
 		return qp_refuse_modify(&qp->qp, to, -EINVAL,
 					"IBV_QP_PKEY_INDEX is 0x%x, but the only index is 0",
 					cmd->pkey_index);
+	/* QP 1's is one of these, and with it a UD QP could send CM messages in the host's name. */
+	if (cmd->attr_mask & IBV_QP_QKEY && cmd->qkey & QKEY_CONTROLLED &&
+	    !client_has_net_raw(context_client(qp->ctx), call->cmd))
+		return qp_refuse_modify(
+			&qp->qp, to, -EPERM,
+			"IBV_QP_QKEY 0x%x is a controlled Q_Key, which needs CAP_NET_RAW",
+			cmd->qkey);
 	return cmd->attr_mask & IBV_QP_AV ? resolve_dest(qp, &cmd->dest, to, &attr->path) : 0;
 }
 
@@ -93,7 +100,7 @@ int uverbs_modify_qp(struct call *call)
 		return -EINVAL;
 	err = qp_check_modify(&qp->qp, &attr, cmd->attr_mask);
 	if (!err)
-		err = check_device_attrs(qp, cmd, &attr);
+		err = check_device_attrs(qp, call, &attr);
 	if (err)
 		return err;
 

@@ -148,6 +148,11 @@ void ucma_destroy(struct host *host)
 	host->ucma = NULL;
 }
 
+bool ucma_qpn_is_offered(struct host *host, uint32_t qpn)
+{
+	return cm_qpn_is_offered(&host->ucma->cm, qpn);
+}
+
 void ucma_route_settled(struct host *host, struct route *route)
 {
 	struct ucma_id *id;

@@ -18,6 +18,9 @@ int ucma_command(struct client *client, uint32_t file, struct command *cmd);
 void ucma_receive(struct host *host, struct port *port, const struct flow *flow,
 		  const uint8_t mad[XROCE_MAD_LEN]);
 
+/* Whether a connection has offered this QP number to a peer. */
+bool ucma_qpn_is_offered(struct host *host, uint32_t qpn);
+
 void ucma_route_settled(struct host *host, struct route *route);
 /* A port's GIDs changed, or its interface was deleted. */
 void ucma_port_changed(struct host *host, struct port *port);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "verbs/context.h"
 #include "verbs/ucma_internal.h"
 
 static void fill_conn_param(struct rdma_ucm_conn_param *conn, const struct cm_param *param)
@@ -113,7 +114,7 @@ static struct cm_param parse_param(const struct rdma_ucm_conn_param *conn,
 				   const struct rdma_ucm_ece *ece)
 {
 	return (struct cm_param){
-		.qpn = conn->qp_num,
+		.qpn = conn->qp_num & XROCE_MASK_24,
 		.qkey = conn->qkey,
 		.vendor_id = ece->vendor_id,
 		.vendor_options = ece->attr_mod,
@@ -128,6 +129,22 @@ static struct cm_param parse_param(const struct rdma_ucm_conn_param *conn,
 	};
 }
 
+/* Offering another user's QP number would make the peer end that user's connection as stale. */
+static int check_qpn(struct ucma_id *id, uint32_t qpn)
+{
+	const struct client *client = ucma_client(id);
+	const struct verbs_qp *qp = host_find_qp(client->host, qpn);
+
+	id->cm->uid = client->uid;
+	if (id->cm->space != CM_PS_TCP || !client->uid ||
+	    (qp ? context_client(qp->ctx)->uid == client->uid
+		: !cm_qpn_is_another_users(id->cm, qpn)))
+		return 0;
+	log_limited("rdma_cm: process %d cannot connect QP %u, which is another user's",
+		    client->pid, qpn);
+	return -EACCES;
+}
+
 int ucma_connect(struct ucma_call *call)
 {
 	const struct rdma_ucm_connect *in = &call->in.connect;
@@ -135,7 +152,7 @@ int ucma_connect(struct ucma_call *call)
 
 	if (!in->conn_param.valid || call->id->stage != UCMA_ROUTE_RESOLVED)
 		return -EINVAL;
-	return cm_connect(call->id->cm, &param);
+	return check_qpn(call->id, param.qpn) ?: cm_connect(call->id->cm, &param);
 }
 
 int ucma_accept(struct ucma_call *call)
@@ -148,6 +165,9 @@ int ucma_accept(struct ucma_call *call)
 	/* This is how the active side asks for the RTU. */
 	if (!in->conn_param.valid)
 		return cm_establish(id->cm);
+	err = check_qpn(id, param.qpn);
+	if (err)
+		return err;
 	/* Only now is there a QP in whose trace the request belongs. */
 	if (id->cm->state == CM_REQ_RCVD)
 		ucma_trace_received(id, param.qpn,
