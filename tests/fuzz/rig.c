@@ -121,6 +121,41 @@ static void transmit(struct engine *engine, const struct path *path, const struc
 	require(frame_parse(&frame, raw->bytes, raw->len) == FRAME_OK);
 }
 
+static void check_access(struct context *ctx)
+{
+	require(!ctx->memory.suspended && !ctx->lane->pauses);
+}
+
+static void ignore_nudge(struct lane *lane)
+{
+}
+
+static void note_retry(struct host *host)
+{
+	rig.may_retry = true;
+}
+
+static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
+{
+	transmit(&rig.lane.engine, path, pkt);
+	return true;
+}
+
+static bool flush_mads(struct host *host)
+{
+	return true;
+}
+
+static void pause_workers(struct net *net)
+{
+	host_pause(&rig.host);
+}
+
+static void resume_workers(struct net *net)
+{
+	host_resume(&rig.host);
+}
+
 static void route_settled(struct net *net, struct route *route)
 {
 	ucma_route_settled(&rig.host, route);
@@ -128,7 +163,9 @@ static void route_settled(struct net *net, struct route *route)
 
 static void add_port(void)
 {
-	static const struct net_ops ops = { .route_settled = route_settled };
+	static const struct net_ops ops = { .route_settled = route_settled,
+					    .pause_workers = pause_workers,
+					    .resume_workers = resume_workers };
 
 	rig.net = (struct net){ .ops = &ops, .timers = &rig.timers, .port_count = 1 };
 	list_init(&rig.net.links);
@@ -149,6 +186,14 @@ static void add_port(void)
 void rig_start(const uint8_t *data, size_t size)
 {
 	static const struct engine_ops ops = { .room = room, .transmit = transmit };
+	static const struct host_ops host_ops = {
+		.begin_access = check_access,
+		.end_access = check_access,
+		.nudge = ignore_nudge,
+		.retry_commands = note_retry,
+		.send_mad = send_mad,
+		.flush_mads = flush_mads,
+	};
 
 	input_start(data, size);
 	log_quiet = true;
@@ -156,9 +201,8 @@ void rig_start(const uint8_t *data, size_t size)
 	rig.draws = rig.frames_in = rig.frames_out = rig.history_len = 0;
 	rig.room = BURST_PACKETS;
 	add_port();
-	require(!host_init(&rig.host, &rig.net, &rig.timers) && !ucma_create(&rig.host));
-	lane_init(&rig.lane, &ops, 48, epoll_create1(EPOLL_CLOEXEC));
-	rig.host.lanes[rig.host.lane_count++] = &rig.lane;
+	require(!host_init(&rig.host, &host_ops, &rig.net, &rig.timers) && !ucma_create(&rig.host));
+	lane_init(&rig.lane, &rig.host, &ops, 48, epoll_create1(EPOLL_CLOEXEC));
 	rig.host.now = rig.lane.engine.now = SEC;
 	rig.client = (struct client){ .host = &rig.host, .pid = 1 };
 }
@@ -168,7 +212,9 @@ void rig_finish(void)
 	const struct engine *engine = &rig.lane.engine;
 	struct route *route;
 
-	client_close_all(&rig.client);
+	dma_flush(engine->dma);
+	client_abandon(&rig.client);
+	require(!client_close_all(&rig.client));
 	ucma_destroy(&rig.host);
 	for (int i = 0; i < RESOURCES; i++)
 		require(!rig.client.used[i]);
@@ -180,7 +226,7 @@ void rig_finish(void)
 	routes_free(&rig.net);
 	require(!rig.timers.root);
 	host_destroy(&rig.host);
-	close(rig.lane.epoll_fd);
+	lane_destroy(&rig.lane);
 }
 
 static int dispatch(const struct request *request, struct command *cmd)
@@ -211,7 +257,18 @@ int rig_serve(const struct request *request)
 	memcpy(body, request->body, request->len);
 	if (rig.history_len < ARRAY_SIZE(rig.history))
 		rig.history[rig.history_len++] = *request;
+	dma_flush(rig.lane.engine.dma);
+	rig.may_retry = false;
 	err = dispatch(request, &cmd);
+	if (err == COMMAND_WAITS) {
+		for (int batches = 0; !rig.may_retry; batches++) {
+			require(batches < IDLE_ROUNDS);
+			engine_run(&rig.lane.engine);
+			suspensions_end_batch(&rig.lane);
+		}
+		err = dispatch(request, &cmd);
+	}
+	require(err > COMMAND_WAITS && !rig.lane.pauses);
 	require(err <= 0 && cmd.reply_len <= XROCE_MAX_REPLY - sizeof(struct xroce_reply));
 	free(body);
 	return err ?: (int)cmd.value;
@@ -222,8 +279,8 @@ void rig_work(void)
 	struct engine *engine = &rig.lane.engine;
 	uint32_t idle = 0;
 
-	for (uint32_t i = 0; i < rig.host.contexts.size; i++)
-		lane_watch(&rig.lane, &rig.host, i);
+	for (uint32_t i = 0; i < rig.lane.contexts.size; i++)
+		lane_watch(&rig.lane, i);
 	lane_poll(&rig.lane);
 	dma_flush(engine->dma);
 	for (int rounds = 0; rounds < ROUNDS && engine_has_work(engine);) {

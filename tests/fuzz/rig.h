@@ -59,7 +59,8 @@ struct rig {
 	struct client client;
 	struct context *ctx; /* the first, made by rig_furnish() */
 
-	bool guarded; /* the keys are those above, so no other memory may be touched */
+	bool guarded;	/* the keys are those above, so no other memory may be touched */
+	bool may_retry; /* a command that had to wait */
 	uint32_t room, draws, groups;
 	struct raw_frame frames[RIG_FRAMES];
 	uint32_t frames_in, frames_out;

@@ -27,6 +27,10 @@ static inline uint32_t roundup_pow2(uint32_t n)
 	return n <= 1 ? 1 : 1U << (32 - __builtin_clz(n - 1));
 }
 
+/* For a statistic that several threads touch. */
+#define counter_inc(counter)  ((void)__atomic_fetch_add(counter, 1, __ATOMIC_RELAXED))
+#define counter_read(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
+
 /* SplitMix64: quick and repeatable, and not for secrets. */
 static inline uint64_t prng_next(uint64_t *state)
 {

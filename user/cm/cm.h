@@ -122,6 +122,7 @@ struct cm_id {
 	uint64_t remote_guid, tid;
 
 	struct cm_msg sent; /* the last message, to be repeated */
+	uint32_t queued;    /* messages that cm_ops.send has counted here, and that have not left */
 	struct timer timer;
 	uint64_t interval, give_up_at;
 	bool got_mra;
@@ -159,6 +160,9 @@ void cm_cleanup(struct cm *cm);
 /* path leads back to the sender. */
 void cm_receive(struct cm *cm, const struct cm_path *path, const uint8_t mad[XROCE_MAD_LEN]);
 
+/* A message counted in the queued of an id, which may be gone by now, has left or is lost. */
+void cm_dequeued(struct cm *cm, uint32_t local_id);
+
 /* NULL without memory. */
 struct cm_id *cm_create_id(struct cm *cm, enum cm_port_space space, void *owner);
 /* Tells the peer, if there is one. No event follows. */
@@ -166,6 +170,8 @@ void cm_destroy_id(struct cm_id *id);
 
 /* Port 0 picks one. The caller has checked the address, and the right to the port. */
 int cm_bind(struct cm_id *id, const struct cm_addr *addr);
+/* For an id that is about to be destroyed. */
+void cm_release_port(struct cm_id *id);
 int cm_listen(struct cm_id *id, uint32_t backlog);
 /* One of the listener's requests no longer waits. */
 void cm_request_taken(struct cm_id *listener);

@@ -96,7 +96,7 @@ void cm_destroy_id(struct cm_id *id)
 	}
 	take_leave(id);
 	id->owner = NULL;
-	list_remove(&id->by_port);
+	cm_release_port(id);
 	if (cm->orphan_count == CM_MAX_ORPHANS)
 		cm_free_id(list_first(&cm->orphans, struct cm_id, orphan));
 	list_append(&cm->orphans, &id->orphan);
@@ -129,6 +129,14 @@ static struct cm_id *find_local(struct cm *cm, uint32_t local_id)
 		if (id->local_id == local_id)
 			return id;
 	return NULL;
+}
+
+void cm_dequeued(struct cm *cm, uint32_t local_id)
+{
+	struct cm_id *id = find_local(cm, local_id);
+
+	if (id && id->queued)
+		id->queued--;
 }
 
 void cm_assign_local_id(struct cm_id *id)

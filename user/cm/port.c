@@ -92,6 +92,11 @@ int cm_bind(struct cm_id *id, const struct cm_addr *addr)
 	return 0;
 }
 
+void cm_release_port(struct cm_id *id)
+{
+	list_remove(&id->by_port);
+}
+
 int cm_listen(struct cm_id *id, uint32_t backlog)
 {
 	int err;

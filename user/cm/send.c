@@ -53,14 +53,15 @@ struct cm_msg cm_message(const struct cm_id *id, enum cm_kind kind)
 
 void cm_resend(struct cm_id *id)
 {
-	id->cm->ops->send(id->cm, id, &id->path, &id->sent);
+	if (!id->queued)
+		id->cm->ops->send(id->cm, id, &id->path, &id->sent);
 }
 
 void cm_send(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)
 {
 	id->sent = *msg;
 	cm_enter(id, state);
-	cm_resend(id);
+	id->cm->ops->send(id->cm, id, &id->path, msg);
 }
 
 void cm_send_reliably(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)

@@ -59,7 +59,7 @@ static void configure_devices(struct daemon *daemon)
 		device_configure(daemon, &daemon->devices[i]);
 }
 
-static void capture_close(struct file *file)
+static int capture_close(struct file *file)
 {
 	struct daemon *daemon = container_of(file->client->host, struct daemon, host);
 	struct tap *tap = container_of(file, struct tap, file);
@@ -67,9 +67,13 @@ static void capture_close(struct file *file)
 
 	for (uint32_t i = 0; i < daemon->net.port_count; i++)
 		rejects_drain(&daemon->devices[i]);
+	host_pause(&daemon->host);
+	list_remove(&tap->node);
+	host_resume(&daemon->host);
 	tap_lose(tap, max(tap->unseen + drops, 0));
 	tap_close(tap);
 	configure_devices(daemon);
+	return 0;
 }
 
 int capture_open(struct daemon *daemon, struct client *client, struct command *cmd)
@@ -83,7 +87,10 @@ int capture_open(struct daemon *daemon, struct client *client, struct command *c
 	err = tap_open(&tap, &daemon->observer.captures, CAPTURE_TAP_SIZE, &type, client, cmd);
 	if (err)
 		return err;
+	host_pause(&daemon->host);
+	list_append(&daemon->observer.captures, &tap->node);
 	configure_devices(daemon);
 	tap->unseen = -count_drops(daemon);
+	host_resume(&daemon->host);
 	return 0;
 }

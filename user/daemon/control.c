@@ -10,13 +10,16 @@
 #include "daemon/log_queue.h"
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
+#include "daemon/session.h"
 #include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
+#include "daemon/worker.h"
 #include "verbs/ucma.h"
 
 #define MAD_MAILBOX_SIZE 1024
 #define MAD_BATCH	 64
 #define CHECK_PERIOD	 (400 * MSEC) /* so that each wake-up to publish checks too */
+#define STOP_WAIT	 (3 * SEC)    /* less than the parent gives us */
 #define REFRESH_ATTEMPTS 10
 
 int daemon_watch(struct daemon *daemon, int fd, uint32_t events, struct watch *watch)
@@ -31,24 +34,8 @@ void daemon_unwatch(struct daemon *daemon, int fd)
 	epoll_ctl(daemon->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
-static void enter(struct daemon *daemon)
+static void deliver_mad(struct daemon *daemon, const struct letter *letter)
 {
-	pthread_rwlock_wrlock(&daemon->world);
-	daemon->host.now = clock_now();
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
-		daemon->workers[i]->lane.engine.now = daemon->host.now;
-}
-
-static void leave(struct daemon *daemon)
-{
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
-		worker_nudge(daemon->workers[i]);
-	pthread_rwlock_unlock(&daemon->world);
-}
-
-static void deliver_mad(void *arg, const struct letter *letter)
-{
-	struct daemon *daemon = arg;
 	struct frame frame;
 
 	if (frame_parse(&frame, letter->frame, letter->len) == FRAME_OK &&
@@ -62,7 +49,12 @@ static void deliver_mad(void *arg, const struct letter *letter)
 
 static void mads_ready(struct daemon *daemon, struct watch *watch)
 {
-	mailbox_receive(&daemon->mads, MAD_BATCH, deliver_mad, daemon);
+	struct letter letter;
+
+	for (int i = 0; i < MAD_BATCH && mailbox_peek(&daemon->mads, &letter); i++) {
+		mailbox_consume(&daemon->mads);
+		deliver_mad(daemon, &letter);
+	}
 	if (!mailbox_try_sleep(&daemon->mads))
 		mailbox_wake(&daemon->mads);
 }
@@ -78,48 +70,51 @@ static void supervisor_ready(struct daemon *daemon, struct watch *watch)
 	daemon->stopping = true;
 }
 
-static void publish(struct timer *timer)
+/* One event at a time: handling one may free the watch that the next would name. */
+static void handle_event(struct daemon *daemon)
 {
-	struct daemon *daemon = container_of(timer, struct daemon, publish_timer);
+	uint64_t now = clock_now(), next = max(timers_next(&daemon->timers), now);
+	struct epoll_event event;
+	int count = epoll_wait(daemon->epoll_fd, &event, 1, DIV_ROUND_UP(next - now, MSEC));
 
-	host_publish(&daemon->host);
-	totals_update(daemon);
-	timer_arm(&daemon->timers, timer, daemon->host.now + PUBLISH_PERIOD);
+	/* A tick that finds us waiting is the last, so an idle daemon stays asleep. */
+	if (count < 0) {
+		watchdog_stop();
+		return;
+	}
+	watchdog_start();
+	daemon->host.now = clock_now();
+	if (count == 1) {
+		struct watch *watch = event.data.ptr;
+
+		watch->ready(daemon, watch);
+	}
+	timers_run(&daemon->timers, daemon->host.now);
 }
 
-/* One event at a time: handling one may free the watch that the next would name. */
 static void run(struct daemon *daemon)
 {
 	uint64_t next_check = 0;
 
 	while (!daemon->stopping) {
-		uint64_t now = clock_now(), next = max(timers_next(&daemon->timers), now);
-		struct epoll_event event;
-		int count = epoll_wait(daemon->epoll_fd, &event, 1, DIV_ROUND_UP(next - now, MSEC));
-
-		/* A tick that finds us waiting is the last, so an idle daemon stays asleep. */
-		if (count < 0) {
-			watchdog_stop();
-			continue;
-		}
-		watchdog_start();
-		enter(daemon);
-		if (count == 1) {
-			struct watch *watch = event.data.ptr;
-
-			watch->ready(daemon, watch);
-		}
-		timers_run(&daemon->timers, daemon->host.now);
-		leave(daemon);
-		if (daemon->totals_unwritten)
-			hw_counters_write(daemon);
-		if (now >= next_check) {
+		handle_event(daemon);
+		if (daemon->host.now >= next_check) {
 			devices_check(daemon);
-			next_check = now + CHECK_PERIOD;
+			next_check = daemon->host.now + CHECK_PERIOD;
 		}
 	}
 }
 
+static const struct host_ops host_ops = {
+	.begin_access = threads_begin_access,
+	.end_access = threads_end_access,
+	.nudge = worker_nudge,
+	.retry_commands = sessions_retry,
+	.send_mad = transmit_mad,
+	.flush_mads = transmit_flush_mads,
+};
+
+/* Leaves the workers paused. */
 static int open_everything(struct daemon *daemon)
 {
 	static struct watch mads = { mads_ready }, netlink = { netlink_ready },
@@ -132,16 +127,17 @@ static int open_everything(struct daemon *daemon)
 	daemon->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	err = daemon->epoll_fd < 0 ? -errno
 				   : net_open(&daemon->net, &device_net_ops, &daemon->timers);
-	err = err ?: host_init(&daemon->host, &daemon->net, &daemon->timers);
+	err = err ?: host_init(&daemon->host, &host_ops, &daemon->net, &daemon->timers);
 	err = err ?: ucma_create(&daemon->host);
 	err = err ?: mailbox_open(&daemon->mads, MAD_MAILBOX_SIZE);
 	err = err ?: daemon_watch(daemon, daemon->mads.wake_fd, EPOLLIN | EPOLLET, &mads);
 	err = err ?: daemon_watch(daemon, net_event_fd(&daemon->net), EPOLLIN, &netlink);
 	err = err ?: daemon_watch(daemon, daemon->fds.supervisor, EPOLLIN, &supervisor);
 	while (!err && daemon->worker_count < daemon->options->workers)
-		err = worker_start(daemon);
+		err = worker_create(daemon);
 	err = err ?: watchdog_init();
-	return err ?: sessions_listen(daemon);
+	err = err ?: sessions_init(daemon);
+	return err ?: listener_start(daemon);
 }
 
 static bool start(struct daemon *daemon)
@@ -166,9 +162,8 @@ static bool start(struct daemon *daemon)
 		if (daemon->devices[i].last_error || !daemon->net.ports[i].link.present)
 			return false;
 	daemon->started = true;
-	hw_counters_write(daemon);
-	timer_init(&daemon->publish_timer, publish);
-	timer_arm(&daemon->timers, &daemon->publish_timer, clock_now() + PUBLISH_PERIOD);
+	publisher_start(daemon);
+	host_resume(&daemon->host);
 	return true;
 }
 
@@ -182,18 +177,31 @@ static void announce_ready(const struct options *options, int supervisor)
 		close(options->ready_fd);
 }
 
+/* Peers get their last ACKs and DREQs while the sockets are still there. */
+static void dismiss_clients(struct daemon *daemon)
+{
+	uint64_t deadline = clock_now() + STOP_WAIT;
+
+	daemon_unwatch(daemon, daemon->fds.supervisor);
+	listener_stop(daemon);
+	sessions_close(daemon);
+	while ((!list_empty(&daemon->sessions) || ucma_is_sending(&daemon->host)) &&
+	       clock_now() < deadline)
+		handle_event(daemon);
+	watchdog_stop();
+}
+
 static void stop(struct daemon *daemon)
 {
-	/* Peers get their last ACKs and DREQs while the sockets are still there. */
-	enter(daemon);
-	watchdog_start();
-	sessions_close(daemon);
-	watchdog_stop();
-	leave(daemon);
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
-		worker_join(daemon->workers[i]);
-	ucma_destroy(&daemon->host);
+	dismiss_clients(daemon);
 	devices_close(daemon);
+	if (!list_empty(&daemon->sessions)) {
+		log_line("stopping while an access to a client's memory is stalled");
+		quick_exit(EXIT_SUCCESS);
+	}
+	for (uint32_t i = 0; i < daemon->worker_count; i++)
+		threads_stop(daemon->workers[i]);
+	ucma_destroy(&daemon->host);
 	for (uint32_t i = 0; i < daemon->worker_count; i++)
 		worker_free(daemon->workers[i]);
 	mailbox_close(&daemon->mads);
@@ -203,21 +211,18 @@ static void stop(struct daemon *daemon)
 
 int daemon_main(const struct options *options, const struct inheritance *fds)
 {
-	/* Writers first, or busy workers could keep the control thread out for ever. */
-	static struct daemon daemon = { .world =
-						PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP };
+	static struct daemon daemon;
 
 	daemon.options = options;
 	daemon.fds = *fds;
 	daemon.owner = geteuid();
+	daemon.mad_sender = (struct sender){ .daemon = &daemon, .loss_state = ~options->seed };
 	priority_raise(options->busy_poll);
 	if (!sandbox_drop_privilege(fds->sysfs))
 		return EXIT_FAILURE;
 
-	enter(&daemon);
 	if (!start(&daemon))
 		return EXIT_FAILURE;
-	leave(&daemon);
 	announce_ready(options, fds->supervisor);
 	run(&daemon);
 	stop(&daemon);

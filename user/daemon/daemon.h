@@ -2,49 +2,28 @@
 /*
  * The serving process: one control thread, and workers.
  *
- * There is one lock, `world`. A worker holds it for reading while it runs a batch; the control
- * thread holds it for writing while it does anything at all. So commands need no locks of their
- * own and may touch any worker's state, and workers read what is shared without any.
+ * The control thread owns everything but the workers' lanes. It does its slow work while the
+ * workers run, and pauses a lane only for short work on what that worker uses (verbs/lane.h).
  */
 #ifndef XROCE_DAEMON_DAEMON_H
 #define XROCE_DAEMON_DAEMON_H
 
-#include <pthread.h>
-
 #include "daemon/observe.h"
 #include "daemon/options.h"
-#include "daemon/pace.h"
+#include "daemon/transmit.h"
 #include "net/mailbox.h"
 #include "verbs/client.h"
 #include "verbs/lane.h"
-
-/* The most buffers that a worker takes from one ring or mailbox in a batch. */
-#define RX_BUDGET 128
 
 /* How often the maps and the counters in sysfs are brought up to date. */
 #define PUBLISH_PERIOD (500 * MSEC)
 
 struct daemon;
+struct worker;
 
 /* Something that the control thread waits for. */
 struct watch {
 	void (*ready)(struct daemon *daemon, struct watch *watch);
-};
-
-struct worker {
-	struct lane lane;
-	struct daemon *daemon;
-	uint32_t index;
-	pthread_t thread;
-	struct mailbox mailbox;
-	int timer_fd;
-	uint64_t wakes_at;     /* when timer_fd is set to fire */
-	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
-	bool blocked;	       /* a QP found no room to transmit */
-	bool ring_full;	       /* and that was in a transmit ring */
-	uint64_t tx_full;
-	struct pace pace;
-	uint64_t loss_state;
 };
 
 /* What the daemon adds to a port. */
@@ -61,9 +40,8 @@ struct device {
 	uint64_t explained_at[XROCE_DROP_REASONS];
 
 	uint64_t link_downs;
-	struct xroce_device_totals settled; /* all arrivals, and the rest for destroyed QPs */
 	struct xroce_device_totals totals;
-	bool totals_stale, has_files;
+	bool has_files;
 	uint64_t in_files[32]; /* what hw_counters_write() last wrote */
 };
 
@@ -77,7 +55,6 @@ struct daemon {
 	struct inheritance fds;
 	uid_t owner; /* who started it */
 
-	pthread_rwlock_t world;
 	bool started, stopping;
 	int epoll_fd;
 	struct timers timers;
@@ -86,14 +63,22 @@ struct daemon {
 	struct device devices[XROCE_MAX_DEVICES];
 	struct mailbox mads;
 	struct worker *workers[HOST_MAX_LANES];
-	uint32_t worker_count;
+	uint32_t worker_count, sending_workers;
+	struct sender mad_sender;
 
-	struct list sessions, accounts;
+	struct list accounts;
 	struct watch listener_watch;
-	struct timer listener_timer, publish_timer;
+	struct timer listener_timer;
+
+	struct list sessions;
+	/* Those whose command or closing returned COMMAND_WAITS, and COMMAND_CONTINUES. */
+	struct list waiting, continuing;
+	int retry_fd; /* an eventfd, for the former */
+	struct watch retry_watch;
+	struct timer continue_timer;
 
 	struct observer observer;
-	bool totals_unwritten;
+	struct publisher publisher;
 };
 
 static inline bool daemon_captures(const struct daemon *daemon)
@@ -107,28 +92,12 @@ int daemon_main(const struct options *options, const struct inheritance *fds);
 int daemon_watch(struct daemon *daemon, int fd, uint32_t events, struct watch *watch);
 void daemon_unwatch(struct daemon *daemon, int fd);
 
-/* worker.c */
-int worker_start(struct daemon *daemon);
-/* After daemon->stopping is set and the lock released. */
-void worker_join(struct worker *worker);
-void worker_free(struct worker *worker);
-/* The control thread may have left a worker something to do, or an earlier timer. */
-void worker_nudge(struct worker *worker);
-/* Make a worker wake for a socket. Returns 0 or -errno. */
-int worker_watch_socket(struct worker *worker, int fd);
-
-/* datapath.c */
-extern const struct engine_ops datapath_ops;
-/* Deliver a batch of arrived frames, and return their number. */
-uint32_t datapath_receive(struct worker *worker);
-void datapath_kick(struct worker *worker);
-
 /* device.c */
 extern const struct net_ops device_net_ops;
 void devices_init(struct daemon *daemon);
 /* Give the XDP program its settings. Returns 0 or -errno. */
 int device_configure(struct daemon *daemon, struct device *device);
-/* Notice what netlink does not announce. Called without the lock: the kernel may make it wait. */
+/* Notice what netlink does not announce. */
 void devices_check(struct daemon *daemon);
 void devices_close(struct daemon *daemon);
 
@@ -136,13 +105,13 @@ void devices_close(struct daemon *daemon);
 int rejects_open(struct daemon *daemon, struct device *device);
 void rejects_drain(struct device *device);
 void rejects_close(struct daemon *daemon, struct device *device);
-/* Log a dropped frame, and leave a remark on its QP if worker is NULL or the QP's owner. */
-void rejects_explain(struct daemon *daemon, struct worker *worker, const struct port *port,
+/* Log a dropped frame, and remark on its QP if that is in lane, whose lock the caller has. */
+void rejects_explain(const struct lane *lane, const struct port *port,
 		     enum xroce_drop_reason reason, const uint8_t *data, uint32_t len);
 
-/* session.c */
-int sessions_listen(struct daemon *daemon);
-void sessions_close(struct daemon *daemon);
+/* listener.c: returns 0 or -errno. */
+int listener_start(struct daemon *daemon);
+void listener_stop(struct daemon *daemon);
 
 /* report.c */
 int report_devices(struct daemon *daemon, struct command *cmd);

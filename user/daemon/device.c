@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "daemon/daemon.h"
 #include "daemon/supervisor.h"
+#include "daemon/worker.h"
 #include "net/xsk.h"
 #include "transport/qp.h"
 #include "verbs/ucma.h"
@@ -27,6 +28,34 @@
 static struct daemon *daemon_of(struct net *net)
 {
 	return container_of(net, struct daemon, net);
+}
+
+static void pause_workers(struct net *net)
+{
+	host_pause(&daemon_of(net)->host);
+}
+
+static void resume_workers(struct net *net)
+{
+	host_resume(&daemon_of(net)->host);
+}
+
+/* For those fields of a port that workers read. */
+#define SET_FOR_WORKERS(port, field, value)  \
+	do {                                 \
+		pause_workers((port)->net);  \
+		(port)->field = (value);     \
+		resume_workers((port)->net); \
+	} while (0)
+
+static void close_sockets(struct port *port, uint32_t keep)
+{
+	uint32_t count = port->xsk_count;
+
+	if (count > keep)
+		SET_FOR_WORKERS(port, xsk_count, keep);
+	while (count > keep)
+		xsk_close(port->xsks[--count]);
 }
 
 static uint32_t count_queues(const struct port *port)
@@ -75,23 +104,21 @@ static int open_socket(struct daemon *daemon, struct port *port, uint32_t queue,
 	err = err ?: xsk_open(&xsk, socket_fd, umem_fd, rx_size);
 	if (err)
 		return err;
-	/* Once there are clients, waiting here would stop them all. */
+	/* Once there are clients, waiting here would hold up their commands. */
 	while ((err = bind_best_mode(xsk, port, queue)) == -EBUSY && !daemon->started &&
 	       ++attempts < BUSY_ATTEMPTS)
 		usleep(BUSY_WAIT_US);
 	err = err ?: worker_watch_socket(daemon->workers[queue % daemon->worker_count], xsk->fd);
-	err = err ?: filter_set_socket(&port->filter, queue, xsk->fd);
-	if (err)
+	if (err) {
 		xsk_close(xsk);
-	else
-		port->xsks[port->xsk_count++] = xsk;
+		return err;
+	}
+	port->xsks[queue] = xsk;
+	SET_FOR_WORKERS(port, xsk_count, queue + 1);
+	err = filter_set_socket(&port->filter, queue, xsk->fd);
+	if (err)
+		close_sockets(port, queue);
 	return err;
-}
-
-static void close_sockets(struct port *port, uint32_t keep)
-{
-	while (port->xsk_count > keep)
-		xsk_close(port->xsks[--port->xsk_count]);
 }
 
 static const char *socket_remedy(int err)
@@ -136,8 +163,14 @@ static int update_sockets(struct daemon *daemon, struct device *device)
 
 static void close_maps(struct daemon *daemon, struct device *device)
 {
+	struct filter filter = device->port->filter;
+
+	if (!filter.attached)
+		return;
 	rejects_close(daemon, device);
-	filter_close(&device->port->filter);
+	SET_FOR_WORKERS(device->port, filter, (struct filter){ 0 });
+	totals_leave_filter(daemon, device->port, &filter);
+	filter_close(&filter);
 }
 
 static void drop_program(struct daemon *daemon, struct device *device)
@@ -170,6 +203,7 @@ int device_configure(struct daemon *daemon, struct device *device)
 static int update_program(struct daemon *daemon, struct device *device)
 {
 	struct port *port = device->port;
+	struct filter filter;
 	int err;
 
 	if (port->filter.attached && port->filter.prog_id == port->link.xdp_prog_id)
@@ -177,13 +211,14 @@ static int update_program(struct daemon *daemon, struct device *device)
 	if (port->filter.attached)
 		log_line("%s: the XDP program was removed or replaced", port->link.name);
 	close_maps(daemon, device);
-	err = supervisor_get_filter(daemon->fds.supervisor, port->index, &port->filter);
+	err = supervisor_get_filter(daemon->fds.supervisor, port->index, &filter);
 	if (err) {
 		close_sockets(port, 0);
 		return err;
 	}
-	port->link.xdp_prog_id = port->filter.prog_id;
-	filter_clear(&port->filter);
+	port->link.xdp_prog_id = filter.prog_id;
+	filter_clear(&filter);
+	SET_FOR_WORKERS(port, filter, filter);
 	port_claim_addresses(port);
 	host_fill_filter(&daemon->host, port);
 	err = device_configure(daemon, device) ?: rejects_open(daemon, device);
@@ -205,7 +240,7 @@ static void update_mtu(struct port *port, bool sockets_changed)
 
 	if (mtu == port->active_mtu && !sockets_changed)
 		return;
-	port->active_mtu = mtu;
+	SET_FOR_WORKERS(port, active_mtu, mtu);
 	if (mtu < fits)
 		snprintf(why, sizeof(why), "more needs AF_XDP multi-buffer, from Linux 6.6");
 	else if (mtu < XROCE_MAX_MTU)
@@ -223,7 +258,8 @@ static void set_active(struct daemon *daemon, struct port *port, bool active)
 {
 	bool changed = port->active != active;
 
-	port->active = active;
+	if (changed)
+		SET_FOR_WORKERS(port, active, active);
 	sysfs_write_device(daemon->fds.sysfs, port);
 	if (!changed)
 		return;
@@ -233,7 +269,7 @@ static void set_active(struct daemon *daemon, struct port *port, bool active)
 		log_line("%s: the port is %s", port->name, active ? "active" : "down");
 }
 
-/* Attempts stop the workers, so they become rare. Another's program is left until it goes. */
+/* An attempt can load a program, so they become rare. Another's program is left until it goes. */
 static void plan_retry(struct daemon *daemon, struct device *device)
 {
 	if (!device->last_error || device->last_error == -EEXIST || device->last_error == -EPROTO) {
@@ -290,7 +326,13 @@ static void route_settled(struct net *net, struct route *route)
 	ucma_route_settled(&daemon_of(net)->host, route);
 }
 
-const struct net_ops device_net_ops = { link_changed, gids_changed, route_settled };
+const struct net_ops device_net_ops = {
+	.link_changed = link_changed,
+	.gids_changed = gids_changed,
+	.route_settled = route_settled,
+	.pause_workers = pause_workers,
+	.resume_workers = resume_workers,
+};
 
 void devices_init(struct daemon *daemon)
 {

@@ -15,7 +15,7 @@
 #define UNPOLLED_PATIENCE (2 * SEC)
 /* A QP that has carried on since a remark is held to it for this long. */
 #define REMARK_LIFETIME (60 * SEC)
-/* The workers are stopped while a CQ is searched. */
+/* The workers are paused while a CQ is searched. */
 #define MAX_SEARCHED 16384U
 
 /* A number and its noun, for "%" PRIu64 " thing%s". */
@@ -108,15 +108,20 @@ static bool say_local_peer(const struct patient *p)
 	const struct route *route = p->qp->attr.path.route;
 	uint32_t qpn = p->qp->attr.dest_qpn;
 	const struct verbs_qp *peer = host_find_qp(context_host(p->vqp->ctx), qpn);
+	enum xroce_qp_state state;
 
 	if (!route || !route->local)
 		return false;
-	if (!peer)
+	if (!peer) {
 		say(p, "; this host has no QP %u", qpn);
-	else if (peer->qp.attr.state < XROCE_QPS_RTR || peer->qp.attr.state == XROCE_QPS_ERR)
-		say(p, "; QP %u, on this host, is in %s", qpn, qp_state_name(peer->qp.attr.state));
-	else
+		return true;
+	}
+	lane_pause(peer->ctx->lane);
+	state = peer->qp.attr.state;
+	lane_resume(peer->ctx->lane);
+	if (state >= XROCE_QPS_RTR && state != XROCE_QPS_ERR)
 		return false;
+	say(p, "; QP %u, on this host, is in %s", qpn, qp_state_name(state));
 	return true;
 }
 
@@ -183,7 +188,7 @@ static enum xroce_health check_sends(const struct patient *p)
 	return XROCE_STUCK;
 }
 
-struct backlog {
+struct unpolled {
 	uint32_t count;
 	bool partial;
 	const struct cq *cq; /* that has the oldest */
@@ -191,7 +196,7 @@ struct backlog {
 };
 
 /* The client can write to the ring, but what it makes up there is told only to itself and root. */
-static void search_cq(const struct patient *p, const struct cq *cq, struct backlog *backlog)
+static void search_cq(const struct patient *p, const struct cq *cq, struct unpolled *found)
 {
 	uint32_t unpolled = ring_unpolled(&cq->ring), first = cq->ring.index - unpolled;
 
@@ -203,12 +208,12 @@ static void search_cq(const struct patient *p, const struct cq *cq, struct backl
 		/* Few programs bother to collect what a disconnection flushes. */
 		if (entry->wc.qp_num != qp_number(p->qp) || entry->wc.status == IBV_WC_WR_FLUSH_ERR)
 			continue;
-		if (!backlog->count++ || entry->written_at < backlog->oldest.written_at) {
-			backlog->oldest = *entry;
-			backlog->cq = cq;
+		if (!found->count++ || entry->written_at < found->oldest.written_at) {
+			found->oldest = *entry;
+			found->cq = cq;
 		}
 	}
-	backlog->partial |= unpolled > MAX_SEARCHED;
+	found->partial |= unpolled > MAX_SEARCHED;
 }
 
 static const char *waiting_style(const struct cq *cq)
@@ -223,22 +228,22 @@ static const char *waiting_style(const struct cq *cq)
 
 static enum xroce_health check_completions(const struct patient *p)
 {
-	struct backlog backlog = { 0 };
+	struct unpolled found = { 0 };
 
 	if (p->departing)
 		return XROCE_HEALTHY;
-	search_cq(p, p->vqp->send_cq, &backlog);
+	search_cq(p, p->vqp->send_cq, &found);
 	if (p->vqp->recv_cq != p->vqp->send_cq)
-		search_cq(p, p->vqp->recv_cq, &backlog);
-	if (!backlog.count || age(p, backlog.oldest.written_at) < UNPOLLED_PATIENCE)
+		search_cq(p, p->vqp->recv_cq, &found);
+	if (!found.count || age(p, found.oldest.written_at) < UNPOLLED_PATIENCE)
 		return XROCE_HEALTHY;
 	say(p,
 	    "%s%" PRIu64 " completion%s unpolled for %s (%sa %s, wr_id 0x%" PRIx64
 	    ", in CQ %u); %s",
-	    backlog.partial ? "at least " : "", PLURAL(backlog.count),
-	    since(p, backlog.oldest.written_at).text, backlog.count > 1 ? "the oldest is " : "",
-	    backlog.oldest.wc.opcode & IBV_WC_RECV ? "receive" : "send",
-	    (uint64_t)backlog.oldest.wc.wr_id, backlog.cq->obj.handle, waiting_style(backlog.cq));
+	    found.partial ? "at least " : "", PLURAL(found.count),
+	    since(p, found.oldest.written_at).text, found.count > 1 ? "the oldest is " : "",
+	    found.oldest.wc.opcode & IBV_WC_RECV ? "receive" : "send",
+	    (uint64_t)found.oldest.wc.wr_id, found.cq->obj.handle, waiting_style(found.cq));
 	return XROCE_STUCK;
 }
 

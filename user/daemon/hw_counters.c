@@ -65,5 +65,4 @@ void hw_counters_write(struct daemon *daemon)
 {
 	for (uint32_t i = 0; i < daemon->net.port_count; i++)
 		write_device(daemon->fds.sysfs, &daemon->devices[i]);
-	daemon->totals_unwritten = false;
 }

@@ -80,5 +80,5 @@ int log_queue_start(void)
 	if (err)
 		return -err;
 	log_output = enqueue;
-	return atexit(finish) ? -ENOMEM : 0;
+	return atexit(finish) || at_quick_exit(finish) ? -ENOMEM : 0;
 }

@@ -13,6 +13,7 @@
 
 struct daemon;
 struct device;
+struct filter;
 struct port;
 
 /* A QP that was in trouble when it was destroyed. Programs exit before anyone can ask. */
@@ -27,6 +28,16 @@ struct observer {
 	struct list tracers, captures; /* of struct tap */
 	struct departed departed[MAX_DEPARTED];
 	uint64_t departed_count; /* ever */
+};
+
+/* Passes over all QPs, in slices, that bring the maps, the totals and sysfs up to date. */
+struct publisher {
+	struct timer timer;
+	uint64_t begun, ended, wanted; /* counts of passes; a command waits for the last */
+	uint64_t began_at;
+	uint32_t lane, slot;
+	bool stale;    /* a map has changed with no event on its QP; set by any thread */
+	bool every_qp; /* in this pass, because of that */
 };
 
 /* The daemon's end of a struct xroce_tap, and one of its reader's files. */
@@ -49,9 +60,10 @@ static inline bool may_see(const struct client *asker, uid_t owner)
 }
 
 /* tap.c */
-/* Add a tap to a list, and its file and descriptor to the reply. Returns 0 or -errno. */
-int tap_open(struct tap **out, struct list *taps, uint64_t size, const struct file_type *type,
+/* Make a tap for a list, and add its file and descriptor to the reply. Returns 0 or -errno. */
+int tap_open(struct tap **out, const struct list *taps, uint64_t size, const struct file_type *type,
 	     struct client *client, struct command *cmd);
+/* Workers read the lists, so the caller adds and removes a tap while they are paused. */
 void tap_close(struct tap *tap);
 /* From any thread. */
 void tap_put(struct tap *tap, struct xroce_record *record, const void *tail);
@@ -83,11 +95,16 @@ int why_list(struct daemon *daemon, const struct client *asker, uint32_t positio
 	     struct command *cmd);
 
 /* totals.c */
-void totals_update(struct daemon *daemon);
+void publisher_start(struct daemon *daemon);
+/* From any thread: XDP's counts of arrivals have been corrected. */
+void totals_invalidate(struct daemon *daemon);
+/* A port no longer has this filter, and the next one's counts will start from zero. */
+void totals_leave_filter(struct daemon *daemon, const struct port *port,
+			 const struct filter *filter);
 void totals_qp_destroyed(struct daemon *daemon, struct verbs_qp *qp);
 int totals_report(struct daemon *daemon, uint32_t size, struct command *cmd);
 
-/* hw_counters.c: needs no lock, so that the workers do not wait for the file system. */
+/* hw_counters.c */
 void hw_counters_write(struct daemon *daemon);
 
 #endif

@@ -10,7 +10,7 @@
 #include "verbs/context.h"
 #include "wire/icrc_cause.h"
 
-/* During a capture XDP reports every frame, and a flood must not keep the workers stopped. */
+/* During a capture XDP reports every frame, and a flood must not keep pausing the workers. */
 #define EXPLAIN_GAP   (100 * MSEC)
 #define REJECTS_BATCH 256 /* a ringful */
 
@@ -44,7 +44,7 @@ static void describe(char *text, size_t size, enum xroce_drop_reason reason,
 	}
 }
 
-void rejects_explain(struct daemon *daemon, struct worker *worker, const struct port *port,
+void rejects_explain(const struct lane *lane, const struct port *port,
 		     enum xroce_drop_reason reason, const uint8_t *data, uint32_t len)
 {
 	char text[QP_TEXT_LEN];
@@ -58,8 +58,8 @@ void rejects_explain(struct daemon *daemon, struct worker *worker, const struct 
 	if (verdict != FRAME_OK)
 		return;
 	describe(text, sizeof(text), reason, &frame);
-	qp = host_find_qp(&daemon->host, frame.packet.dest_qpn);
-	if (qp && qp->ctx->port == port && (!worker || qp->ctx->lane == &worker->lane))
+	qp = lane ? lane_find_qp(lane, frame.packet.dest_qpn) : NULL;
+	if (qp && qp->ctx->port == port)
 		qp_remark(&qp->qp, "%s", text);
 	else
 		log_limited("%s: QP %u: %s", port->name, frame.packet.dest_qpn, text);
@@ -78,8 +78,14 @@ static int take_sample(void *arg, void *data, size_t size)
 	capture_drop(daemon, device->port, reason, reject->frame, len, reject->len);
 	if (!daemon_captures(daemon) ||
 	    daemon->host.now >= device->explained_at[reason] + EXPLAIN_GAP) {
+		struct lane *lane = host_find_lane(&daemon->host, reject->qpn);
+
 		device->explained_at[reason] = daemon->host.now;
-		rejects_explain(daemon, NULL, device->port, reason, reject->frame, len);
+		if (lane)
+			lane_pause(lane);
+		rejects_explain(lane, device->port, reason, reject->frame, len);
+		if (lane)
+			lane_resume(lane);
 	}
 	return --device->rejects_budget ? 0 : -EAGAIN;
 }

@@ -57,9 +57,11 @@ int report_qps(struct daemon *daemon, const struct client *client, uint32_t posi
 	struct xroce_qp_info *info = cmd->reply;
 	size_t room = (XROCE_MAX_REPLY - sizeof(struct xroce_reply)) / sizeof(*info), count = 0;
 
+	host_pause(&daemon->host);
 	for (; position < XROCE_MAX_DEVICE_QPS && count < room; position++)
 		if (daemon->host.qps[position])
 			report_qp(daemon->host.qps[position], client, &info[count++]);
+	host_resume(&daemon->host);
 	cmd->value = position < XROCE_MAX_DEVICE_QPS ? position : 0;
 	cmd->reply_len = count * sizeof(*info);
 	return 0;

@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 #include <linux/sockios.h>
 #include <pwd.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <string.h>
@@ -93,6 +94,18 @@ static int allow_if(scmp_filter_ctx filter, const char *name, struct scmp_arg_cm
 				condition);
 }
 
+/* Threads, to replace a stalled one, but no processes. */
+static int allow_threads(scmp_filter_ctx filter)
+{
+	uint32_t arch = seccomp_arch_native();
+	struct scmp_arg_cmp is_thread = SCMP_CMP(arch == SCMP_ARCH_S390 || arch == SCMP_ARCH_S390X,
+						 SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD);
+
+	/* A filter cannot see the flags of clone3(). Given ENOSYS, the C library uses clone(). */
+	return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0)
+		       ?: allow_if(filter, "clone", is_thread);
+}
+
 static int add_rules(scmp_filter_ctx filter)
 {
 	static const int bpf_commands[] = { BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM,
@@ -119,6 +132,7 @@ static int add_rules(scmp_filter_ctx filter)
 	if (!err)
 		err = allow_if(filter, "ioctl", argument_is(1, SIOCETHTOOL));
 	err = err ?: allow_if(filter, "ioctl", argument_is(1, SIOCOUTQ));
+	err = err ?: allow_threads(filter);
 	err = err ?: allow_if(filter, "prlimit64", argument_is(2, 0));		 /* only to read */
 	return err ? err : allow_if(filter, "tgkill", argument_is(0, getpid())); /* abort() */
 }

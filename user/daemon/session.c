@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Clients' connections: who may have one, and serving their requests. */
+#include "daemon/session.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sockios.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,21 +19,38 @@
 #include "verbs/context.h"
 #include "verbs/ucma.h"
 
-#define REFUSED_PER_USER 16
-#define DRAIN_CHECK	 (250 * MSEC)
-#define LISTEN_PAUSE	 (100 * MSEC)
-#define MAX_GROUPS	 1024
+#define DRAIN_CHECK (250 * MSEC)
+
+enum session_state {
+	SESSION_IDLE,
+	SESSION_DEFERRED, /* its request is on one of the daemon's lists */
+	SESSION_CLOSING,
+	SESSION_CLOSED, /* but its last reply is unread */
+};
 
 struct session {
 	struct client client;
-	struct list node;
+	enum session_state state;
+	struct list node, deferred;
 	int fd, pid_fd;
 	struct watch readable, exited;
 	int refusal; /* the errno that HELLO will get */
 	bool greeted;
 	bool gave_descriptors; /* in the last reply */
+	bool closed_in_slices;
 	struct timer drain;
+
+	struct command cmd;
+	uint64_t request[XROCE_MAX_REQUEST / 8];
 };
+
+/* Replies are sent as soon as they are made, so one buffer serves all sessions. */
+static uint64_t reply_buffer[XROCE_MAX_REPLY / 8];
+
+static struct daemon *daemon_of(const struct session *session)
+{
+	return container_of(session->client.host, struct daemon, host);
+}
 
 /*
  * The kernel counts descriptors in flight against their sender, and past RLIMIT_NOFILE would let
@@ -52,7 +72,6 @@ static uint32_t *tally_of(const struct session *session)
 
 static void free_session(struct session *session)
 {
-	client_close_all(&session->client);
 	timer_cancel(session->client.host->timers, &session->drain);
 	--*tally_of(session);
 	account_put(session->client.account);
@@ -69,20 +88,55 @@ static void free_when_drained(struct timer *timer)
 	struct session *session = container_of(timer, struct session, drain);
 	struct host *host = session->client.host;
 
-	if (descriptors_unread(session))
+	if (descriptors_unread(session) && !daemon_of(session)->stopping)
 		timer_arm(host->timers, timer, host->now + DRAIN_CHECK);
 	else
 		free_session(session);
 }
 
-static void close_session(struct daemon *daemon, struct session *session)
+/* Returns false if err is a result. */
+static bool defer(struct session *session, int err)
 {
-	client_close_all(&session->client);
-	daemon_unwatch(daemon, session->fd);
+	struct daemon *daemon = daemon_of(session);
+
+	if (err == COMMAND_WAITS) {
+		list_append(&daemon->waiting, &session->deferred);
+	} else if (err == COMMAND_CONTINUES) {
+		list_append(&daemon->continuing, &session->deferred);
+		timer_arm_by(&daemon->timers, &daemon->continue_timer,
+			     daemon->stopping ? 0 : clock_now() + SLICE_GAP);
+	}
+	return list_linked(&session->deferred);
+}
+
+static void continue_closing(struct session *session)
+{
+	int err = client_close_all(&session->client);
+
+	session->closed_in_slices |= err == COMMAND_CONTINUES;
+	if (defer(session, err))
+		return;
+	/* Its objects lay all over the heap, and free() gives back only the top. */
+	if (session->closed_in_slices)
+		malloc_trim(0);
 	if (session->pid_fd >= 0)
-		daemon_unwatch(daemon, session->pid_fd);
+		daemon_unwatch(daemon_of(session), session->pid_fd);
+	/* Only now, because the library takes this to mean that its rings are left alone. */
 	shutdown(session->fd, SHUT_RDWR);
+	session->state = SESSION_CLOSED;
 	free_when_drained(&session->drain);
+}
+
+static void close_session(struct session *session)
+{
+	if (session->state >= SESSION_CLOSING)
+		return;
+	session->state = SESSION_CLOSING;
+	list_remove(&session->deferred);
+	message_fds_close(&session->cmd.fds_in);
+	daemon_unwatch(daemon_of(session), session->fd);
+	client_abandon(&session->client);
+	continue_closing(session);
 }
 
 static int greet(struct daemon *daemon, struct session *session, uint32_t version,
@@ -147,31 +201,63 @@ static void explain_limit(const struct client *client, int err)
 			    client->pid);
 }
 
-/* Returns false if the session must end. */
-static bool answer(struct daemon *daemon, struct session *session)
+static void send_reply(struct session *session, int err)
 {
-	static uint64_t in[XROCE_MAX_REQUEST / 8], out[XROCE_MAX_REPLY / 8];
-	struct xroce_request *request = (void *)in;
-	struct xroce_reply *reply = (void *)out;
-	struct command cmd = { .body = request->body, .reply = reply->body };
-	ssize_t len = message_receive(session->fd, in, sizeof(in), &cmd.fds_in, MSG_DONTWAIT);
-	int err = len == -EMSGSIZE ? -EMSGSIZE : -EINVAL;
+	struct xroce_reply *reply = (void *)reply_buffer;
+	struct command *cmd = &session->cmd;
+	ssize_t sent;
 
-	if (len == -EAGAIN)
-		return true;
-	if (len >= (ssize_t)sizeof(*request)) {
-		cmd.len = len - sizeof(*request);
-		err = serve(daemon, session, request, &cmd);
-	}
-	message_fds_close(&cmd.fds_in);
+	message_fds_close(&cmd->fds_in);
 	explain_limit(&session->client, err);
-	*reply = (struct xroce_reply){ .error = -err, .value = cmd.value };
-	if ((len <= 0 && len != -EMSGSIZE) ||
-	    message_send(session->fd, reply, sizeof(*reply) + (err ? 0 : cmd.reply_len),
-			 err ? NULL : &cmd.fds_out, MSG_DONTWAIT) < 0)
-		return false;
-	session->gave_descriptors = !err && cmd.fds_out.count;
-	return session->greeted;
+	*reply = (struct xroce_reply){ .error = -err, .value = cmd->value };
+	sent = message_send(session->fd, reply, sizeof(*reply) + (err ? 0 : cmd->reply_len),
+			    err ? NULL : &cmd->fds_out, MSG_DONTWAIT);
+	session->gave_descriptors = sent >= 0 && !err && cmd->fds_out.count;
+	if (sent < 0 || !session->greeted)
+		close_session(session);
+}
+
+/* While its request is deferred, a session is watched only for its end. */
+static bool set_state(struct session *session, enum session_state state)
+{
+	struct epoll_event event = { .events = state == SESSION_IDLE ? EPOLLIN : 0,
+				     .data.ptr = &session->readable };
+	bool changed = session->state != state;
+
+	session->state = state;
+	return !changed ||
+	       !epoll_ctl(daemon_of(session)->epoll_fd, EPOLL_CTL_MOD, session->fd, &event);
+}
+
+static void run_request(struct session *session)
+{
+	int err = serve(daemon_of(session), session, (void *)session->request, &session->cmd);
+	bool deferred = defer(session, err);
+
+	if (!set_state(session, deferred ? SESSION_DEFERRED : SESSION_IDLE))
+		close_session(session);
+	else if (!deferred)
+		send_reply(session, err);
+}
+
+static void read_request(struct session *session)
+{
+	struct xroce_request *request = (void *)session->request;
+	struct xroce_reply *reply = (void *)reply_buffer;
+	struct command *cmd = &session->cmd;
+	ssize_t len;
+
+	*cmd = (struct command){ .body = request->body, .reply = reply->body };
+	len = message_receive(session->fd, request, sizeof(session->request), &cmd->fds_in,
+			      MSG_DONTWAIT);
+	if (len >= (ssize_t)sizeof(*request)) {
+		cmd->len = len - sizeof(*request);
+		run_request(session);
+	} else if (len > 0 || len == -EMSGSIZE) {
+		send_reply(session, len > 0 ? -EINVAL : -EMSGSIZE);
+	} else if (len != -EAGAIN) {
+		close_session(session);
+	}
 }
 
 /* A client waits for each reply, so one that lets them pile up is not playing by the rules. */
@@ -179,43 +265,59 @@ static void session_readable(struct daemon *daemon, struct watch *watch)
 {
 	struct session *session = container_of(watch, struct session, readable);
 
-	if (descriptors_unread(session) || !answer(daemon, session))
-		close_session(daemon, session);
+	if (session->state == SESSION_DEFERRED || descriptors_unread(session))
+		close_session(session);
+	else
+		read_request(session);
 }
 
 /* A child made by a bare clone() can keep the socket open after its parent has gone. */
 static void session_exited(struct daemon *daemon, struct watch *watch)
 {
-	close_session(daemon, container_of(watch, struct session, exited));
+	struct session *session = container_of(watch, struct session, exited);
+
+	session->client.exited = true;
+	daemon_unwatch(daemon, session->pid_fd);
+	close_session(session);
 }
 
-static bool in_group(int fd, const struct ucred *cred, gid_t gid)
+static void resume_first(struct list *deferred)
 {
-	gid_t groups[MAX_GROUPS];
-	socklen_t len = sizeof(groups);
+	struct session *session = list_first(deferred, struct session, deferred);
 
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &len))
-		len = 0;
-	for (size_t i = 0; i < len / sizeof(*groups); i++)
-		if (groups[i] == gid)
-			return true;
-	return cred->gid == gid;
+	list_remove(&session->deferred);
+	if (session->state == SESSION_CLOSING)
+		continue_closing(session);
+	else
+		run_request(session);
 }
 
-static bool is_master(const struct daemon *daemon, uid_t uid)
+static void retry_waiting(struct daemon *daemon, struct watch *watch)
 {
-	return !uid || uid == daemon->owner;
+	size_t count = 0;
+
+	/* Those that must wait again go to the end. */
+	for (struct list *at = daemon->waiting.next; at != &daemon->waiting; at = at->next)
+		count++;
+	while (count--)
+		resume_first(&daemon->waiting);
 }
 
-static bool admitted(const struct daemon *daemon, int fd, const struct ucred *cred)
+/* One slice at a time for all of them together, since this thread may have real-time priority. */
+static void continue_next(struct timer *timer)
 {
-	const struct options *options = daemon->options;
+	struct daemon *daemon = container_of(timer, struct daemon, continue_timer);
 
-	if (is_master(daemon, cred->uid))
-		return true;
-	/* A private daemon is for one command, which may change its user only if that is root. */
-	return options->group ? in_group(fd, cred, options->gid)
-			      : !options->private || !daemon->owner;
+	if (!list_empty(&daemon->continuing))
+		resume_first(&daemon->continuing);
+	if (!list_empty(&daemon->continuing))
+		timer_arm_by(&daemon->timers, timer,
+			     daemon->stopping ? 0 : clock_now() + SLICE_GAP);
+}
+
+void sessions_retry(struct host *host)
+{
+	eventfd_write(container_of(host, struct daemon, host)->retry_fd, 1);
 }
 
 static void read_process_name(struct client *client)
@@ -233,97 +335,57 @@ static void read_process_name(struct client *client)
 	close(fd);
 }
 
-static struct session *create_session(struct daemon *daemon, int fd, const struct ucred *cred)
+bool session_open(struct daemon *daemon, int fd, pid_t pid, struct account *account, int refusal)
 {
-	struct account *account = account_get(&daemon->accounts, cred->uid);
-	struct session *session;
-	int refusal;
+	struct session *session = malloc(sizeof(*session));
 
-	if (!account)
-		return NULL;
-	account->unlimited = is_master(daemon, cred->uid);
-	refusal = !admitted(daemon, fd, cred)		 ? EACCES
-		  : account_has_room_for_client(account) ? 0
-							 : EUSERS;
-	/* A few of the refused stay for long enough to be told so. */
-	session = !refusal || account->refused < REFUSED_PER_USER ? malloc(sizeof(*session)) : NULL;
-	if (!session) {
-		account_put(account);
-		return NULL;
-	}
+	if (!session)
+		return false;
 	*session = (struct session){
 		.client = { .host = &daemon->host,
 			    .account = account,
-			    .pid = cred->pid,
-			    .uid = cred->uid },
+			    .pid = pid,
+			    .uid = account->uid },
 		.fd = fd,
-		.pid_fd = syscall(SYS_pidfd_open, cred->pid, 0), /* fails across pid namespaces */
+		.pid_fd = syscall(SYS_pidfd_open, pid, 0), /* fails across pid namespaces */
 		.readable = { session_readable },
 		.exited = { session_exited },
 		.refusal = refusal,
 	};
 	timer_init(&session->drain, free_when_drained);
+	list_init(&session->deferred);
 	++*tally_of(session);
-	return session;
-}
-
-static void open_session(struct daemon *daemon, int fd)
-{
-	struct ucred cred;
-	socklen_t len = sizeof(cred);
-	struct session *session = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &cred, &len)
-					  ? NULL
-					  : create_session(daemon, fd, &cred);
-
-	if (!session) {
-		close(fd);
-		return;
-	}
 	read_process_name(&session->client);
 	list_append(&daemon->sessions, &session->node);
 	if (daemon_watch(daemon, fd, EPOLLIN, &session->readable) ||
 	    (session->pid_fd >= 0 &&
 	     daemon_watch(daemon, session->pid_fd, EPOLLIN, &session->exited)))
-		close_session(daemon, session);
+		close_session(session);
+	return true;
 }
 
-static void listener_readable(struct daemon *daemon, struct watch *watch)
-{
-	int fd = accept4(daemon->fds.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-
-	if (fd >= 0) {
-		open_session(daemon, fd);
-	} else if (errno != EAGAIN) {
-		/* The connection stays in the queue, and would have us spin. */
-		log_limited("cannot accept a client: %m%s",
-			    errno == EMFILE ? "; raise xroced's `ulimit -n`" : "");
-		daemon_unwatch(daemon, daemon->fds.listener);
-		timer_arm(&daemon->timers, &daemon->listener_timer,
-			  daemon->host.now + LISTEN_PAUSE);
-	}
-}
-
-static void resume_listening(struct timer *timer)
-{
-	struct daemon *daemon = container_of(timer, struct daemon, listener_timer);
-
-	if (daemon_watch(daemon, daemon->fds.listener, EPOLLIN, &daemon->listener_watch))
-		timer_arm(&daemon->timers, timer, daemon->host.now + LISTEN_PAUSE);
-}
-
-int sessions_listen(struct daemon *daemon)
+int sessions_init(struct daemon *daemon)
 {
 	list_init(&daemon->sessions);
-	list_init(&daemon->accounts);
-	timer_init(&daemon->listener_timer, resume_listening);
-	daemon->listener_watch.ready = listener_readable;
-	return daemon_watch(daemon, daemon->fds.listener, EPOLLIN, &daemon->listener_watch);
+	list_init(&daemon->waiting);
+	list_init(&daemon->continuing);
+	timer_init(&daemon->continue_timer, continue_next);
+	daemon->retry_watch.ready = retry_waiting;
+	/* Never read: every write is an edge. */
+	daemon->retry_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (daemon->retry_fd < 0)
+		return -errno;
+	return daemon_watch(daemon, daemon->retry_fd, EPOLLIN | EPOLLET, &daemon->retry_watch);
 }
 
 void sessions_close(struct daemon *daemon)
 {
 	struct session *session;
 
-	list_for_each_safe(session, &daemon->sessions, node)
-		free_session(session);
+	list_for_each_safe(session, &daemon->sessions, node) {
+		if (session->state == SESSION_CLOSED)
+			free_session(session);
+		else
+			close_session(session);
+	}
 }

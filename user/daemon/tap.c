@@ -39,7 +39,7 @@ static int map_queue(struct tap *tap)
 	return 0;
 }
 
-int tap_open(struct tap **out, struct list *taps, uint64_t size, const struct file_type *type,
+int tap_open(struct tap **out, const struct list *taps, uint64_t size, const struct file_type *type,
 	     struct client *client, struct command *cmd)
 {
 	struct tap *tap;
@@ -51,7 +51,6 @@ int tap_open(struct tap **out, struct list *taps, uint64_t size, const struct fi
 	if (!tap)
 		return -ENOMEM;
 	*tap = (struct tap){ .size = size, .lock = PTHREAD_MUTEX_INITIALIZER };
-	list_append(taps, &tap->node);
 	err = map_queue(tap) ?: client_add_file(client, &tap->file, type);
 	if (err) {
 		tap_close(tap);
@@ -65,7 +64,6 @@ int tap_open(struct tap **out, struct list *taps, uint64_t size, const struct fi
 
 void tap_close(struct tap *tap)
 {
-	list_remove(&tap->node);
 	if (tap->shared)
 		munmap(tap->shared, sizeof(*tap->shared) + tap->size);
 	if (tap->fd >= 0)

@@ -6,6 +6,8 @@
 #define TRACE_TAP_SIZE (4 << 20)
 /* The rest is for what happens while the reader sorts the histories. */
 #define HISTORY_ROOM (TRACE_TAP_SIZE / 2)
+/* As many as fit if each has only the three events of being connected. */
+#define HISTORIES_MAX (HISTORY_ROOM / (3 * sizeof(struct xroce_record)))
 
 static void put(struct tap *tap, enum xroce_record_kind kind, uint32_t qpn,
 		const struct trace_event *event, const char *text)
@@ -60,11 +62,29 @@ static bool follows_qp(const struct tap *tap, const struct verbs_qp *qp)
 	return follows(tap, qp_number(&qp->qp), context_client(qp->ctx)->uid);
 }
 
-static void put_histories(struct daemon *daemon, struct tap *tap)
+static uint32_t choose_histories(struct daemon *daemon, const struct tap *tap,
+				 const struct verbs_qp *chosen[HISTORIES_MAX], uint32_t *omitted)
 {
-	struct trace_event end = { .time = daemon->host.now };
-	const struct departed *gone;
 	const struct verbs_qp *qp;
+	uint32_t count = 0;
+
+	*omitted = 0;
+	list_for_each(qp, &daemon->host.qp_list, node) {
+		if (!follows_qp(tap, qp))
+			continue;
+		if (count < HISTORIES_MAX)
+			chosen[count++] = qp;
+		else
+			++*omitted;
+	}
+	return count;
+}
+
+static void put_histories(struct daemon *daemon, struct tap *tap, const struct verbs_qp **qps,
+			  uint32_t count, uint32_t omitted)
+{
+	struct trace_event end = { .time = daemon->host.now, .a = omitted };
+	const struct departed *gone;
 
 	for (uint32_t i = 0; (gone = departed_at(&daemon->observer, i)); i++) {
 		uint32_t qpn = gone->diagnosis.qp.proto.qpn;
@@ -75,9 +95,9 @@ static void put_histories(struct daemon *daemon, struct tap *tap)
 		put(tap, XROCE_RECORD_DESTROYED, qpn, &(struct trace_event){ .time = gone->when },
 		    "");
 	}
-	list_for_each(qp, &daemon->host.qp_list, node) {
-		if (!follows_qp(tap, qp))
-			continue;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct verbs_qp *qp = qps[i];
+
 		if (tap->written < HISTORY_ROOM)
 			put_history(tap, qp_number(&qp->qp), &qp->qp.trace, qp->qp.failure);
 		else
@@ -89,7 +109,8 @@ static void put_histories(struct daemon *daemon, struct tap *tap)
 /* On a worker, or on the control thread. */
 static void on_event(struct engine *engine, const struct qp *qp, const struct trace_event *event)
 {
-	struct daemon *daemon = container_of(engine, struct worker, lane.engine)->daemon;
+	struct daemon *daemon =
+		container_of(container_of(engine, struct lane, engine)->host, struct daemon, host);
 	struct tap *tap;
 
 	list_for_each(tap, &daemon->observer.tracers, node)
@@ -109,23 +130,30 @@ void tracer_qp_destroyed(struct daemon *daemon, const struct verbs_qp *qp)
 
 static void hook_engines(struct daemon *daemon)
 {
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
-		daemon->workers[i]->lane.engine.trace =
+	for (uint32_t i = 0; i < daemon->host.lane_count; i++)
+		daemon->host.lanes[i]->engine.trace =
 			list_empty(&daemon->observer.tracers) ? NULL : on_event;
 }
 
-static void tracer_close(struct file *file)
+static int tracer_close(struct file *file)
 {
 	struct daemon *daemon = container_of(file->client->host, struct daemon, host);
+	struct tap *tap = container_of(file, struct tap, file);
 
-	tap_close(container_of(file, struct tap, file));
+	host_pause(&daemon->host);
+	list_remove(&tap->node);
 	hook_engines(daemon);
+	host_resume(&daemon->host);
+	tap_close(tap);
+	return 0;
 }
 
 int tracer_open(struct daemon *daemon, struct client *client, uint32_t qpn, struct command *cmd)
 {
 	static const struct file_type type = { .close = tracer_close };
+	static const struct verbs_qp *chosen[HISTORIES_MAX];
 	const struct departed *departed;
+	uint32_t count, omitted;
 	const struct verbs_qp *live;
 	struct tap *tap;
 	int err = qpn ? observer_find_qp(daemon, client, qpn, &live, &departed) : 0;
@@ -134,7 +162,12 @@ int tracer_open(struct daemon *daemon, struct client *client, uint32_t qpn, stru
 	if (err)
 		return err;
 	tap->qpn = qpn;
-	put_histories(daemon, tap);
+	/* No event may fall between a history and what follows it, so this is all one pause. */
+	count = choose_histories(daemon, tap, chosen, &omitted);
+	host_pause(&daemon->host);
+	put_histories(daemon, tap, chosen, count, omitted);
+	list_append(&daemon->observer.tracers, &tap->node);
 	hook_engines(daemon);
+	host_resume(&daemon->host);
 	return 0;
 }

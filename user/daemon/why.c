@@ -8,8 +8,6 @@
 
 /* Older departures are told of only to someone who asks for the QP by number. */
 #define DEPARTED_LISTED (600 * SEC)
-/* The workers are stopped meanwhile. */
-#define QPS_PER_REPLY 128
 
 static struct daemon *daemon_of(struct host *host)
 {
@@ -108,10 +106,13 @@ int why_qp(struct daemon *daemon, const struct client *asker, uint32_t qpn, stru
 
 	if (err)
 		return err;
-	if (live)
+	if (live) {
+		lane_pause(live->ctx->lane);
 		examine(live, false, cmd->reply);
-	else
+		lane_resume(live->ctx->lane);
+	} else {
 		recall(daemon, departed, cmd->reply);
+	}
 	cmd->reply_len = sizeof(struct xroce_diagnosis);
 	return 0;
 }
@@ -139,14 +140,16 @@ int why_list(struct daemon *daemon, const struct client *asker, uint32_t positio
 	const uint32_t end = MAX_DEPARTED + XROCE_MAX_DEVICE_QPS;
 	struct xroce_diagnosis *list = cmd->reply;
 	size_t room = (XROCE_MAX_REPLY - sizeof(struct xroce_reply)) / sizeof(*list), count = 0;
+	bool slice_over = false;
 
-	for (uint32_t seen = 0; position < end && count < room && seen < QPS_PER_REPLY;
-	     position++) {
+	host_pause(&daemon->host);
+	for (; position < end && count < room && !slice_over; position++) {
 		if (!diagnose_at(daemon, asker, position, &list[count]))
 			continue;
-		seen++;
 		count += list[count].health != XROCE_HEALTHY;
+		slice_over = host_slice_is_over(&daemon->host);
 	}
+	host_resume(&daemon->host);
 	cmd->value = position < end ? position : 0;
 	cmd->reply_len = count * sizeof(*list);
 	return 0;

@@ -41,7 +41,7 @@ struct letter *mailbox_reserve(struct mailbox *box)
 	pthread_mutex_lock(&box->lock);
 	if (box->tail - box->head < box->size)
 		return &box->letters[box->tail & (box->size - 1)];
-	box->overflows++;
+	counter_inc(&box->overflows);
 	pthread_mutex_unlock(&box->lock);
 	return NULL;
 }
@@ -76,29 +76,26 @@ void mailbox_put(struct mailbox *box, const uint8_t *frame, uint32_t len, uint8_
 	mailbox_commit(box);
 }
 
-uint32_t mailbox_receive(struct mailbox *box, uint32_t budget,
-			 void (*deliver)(void *arg, const struct letter *letter), void *arg)
+bool mailbox_peek(struct mailbox *box, struct letter *copy)
 {
-	uint32_t head, count;
+	const struct letter *letter;
 
 	pthread_mutex_lock(&box->lock);
 	box->asleep = false;
-	head = box->head;
-	count = min(box->tail - head, budget);
+	letter = box->head != box->tail ? &box->letters[box->head & (box->size - 1)] : NULL;
 	pthread_mutex_unlock(&box->lock);
-	if (!count)
-		return 0;
+	if (letter)
+		memcpy(copy, letter, offsetof(struct letter, frame) + letter->len);
+	return letter;
+}
 
-	for (uint32_t i = 0; i < count; i++)
-		deliver(arg, &box->letters[(head + i) & (box->size - 1)]);
-
+void mailbox_consume(struct mailbox *box)
+{
 	pthread_mutex_lock(&box->lock);
-	box->head += count;
 	/* Starting over keeps the few letters in use in the cache, and the rest unallocated. */
-	if (box->head == box->tail)
+	if (++box->head == box->tail)
 		box->head = box->tail = 0;
 	pthread_mutex_unlock(&box->lock);
-	return count;
 }
 
 bool mailbox_try_sleep(struct mailbox *box)

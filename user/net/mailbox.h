@@ -44,9 +44,9 @@ void mailbox_put(struct mailbox *box, const uint8_t *frame, uint32_t len, uint8_
 		 uint8_t flags);
 void mailbox_wake(struct mailbox *box);
 
-/* For the owner. Pass up to budget letters to deliver, and return how many there were. */
-uint32_t mailbox_receive(struct mailbox *box, uint32_t budget,
-			 void (*deliver)(void *arg, const struct letter *letter), void *arg);
+/* For the owner. Copy out the oldest letter, if there is one. It stays until mailbox_consume(). */
+bool mailbox_peek(struct mailbox *box, struct letter *copy);
+void mailbox_consume(struct mailbox *box);
 /* Ask to be woken for the next letter. Returns false if one is already there. */
 bool mailbox_try_sleep(struct mailbox *box);
 

@@ -131,7 +131,8 @@ void net_handle_events(struct net *net)
 	}
 	if (news.links)
 		refresh_or_retry(&net->refresh_timer);
-	/* A routing daemon can change thousands a second, and each look stops the workers. */
+	/* A routing daemon can change thousands a second, and each look costs a query for every
+	 * route. */
 	if (news.routes)
 		timer_arm_by(net->timers, &net->reroute_timer, net->rerouted_at + REROUTE_PAUSE);
 }

@@ -2,8 +2,9 @@
 /*
  * The daemon's picture of its network namespace, kept current over netlink.
  *
- * Only the control thread changes anything here, and only while the workers are stopped, so workers
- * read ports and routes without locks.
+ * Only the control thread changes anything here. It asks the kernel while the workers run, and
+ * pauses them just to store what they read: a port's state, MTU, sockets and filter, and the header
+ * of a route that is in use.
  */
 #ifndef XROCE_NET_NET_H
 #define XROCE_NET_NET_H
@@ -61,6 +62,8 @@ struct net_ops {
 	void (*gids_changed)(struct net *net, struct port *port);
 	/* A route has stopped being ROUTE_PENDING. */
 	void (*route_settled)(struct net *net, struct route *route);
+	void (*pause_workers)(struct net *net);
+	void (*resume_workers)(struct net *net);
 };
 
 struct net {

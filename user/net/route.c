@@ -34,19 +34,37 @@ static void settle(struct route *route, enum route_state state, int error)
 		net->ops->route_settled(net, route);
 }
 
-static void set_destination(struct route *route, const uint8_t mac[ETH_ALEN])
+/* Workers read these two for every packet. */
+static void set_link(struct route *route, struct port *local, struct link_header header)
+{
+	struct net *net = route->port->net;
+
+	if (route->local == local && route->link.len == header.len &&
+	    !memcmp(route->link.bytes, header.bytes, header.len))
+		return;
+	if (route->refs)
+		net->ops->pause_workers(net);
+	route->local = local;
+	route->link = header;
+	if (route->refs)
+		net->ops->resume_workers(net);
+}
+
+static void set_destination(struct route *route, struct port *local, const uint8_t mac[ETH_ALEN])
 {
 	const struct link *link = link_find(route->port->net, route->ifindex);
-	uint8_t *at = route->link.bytes + 2 * ETH_ALEN;
+	struct link_header header = route->link;
+	uint8_t *at = header.bytes + 2 * ETH_ALEN;
 
-	memcpy(route->link.bytes, mac, ETH_ALEN);
+	memcpy(header.bytes, mac, ETH_ALEN);
 	if (link)
-		memcpy(route->link.bytes + ETH_ALEN, link->mac, ETH_ALEN);
+		memcpy(header.bytes + ETH_ALEN, link->mac, ETH_ALEN);
 	if (link && link->vlan_protocol) {
 		push_be(&at, 2, link->vlan_protocol);
 		push_be(&at, 2, link->vlan_id);
 	}
-	route->link.len = at - route->link.bytes;
+	header.len = at - header.bytes;
+	set_link(route, local, header);
 	settle(route, ROUTE_READY, 0);
 }
 
@@ -74,7 +92,7 @@ static void update_neighbour(struct route *route, const struct neighbour *neighb
 	if (route->refs && (!neighbour->known || neighbour->stale) && route->state == ROUTE_READY)
 		ask(route);
 	if (neighbour->known)
-		set_destination(route, neighbour->mac);
+		set_destination(route, NULL, neighbour->mac);
 	else if (route->state == ROUTE_READY)
 		settle(route, ROUTE_PENDING, 0);
 }
@@ -122,19 +140,20 @@ static void look_up(struct route *route)
 {
 	struct net *net = route->port->net;
 	struct neighbour neighbour = { .ifindex = route->ifindex };
+	struct port *local;
 	int index, err;
 
 	route->next_hop = (union xroce_gid){ 0 };
-	route->local = port_find_gid(route->port, &route->dgid, 0) >= 0
-			       ? route->port
-			       : net_find_address(net, &route->dgid, 0, &index);
-	if (route->local || derive_mac(&route->dgid, neighbour.mac)) {
-		set_destination(route, neighbour.mac);
+	local = port_find_gid(route->port, &route->dgid, 0) >= 0
+			? route->port
+			: net_find_address(net, &route->dgid, 0, &index);
+	if (local || derive_mac(&route->dgid, neighbour.mac)) {
+		set_destination(route, local, neighbour.mac);
 		return;
 	}
 	err = find_next_hop(route);
 	if (err) {
-		route->link.len = 0;
+		set_link(route, NULL, (struct link_header){ .len = 0 });
 		settle(route, ROUTE_FAILED, -err);
 		return;
 	}
@@ -142,10 +161,12 @@ static void look_up(struct route *route)
 	neighbour_look_up(net, &neighbour);
 	if (!neighbour.known || neighbour.stale)
 		ask(route);
-	if (neighbour.known)
-		set_destination(route, neighbour.mac);
-	else
+	if (neighbour.known) {
+		set_destination(route, NULL, neighbour.mac);
+	} else {
+		set_link(route, NULL, route->link);
 		settle(route, ROUTE_PENDING, 0);
+	}
 }
 
 static void tick(struct timer *timer)

@@ -13,9 +13,10 @@
 
 #include "base/util.h"
 
-#define XSK_CHUNK     4096U
-#define XSK_TX_SLOTS  256U
-#define XSK_SLOT_SIZE (2 * XSK_CHUNK)
+#define XSK_CHUNK	4096U
+#define XSK_TX_SLOTS	256U
+#define XSK_SLOT_CHUNKS 2U
+#define XSK_SLOT_SIZE	(XSK_SLOT_CHUNKS * XSK_CHUNK)
 
 struct xsk_mode {
 	bool zero_copy, multi_buffer;
@@ -33,8 +34,10 @@ struct xsk {
 
 	struct xsk_ring_cons rx;
 	struct xsk_ring_prod fill;
-	uint32_t joined_len; /* of a frame whose last buffer is still to come */
-	uint8_t joined[XROCE_MAX_FRAME];
+	uint32_t peeked;   /* buffers of the frame that xsk_peek() gave */
+	uint64_t received; /* buffers, ever */
+	/* For each buffer: how many had been received, or were waiting, when it was handed back. */
+	uint64_t *refilled_at;
 
 	pthread_mutex_t tx_lock;
 	struct xsk_ring_prod tx;
@@ -58,9 +61,11 @@ int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size);
 int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, struct xsk_mode mode);
 void xsk_close(struct xsk *xsk);
 
-/* Pass up to budget waiting buffers to deliver, as whole frames. Returns how many there were. */
-uint32_t xsk_receive(struct xsk *xsk, uint32_t budget,
-		     void (*deliver)(void *arg, const uint8_t *frame, uint32_t len), void *arg);
+/* Copy out the oldest frame and return its length, or 0. It stays until xsk_consume(). */
+uint32_t xsk_peek(struct xsk *xsk, uint8_t frame[XROCE_MAX_FRAME]);
+void xsk_consume(struct xsk *xsk);
+/* After some frames have been consumed. */
+void xsk_finish_receiving(struct xsk *xsk);
 /* With preferred busy polling, the driver runs only when asked. */
 void xsk_poll_driver(struct xsk *xsk);
 

@@ -21,7 +21,7 @@
  * from, so a buffer that is handed back at once can occupy two entries.
  */
 #define FILL_RING_SIZE(rx_size) (2 * (rx_size))
-#define TX_RING_SIZE		(2 * XSK_TX_SLOTS)
+#define TX_RING_SIZE		(XSK_SLOT_CHUNKS * XSK_TX_SLOTS)
 /* In copy mode, frames queued further on count against this. The slots are the real limit. */
 #define SEND_BUFFER (8 << 20)
 
@@ -115,16 +115,19 @@ static bool make_rings(struct xsk *xsk)
 			XDP_UMEM_PGOFF_COMPLETION_RING);
 }
 
-static void hand_out_buffers(struct xsk *xsk)
+static bool hand_out_buffers(struct xsk *xsk)
 {
 	uint32_t index = 0;
 
-	xsk_ring_prod__reserve(&xsk->fill, xsk->rx_size, &index);
+	xsk->refilled_at = calloc(xsk->rx_size, sizeof(*xsk->refilled_at));
+	if (!xsk->refilled_at || !xsk_ring_prod__reserve(&xsk->fill, xsk->rx_size, &index))
+		return false;
 	for (uint32_t i = 0; i < xsk->rx_size; i++)
 		*xsk_ring_prod__fill_addr(&xsk->fill, index + i) = (uint64_t)i * XSK_CHUNK;
 	xsk_ring_prod__submit(&xsk->fill, xsk->rx_size);
 	for (uint32_t i = 0; i < XSK_TX_SLOTS; i++)
 		xsk->free_slots[xsk->free_count++] = i;
+	return true;
 }
 
 int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size)
@@ -144,11 +147,12 @@ int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size)
 			 MAP_SHARED | MAP_POPULATE, umem_fd, 0);
 	err = xsk->umem != MAP_FAILED && make_rings(xsk) ? 0 : -errno;
 	close(umem_fd);
+	if (!err && !hand_out_buffers(xsk))
+		err = -ENOMEM;
 	if (err) {
 		xsk_close(xsk);
 		return err;
 	}
-	hand_out_buffers(xsk);
 	*out = xsk;
 	return 0;
 }
@@ -176,5 +180,6 @@ void xsk_close(struct xsk *xsk)
 		munmap(xsk->umem, xsk_umem_size(xsk->rx_size));
 	close(xsk->fd);
 	pthread_mutex_destroy(&xsk->tx_lock);
+	free(xsk->refilled_at);
 	free(xsk);
 }

@@ -8,7 +8,7 @@ void engine_init(struct engine *engine, const struct engine_ops *ops, struct dma
 	memset(engine, 0, sizeof(*engine));
 	engine->ops = ops;
 	engine->dma = dma;
-	engine->max_in_flight = max_in_flight;
+	engine->budget = engine->max_in_flight = max_in_flight;
 	list_init(&engine->responders);
 	list_init(&engine->requesters);
 	list_init(&engine->starved);

@@ -62,6 +62,7 @@ struct engine {
 
 	/* Nothing pauses the sender on a lossy network, so all QPs share a budget of packets. */
 	uint32_t in_flight, max_in_flight;
+	uint32_t budget; /* max_in_flight, unless the driver lowers it while other engines send */
 	struct list charged; /* QPs that have some of it */
 	struct list peers[PEER_BUCKETS];
 
@@ -91,7 +92,7 @@ void engine_resume(struct memory *mem);
 
 static inline bool engine_has_budget(const struct engine *engine)
 {
-	return engine->in_flight < engine->max_in_flight;
+	return engine->in_flight < engine->budget;
 }
 
 static inline bool engine_has_work(const struct engine *engine)

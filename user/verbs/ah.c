@@ -63,31 +63,33 @@ int path_resolve(struct port *port, const struct ib_uverbs_ah_attr *attr, struct
 	return 0;
 }
 
+void uverbs_resolve_ah(struct call *call)
+{
+	const struct ib_uverbs_create_ah *cmd = call->in;
+
+	call->path_error = path_resolve(call->ctx->port, &cmd->attr, &call->path, call->path_fault);
+}
+
 int uverbs_create_ah(struct call *call)
 {
 	const struct ib_uverbs_create_ah *cmd = call->in;
 	struct ib_uverbs_create_ah_resp *resp = call->out;
 	struct rxe_create_ah_resp *driver = call->driver_out;
 	struct pd *pd = context_get(call->ctx, RESOURCE_PD, cmd->pd_handle);
-	char why[QP_TEXT_LEN];
-	struct path path;
 	struct ah *ah;
-	int err;
 
 	if (!pd)
 		return -EINVAL;
-	err = path_resolve(call->ctx->port, &cmd->attr, &path, why);
-	if (err && err != -EINPROGRESS)
+	if (call->path_error && call->path_error != -EINPROGRESS)
 		log_limited("process %d cannot have an address handle %s",
-			    context_client(call->ctx)->pid, why);
-	if (err)
-		return err;
+			    context_client(call->ctx)->pid, call->path_fault);
+	if (call->path_error)
+		return call->path_error;
 	ah = object_create(call->ctx, RESOURCE_AH, sizeof(*ah));
-	if (!ah) {
-		route_put(path.route);
+	if (!ah)
 		return -ENOMEM;
-	}
-	ah->path = path;
+	ah->path = call->path;
+	call->path.route = NULL;
 	ah->pd = pd;
 	pd->obj.users++;
 	resp->ah_handle = ah->obj.handle;

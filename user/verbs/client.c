@@ -101,53 +101,77 @@ struct file *client_file(const struct client *client, uint32_t number, const str
 int client_close_file(struct client *client, uint32_t number)
 {
 	struct file *file = table_get(&client->files, number - 1);
+	int err = file ? file->type->close(file) : -EBADF;
 
-	if (!file)
-		return -EBADF;
-	table_remove(&client->files, number - 1);
-	file->type->close(file);
-	return 0;
+	if (!err)
+		table_remove(&client->files, number - 1);
+	return err;
 }
 
-void client_close_all(struct client *client)
+void client_abandon(struct client *client)
 {
 	struct file *file;
 
-	/* Devices first: the last ACKs of their QPs should leave before any DREQ. */
 	table_for_each(file, &client->files)
-		if (file->type == &context_file_type)
-			client_close_file(client, file->number);
-	table_for_each(file, &client->files)
-		client_close_file(client, file->number);
-	table_free(&client->files);
+		if (file->type->abandon)
+			file->type->abandon(file);
 }
 
-static struct qp *own_qp(const struct client *client, uint32_t qpn)
+/* Those of one type, or with NULL of any. */
+static int close_files(struct client *client, const struct file_type *type, uint64_t deadline)
+{
+	struct file *file;
+
+	table_for_each(file, &client->files) {
+		int err;
+
+		if (type && file->type != type)
+			continue;
+		err = clock_now() < deadline ? client_close_file(client, file->number)
+					     : COMMAND_CONTINUES;
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int client_close_all(struct client *client)
+{
+	uint64_t deadline = clock_now() + SLICE_TIME;
+	/* Devices first: the last ACKs of their QPs should leave before any DREQ. */
+	int err = close_files(client, &context_file_type, deadline)
+			  ?: close_files(client, NULL, deadline);
+
+	if (!err)
+		table_free(&client->files);
+	return err;
+}
+
+/* Returns false if the client has no such QP. */
+static bool add_note(const struct client *client, uint32_t qpn, struct note *note)
 {
 	struct verbs_qp *qp = host_find_qp(client->host, qpn);
 
-	return qp && context_client(qp->ctx) == client ? &qp->qp : NULL;
+	if (!qp || context_client(qp->ctx) != client)
+		return false;
+	note->qp = &qp->qp;
+	notes_add(qp->ctx->lane, note);
+	return true;
 }
 
 void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint32_t detail)
 {
-	struct qp *qp = own_qp(client, qpn);
-
-	if (qp)
-		qp_trace(qp, TRACE_CM, 0, detail, (uintptr_t)text);
+	add_note(client, qpn, &(struct note){ .event = text, .detail = detail });
 }
 
 void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...)
 {
-	struct qp *qp = own_qp(client, qpn);
-	char why[QP_TEXT_LEN];
+	struct note note = { 0 };
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(why, sizeof(why), fmt, args);
+	vsnprintf(note.failure, sizeof(note.failure), fmt, args);
 	va_end(args);
-	if (qp && !qp->failure[0])
-		memcpy(qp->failure, why, sizeof(why));
-	else if (!qp && client->host->connection_failed)
-		client->host->connection_failed(client, why);
+	if (!add_note(client, qpn, &note) && client->host->connection_failed)
+		client->host->connection_failed(client, note.failure);
 }

@@ -34,6 +34,7 @@ struct client {
 	pid_t pid;
 	uid_t uid;
 	char comm[16];
+	bool exited;
 	struct table files;
 	uint64_t used[RESOURCES];
 };
@@ -41,8 +42,11 @@ struct client {
 struct file;
 
 struct file_type {
-	/* The client has closed the file, or gone. */
-	void (*close)(struct file *file);
+	/* The client has closed the file, or gone. Returns 0, COMMAND_WAITS or COMMAND_CONTINUES.
+	 */
+	int (*close)(struct file *file);
+	/* If set: the client has gone, so give up at once what its successor may ask for. */
+	void (*abandon)(struct file *file);
 };
 
 /* Embedded in each kind of file. */
@@ -52,13 +56,18 @@ struct file {
 	uint32_t number;
 };
 
-/* A request being served. A handler returns 0 or -errno. */
+/* No errno: the command has no result yet, and must be run again. */
+#define COMMAND_WAITS	  (-512) /* after host_ops.retry_commands */
+#define COMMAND_CONTINUES (-513) /* after SLICE_GAP */
+
+/* A request being served. A handler returns 0, -errno, or one of the two above. */
 struct command {
 	const void *body; /* 8-byte aligned, and private to the daemon */
 	size_t len;
 	void *reply; /* XROCE_MAX_REPLY - sizeof(struct xroce_reply) bytes, 8-byte aligned */
 	size_t reply_len;
 	uint32_t value;
+	uint64_t progress; /* 0 at first, and kept for the handler from one run to the next */
 	struct message_fds fds_in;  /* closed afterwards, unless the handler lowers count */
 	struct message_fds fds_out; /* stay the handler's */
 };
@@ -75,7 +84,9 @@ int client_add_file(struct client *client, struct file *file, const struct file_
 struct file *client_file(const struct client *client, uint32_t number,
 			 const struct file_type *type);
 int client_close_file(struct client *client, uint32_t number);
-void client_close_all(struct client *client);
+/* The client has gone. After this, call client_close_all() until it returns 0. */
+void client_abandon(struct client *client);
+int client_close_all(struct client *client);
 
 /*
  * Put a line from the connection manager in the trace of one of the client's QPs, if it has that

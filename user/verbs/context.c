@@ -58,7 +58,8 @@ void object_event(struct context *ctx, struct object *obj, enum ibv_event_type e
 	obj->async_events += event_queue_push(&ctx->async, obj->user_handle, event);
 }
 
-static void destroy_objects(struct context *ctx)
+/* Returns false if the slice ended first. */
+static bool destroy_objects(struct context *ctx)
 {
 	/* Users before what they use. */
 	static const struct {
@@ -71,61 +72,96 @@ static void destroy_objects(struct context *ctx)
 		{ RESOURCE_PD, pd_destroy },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		struct table *table = &ctx->objects[kinds[i].kind];
-		struct object *obj;
+	for (; ctx->closing_kind < ARRAY_SIZE(kinds); ctx->closing_kind++) {
+		struct table *table = &ctx->objects[kinds[ctx->closing_kind].kind];
 
-		table_for_each(obj, table)
-			kinds[i].destroy(ctx, obj);
+		while (table->count) {
+			struct object *obj = table_get(table, ctx->closing_handle++);
+
+			if (!obj)
+				continue;
+			kinds[ctx->closing_kind].destroy(ctx, obj);
+			if (host_slice_is_over(context_host(ctx)))
+				return false;
+		}
 		table_free(table);
+		ctx->closing_handle = 0;
 	}
+	return true;
 }
 
-static int attach_to_lane(struct context *ctx, struct host *host)
+static int add_to_lane(struct context *ctx)
+{
+	int index;
+
+	lane_pause(ctx->lane);
+	index = table_add(&ctx->lane->contexts, ctx);
+	lane_resume(ctx->lane);
+	ctx->lane_index = index;
+	return min(index, 0);
+}
+
+static void remove_from_lane(struct context *ctx)
+{
+	lane_pause(ctx->lane);
+	list_remove(&ctx->watched);
+	backlog_clear(&ctx->backlog);
+	table_remove(&ctx->lane->contexts, ctx->lane_index);
+	lane_resume(ctx->lane);
+}
+
+static int attach_to_lane(struct context *ctx)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-	int index = table_add(&host->contexts, ctx), err;
+	int err = add_to_lane(ctx);
 
-	if (index < 0)
-		return index;
-	event.data.u64 = ctx->index = index;
+	if (err)
+		return err;
+	event.data.u64 = ctx->lane_index;
 	/* Never read: every write is an edge, and a client that overflows it stalls itself. */
 	ctx->doorbell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (ctx->doorbell_fd >= 0 &&
-	    !epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_ADD, ctx->doorbell_fd, &event)) {
-		list_init(&ctx->watched);
-		ctx->lane->context_count++;
+	    !epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_ADD, ctx->doorbell_fd, &event))
 		return 0;
-	}
 	err = -errno;
 	if (ctx->doorbell_fd >= 0)
 		close(ctx->doorbell_fd);
-	table_remove(&host->contexts, index);
+	remove_from_lane(ctx);
 	return err;
 }
 
-static void detach_from_lane(struct context *ctx, struct host *host)
+static void detach_from_lane(struct context *ctx)
 {
-	list_remove(&ctx->watched);
-	ctx->lane->context_count--;
 	/* The client's copy would keep it in the set. */
 	epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_DEL, ctx->doorbell_fd, NULL);
 	close(ctx->doorbell_fd);
-	table_remove(&host->contexts, ctx->index);
+	remove_from_lane(ctx);
 }
 
-static void context_close(struct file *file)
+static int context_close(struct file *file)
 {
 	struct context *ctx = container_of(file, struct context, file);
+	int err = context_pause(ctx, false);
+	bool empty;
 
-	destroy_objects(ctx);
+	if (err)
+		return err;
+	empty = destroy_objects(ctx);
+	context_resume(ctx);
+	/* A client that is alive may still poll, and will flush the rings itself. */
+	if (file->client->exited)
+		arena_trim(&ctx->arena);
+	if (!empty)
+		return COMMAND_CONTINUES;
 	key_table_free(&ctx->keys);
-	detach_from_lane(ctx, context_host(ctx));
+	detach_from_lane(ctx);
+	table_remove(&context_host(ctx)->contexts, ctx->index);
 	event_queue_close(&ctx->async);
 	arena_close(&ctx->arena);
-	procmem_close(&ctx->mem);
+	procmem_close(&ctx->procmem);
 	client_uncharge(file->client, RESOURCE_CONTEXT, 1);
 	free(ctx);
+	return 0;
 }
 
 const struct file_type context_file_type = { .close = context_close };
@@ -135,7 +171,7 @@ static struct lane *least_loaded_lane(const struct host *host)
 	struct lane *best = host->lanes[0];
 
 	for (uint32_t i = 1; i < host->lane_count; i++)
-		if (host->lanes[i]->context_count < best->context_count)
+		if (host->lanes[i]->contexts.count < best->contexts.count)
 			best = host->lanes[i];
 	return best;
 }
@@ -154,19 +190,27 @@ static int set_up(struct context *ctx, struct client *client)
 	ctx->doorbell = doorbell->data;
 	ctx->doorbell->asleep = 1;
 	ctx->lane = least_loaded_lane(client->host);
+	list_init(&ctx->watched);
+	backlog_init(&ctx->backlog);
+	context_init_memory(ctx);
 
-	err = event_queue_open(&ctx->async, sizeof(struct ib_uverbs_async_event_desc),
-			       &ctx->lane->engine);
+	err = event_queue_open(&ctx->async, sizeof(struct ib_uverbs_async_event_desc), ctx->lane);
 	if (err)
 		goto close_arena;
-	err = attach_to_lane(ctx, client->host);
+	err = attach_to_lane(ctx);
 	if (err)
 		goto close_events;
+	err = table_add(&client->host->contexts, ctx);
+	if (err < 0)
+		goto detach;
+	ctx->index = err;
 	err = client_add_file(client, &ctx->file, &context_file_type);
 	if (!err)
 		return 0;
 
-	detach_from_lane(ctx, client->host);
+	table_remove(&client->host->contexts, ctx->index);
+detach:
+	detach_from_lane(ctx);
 close_events:
 	event_queue_close(&ctx->async);
 close_arena:
@@ -200,7 +244,7 @@ int context_open(struct client *client, uint32_t device, struct command *cmd)
 		return err;
 	}
 	ctx->port = &net->ports[device];
-	ctx->mem = mem;
+	ctx->procmem = mem;
 	cmd->fds_in.count = 0;
 	cmd->value = ctx->file.number;
 	cmd->fds_out = (struct message_fds){

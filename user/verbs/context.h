@@ -8,10 +8,12 @@
 #include "mem/procmem.h"
 #include "transport/qp.h"
 #include "verbs/arena.h"
+#include "verbs/backlog.h"
 #include "verbs/client.h"
 #include "verbs/events.h"
 #include "verbs/lane.h"
 #include "verbs/ring.h"
+#include "verbs/suspend.h"
 
 /* What ibv_query_device() reports, besides the quotas in client.c. */
 #define MAX_WR		 32767U
@@ -26,17 +28,22 @@ struct context {
 	struct file file;
 	struct port *port;
 	struct lane *lane;
-	uint32_t index; /* in host->contexts */
-	struct procmem mem;
+	uint32_t index, lane_index; /* in host->contexts and lane->contexts */
+	struct procmem procmem;
+	struct memory memory;
+	struct suspension suspension;
+	struct backlog backlog;
 
 	struct arena arena;
 	struct xroce_doorbell *doorbell;
 	int doorbell_fd;
 	struct list watched;
+	uint64_t rang_at; /* lane->batches when work was last posted */
 
 	struct event_queue async;
 	struct key_table keys;
-	struct table objects[RESOURCES]; /* by handle, for the kinds that have one */
+	struct table objects[RESOURCES];       /* by handle, for the kinds that have one */
+	uint32_t closing_kind, closing_handle; /* how far closing it has come */
 };
 
 /* Every object begins with this. */
@@ -104,10 +111,11 @@ struct verbs_qp {
 	uint32_t groups;	       /* attached to */
 
 	struct xroce_qp_stats untallied; /* arrivals that XDP did not count */
-	uint64_t published; /* qp.trace.seen when the maps were last brought up to date */
+	/* What the device's totals include of it, and qp.trace.seen at that time. */
 	struct {
 		uint64_t seen, rx_packets, rx_bytes;
-	} totalled; /* likewise for the device's totals */
+		struct qp_counters counters;
+	} totalled;
 	struct qp qp;
 };
 

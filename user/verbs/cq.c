@@ -14,9 +14,10 @@ static void channel_put(struct channel *channel)
 	free(channel);
 }
 
-static void channel_close(struct file *file)
+static int channel_close(struct file *file)
 {
 	channel_put(container_of(file, struct channel, file));
+	return 0;
 }
 
 static const struct file_type channel_file_type = { .close = channel_close };
@@ -32,7 +33,7 @@ int uverbs_create_comp_channel(struct call *call)
 		return -ENOMEM;
 	channel = calloc(1, sizeof(*channel));
 	err = channel ? event_queue_open(&channel->events, sizeof(struct ib_uverbs_comp_event_desc),
-					 &call->ctx->lane->engine)
+					 call->ctx->lane)
 		      : -ENOMEM;
 	if (err) {
 		free(channel);
@@ -58,7 +59,7 @@ static struct channel *find_channel(const struct context *ctx, uint32_t number)
 	struct file *file = client_file(context_client(ctx), number, &channel_file_type);
 	struct channel *channel = file ? container_of(file, struct channel, file) : NULL;
 
-	return channel && channel->events.engine == &ctx->lane->engine ? channel : NULL;
+	return channel && channel->events.lane == ctx->lane ? channel : NULL;
 }
 
 static int create_cq(struct call *call, const struct ib_uverbs_ex_create_cq *cmd)

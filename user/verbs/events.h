@@ -8,7 +8,7 @@
 
 #include <rdma/ib_user_verbs.h>
 
-#include "transport/engine.h"
+#include "verbs/lane.h"
 
 /* A completion event is the first field alone. */
 typedef struct ib_uverbs_async_event_desc event_record;
@@ -16,7 +16,7 @@ typedef struct ib_uverbs_async_event_desc event_record;
 struct event_queue {
 	int client_fd, daemon_fd;
 	size_t record_size;
-	struct engine *engine;
+	struct lane *lane;
 
 	/* What the socket has no room for, because the client is not reading. */
 	event_record *backlog;
@@ -26,10 +26,10 @@ struct event_queue {
 };
 
 /* Returns 0 or -errno. */
-int event_queue_open(struct event_queue *queue, size_t record_size, struct engine *engine);
+int event_queue_open(struct event_queue *queue, size_t record_size, struct lane *lane);
 void event_queue_close(struct event_queue *queue);
 
-/* Never blocks. Returns false if the event was dropped. */
+/* The rest need the lane's lock. This never blocks. Returns false if the event was dropped. */
 bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type);
 
 /* Of the events pushed for an element, take back the unread; returns how many were read. */

@@ -12,19 +12,48 @@
 /* Those below are special in InfiniBand, or on some NICs. */
 #define FIRST_QPN 17
 
-int host_init(struct host *host, struct net *net, struct timers *timers)
+int host_init(struct host *host, const struct host_ops *ops, struct net *net, struct timers *timers)
 {
-	*host = (struct host){ .net = net, .timers = timers, .next_qpn = FIRST_QPN };
+	*host = (struct host){ .ops = ops, .net = net, .timers = timers, .next_qpn = FIRST_QPN };
 	list_init(&host->qp_list);
 	list_init(&host->groups);
 	host->qps = calloc(XROCE_MAX_DEVICE_QPS, sizeof(*host->qps));
-	return host->qps ? 0 : -ENOMEM;
+	host->qp_lanes = calloc(XROCE_MAX_DEVICE_QPS, sizeof(*host->qp_lanes));
+	return host->qps && host->qp_lanes ? 0 : -ENOMEM;
 }
 
 void host_destroy(struct host *host)
 {
 	table_free(&host->contexts);
 	free(host->qps);
+	free(host->qp_lanes);
+}
+
+void host_pause(struct host *host)
+{
+	for (uint32_t i = 0; i < host->lane_count; i++)
+		lane_request_pause(host->lanes[i]);
+	for (uint32_t i = 0; i < host->lane_count; i++)
+		lane_await_pause(host->lanes[i]);
+}
+
+void host_resume(struct host *host)
+{
+	for (uint32_t i = 0; i < host->lane_count; i++)
+		lane_resume(host->lanes[i]);
+}
+
+bool host_slice_is_over(const struct host *host)
+{
+	return clock_now() - host->now >= SLICE_TIME;
+}
+
+void host_yield(struct host *host)
+{
+	if (!host_slice_is_over(host))
+		return;
+	host_resume(host);
+	host_pause(host);
 }
 
 struct verbs_qp *host_find_qp(const struct host *host, uint32_t qpn)
@@ -79,30 +108,26 @@ void host_read_stats(const struct verbs_qp *qp, struct xroce_qp_stats *stats)
 	stats->rx_bytes += qp->untallied.rx_bytes;
 }
 
-static void publish(struct verbs_qp *qp)
+void host_snapshot_qp(struct verbs_qp *qp, struct qp_snapshot *snapshot)
 {
-	const struct filter *filter = &qp->ctx->port->filter;
-	struct xroce_qp_proto proto;
+	snapshot->qp = qp;
+	host_describe_qp(qp, &snapshot->proto);
+	snapshot->untallied = qp->untallied;
+	if (qp->ctx->port->filter.attached)
+		qp->untallied = (struct xroce_qp_stats){ 0 };
+}
+
+void host_publish(struct qp_snapshot *snapshot)
+{
+	const struct filter *filter = &snapshot->qp->ctx->port->filter;
 
 	if (!filter->attached)
 		return;
-	host_describe_qp(qp, &proto);
-	filter_publish(filter, &proto);
-	if (qp->untallied.rx_packets) {
-		qp->untallied.qpn = proto.qpn;
-		filter_tally(filter, &qp->untallied);
-		qp->untallied = (struct xroce_qp_stats){ 0 };
-	}
-	qp->published = qp->qp.trace.seen;
-}
-
-void host_publish(struct host *host)
-{
-	struct verbs_qp *qp;
-
-	list_for_each(qp, &host->qp_list, node)
-		if (qp->published != qp->qp.trace.seen)
-			publish(qp);
+	filter_publish(filter, &snapshot->proto);
+	snapshot->untallied.qpn = snapshot->proto.qpn;
+	if (snapshot->untallied.rx_packets)
+		filter_tally(filter, &snapshot->untallied);
+	snapshot->untallied = (struct xroce_qp_stats){ 0 };
 }
 
 int host_filter_qp(struct verbs_qp *qp)
@@ -114,10 +139,22 @@ int host_filter_qp(struct verbs_qp *qp)
 		.connected = path->route != NULL,
 	};
 	int err = filter_set_qp(&qp->ctx->port->filter, qp_number(&qp->qp), &entry);
+	struct qp_snapshot snapshot;
 
-	if (!err)
-		publish(qp);
-	return err;
+	if (err)
+		return err;
+	host_snapshot_qp(qp, &snapshot);
+	host_publish(&snapshot);
+	return 0;
+}
+
+static void set_slot(struct host *host, uint32_t qpn, struct verbs_qp *qp)
+{
+	uint32_t slot = qpn % XROCE_MAX_DEVICE_QPS;
+
+	host->qps[slot] = qp;
+	__atomic_store_n(&host->qp_lanes[slot], qp ? qp->ctx->lane->index + 1 : 0,
+			 __ATOMIC_RELAXED);
 }
 
 int host_add_qp(struct host *host, struct verbs_qp *qp)
@@ -126,7 +163,7 @@ int host_add_qp(struct host *host, struct verbs_qp *qp)
 
 	if (err)
 		return err;
-	host->qps[qp_number(&qp->qp) % XROCE_MAX_DEVICE_QPS] = qp;
+	set_slot(host, qp_number(&qp->qp), qp);
 	host->qp_count++;
 	list_append(&host->qp_list, &qp->node);
 	return 0;
@@ -137,7 +174,7 @@ void host_remove_qp(struct host *host, struct verbs_qp *qp)
 	if (host->qp_leaving)
 		host->qp_leaving(host, qp);
 	filter_remove_qp(&qp->ctx->port->filter, qp_number(&qp->qp));
-	host->qps[qp_number(&qp->qp) % XROCE_MAX_DEVICE_QPS] = NULL;
+	set_slot(host, qp_number(&qp->qp), NULL);
 	host->qp_count--;
 	list_remove(&qp->node);
 }
@@ -148,43 +185,30 @@ void host_fill_filter(struct host *host, const struct port *port)
 	int err = filter_set_qp(&port->filter, XROCE_QPN_GSI, &gsi);
 	struct verbs_qp *qp;
 
-	list_for_each(qp, &host->qp_list, node)
+	host_pause(host);
+	list_for_each(qp, &host->qp_list, node) {
 		if (!err && qp->ctx->port == port)
 			err = host_filter_qp(qp);
+		host_yield(host);
+	}
+	host_resume(host);
 	if (err)
 		log_line("%s: cannot tell the XDP program about every QP: %s", port->name,
 			 strerror(-err));
-}
-
-void host_send_mad(struct host *host, const struct route *route, const struct flow *flow,
-		   const uint8_t mad[XROCE_MAD_LEN])
-{
-	struct engine *engine = &host->lanes[0]->engine;
-	struct path path = { *flow, (struct route *)route };
-	struct packet pkt = {
-		.opcode = XROCE_SERVICE_UD | XROCE_SEND_ONLY,
-		.dest_qpn = XROCE_QPN_GSI,
-		.psn = host->gsi_psn++,
-		.qkey = XROCE_QKEY_GSI,
-		.src_qpn = XROCE_QPN_GSI,
-		.len = XROCE_MAD_LEN,
-		.payload = mad,
-	};
-
-	if (!path.flow.src_port)
-		path.flow.src_port =
-			flow_source_port(flow->flow_label, XROCE_QPN_GSI, XROCE_QPN_GSI);
-	engine->ops->transmit(engine, &path, &pkt);
 }
 
 void host_port_event(struct host *host, const struct port *port, uint32_t event)
 {
 	struct context *ctx;
 
-	table_for_each(ctx, &host->contexts)
+	host_pause(host);
+	table_for_each(ctx, &host->contexts) {
 		if (ctx->port == port)
 			event_queue_push(&ctx->async, event == IBV_EVENT_DEVICE_FATAL ? 0 : 1,
 					 event);
+		host_yield(host);
+	}
+	host_resume(host);
 }
 
 void host_port_deleted(struct host *host, const struct port *port)
@@ -192,7 +216,11 @@ void host_port_deleted(struct host *host, const struct port *port)
 	struct verbs_qp *qp;
 
 	host_port_event(host, port, IBV_EVENT_DEVICE_FATAL);
-	list_for_each(qp, &host->qp_list, node)
+	host_pause(host);
+	list_for_each(qp, &host->qp_list, node) {
 		if (qp->ctx->port == port)
 			qp_abort(&qp->qp, "its network interface was deleted");
+		host_yield(host);
+	}
+	host_resume(host);
 }

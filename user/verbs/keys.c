@@ -76,7 +76,6 @@ static void destroy_key(struct context *ctx, enum resource kind, struct object *
 {
 	struct verbs_key *vk = container_of(obj, struct verbs_key, obj);
 
-	dma_flush(ctx->lane->engine.dma);
 	key_remove(&ctx->keys, &vk->key);
 	vk->pd->obj.users--;
 	object_free(ctx, kind, obj);

@@ -30,7 +30,9 @@ static int create_group(struct host *host, struct port *port, const union xroce_
 	}
 	group->port = port;
 	group->gid = *gid;
+	host_pause(host);
 	list_append(&host->groups, &group->node);
+	host_resume(host);
 	host->group_count++;
 	*out = group;
 	return 0;
@@ -41,7 +43,9 @@ static void destroy_if_empty(struct host *host, struct group *group)
 	if (group->qps.count)
 		return;
 	net_leave_group(group->port, 0, &group->gid);
+	host_pause(host);
 	list_remove(&group->node);
+	host_resume(host);
 	host->group_count--;
 	table_free(&group->qps);
 	free(group);
@@ -53,6 +57,16 @@ static int slot_of(const struct group *group, const struct verbs_qp *qp)
 		if (table_get(&group->qps, slot) == qp)
 			return slot;
 	return -1;
+}
+
+static bool add_member(struct group *group, struct verbs_qp *qp)
+{
+	bool added;
+
+	host_pause(context_host(qp->ctx));
+	added = group->qps.count < MAX_GROUP_QPS && table_add(&group->qps, qp) >= 0;
+	host_resume(context_host(qp->ctx));
+	return added;
 }
 
 int uverbs_attach_mcast(struct call *call)
@@ -71,7 +85,7 @@ int uverbs_attach_mcast(struct call *call)
 	if (client_charge(context_client(ctx), RESOURCE_MCAST, 1))
 		return -ENOMEM;
 	err = group ? 0 : create_group(context_host(ctx), ctx->port, &gid, &group);
-	if (!err && (group->qps.count == MAX_GROUP_QPS || table_add(&group->qps, qp) < 0)) {
+	if (!err && !add_member(group, qp)) {
 		destroy_if_empty(context_host(ctx), group);
 		err = -ENOMEM;
 	}
@@ -88,7 +102,9 @@ static int detach(struct group *group, struct verbs_qp *qp)
 
 	if (slot < 0)
 		return -EINVAL;
+	host_pause(context_host(qp->ctx));
 	table_remove(&group->qps, slot);
+	host_resume(context_host(qp->ctx));
 	destroy_if_empty(context_host(qp->ctx), group);
 	client_uncharge(context_client(qp->ctx), RESOURCE_MCAST, 1);
 	qp->groups--;

@@ -78,7 +78,7 @@ static int start_transport(struct verbs_qp *qp, struct qp_config *config)
 		return qpn;
 	config->ops = &verbs_qp_ops;
 	config->engine = &ctx->lane->engine;
-	config->mem = &ctx->mem.memory;
+	config->mem = &ctx->memory;
 	config->keys = (struct key_scope){ &ctx->keys, qp->pd, qpn };
 	config->recv_pd = qp->srq ? qp->srq->pd : qp->pd;
 	err = qp_init(&qp->qp, config);
@@ -165,7 +165,11 @@ void verbs_qp_destroy(struct context *ctx, struct object *obj)
 {
 	struct verbs_qp *qp = container_of(obj, struct verbs_qp, obj);
 
-	group_detach_all(qp);
+	if (qp->groups) {
+		context_release_lane(ctx);
+		group_detach_all(qp);
+		context_reacquire_lane(ctx);
+	}
 	qp_destroy(&qp->qp);
 	host_remove_qp(context_host(ctx), qp);
 	if (qp->qp.attr.path.route)

@@ -28,9 +28,10 @@ static struct qp_attr convert(const struct ib_uverbs_modify_qp *cmd)
 	};
 }
 
-static int resolve_dest(struct verbs_qp *qp, const struct ib_uverbs_qp_dest *dest,
-			enum xroce_qp_state to, struct path *path)
+void uverbs_resolve_qp(struct call *call)
 {
+	const struct ib_uverbs_modify_qp *cmd = call->in;
+	const struct ib_uverbs_qp_dest *dest = &cmd->dest;
 	struct ib_uverbs_ah_attr attr = {
 		.grh = {
 			.flow_label = dest->flow_label,
@@ -41,21 +42,30 @@ static int resolve_dest(struct verbs_qp *qp, const struct ib_uverbs_qp_dest *des
 		.is_global = dest->is_global,
 		.port_num = dest->port_num,
 	};
-	union xroce_gid dgid = gid_from_bytes(dest->dgid);
-	char why[QP_TEXT_LEN];
-	int err;
+
+	if (!(cmd->attr_mask & IBV_QP_AV))
+		return;
+	memcpy(attr.grh.dgid, dest->dgid, sizeof(attr.grh.dgid));
+	call->path_error = path_resolve(call->ctx->port, &attr, &call->path, call->path_fault);
+}
+
+static int check_path(struct verbs_qp *qp, const struct call *call, enum xroce_qp_state to)
+{
+	const struct ib_uverbs_modify_qp *cmd = call->in;
+	union xroce_gid dgid = gid_from_bytes(cmd->dest.dgid);
 
 	if (gid_is_multicast(&dgid))
 		return qp_refuse_modify(&qp->qp, to, -EINVAL,
 					"IBV_QP_AV: only UD can use multicast");
-	memcpy(attr.grh.dgid, dest->dgid, sizeof(attr.grh.dgid));
-	err = path_resolve(qp->ctx->port, &attr, path, why);
-	return err && err != -EINPROGRESS ? qp_refuse_modify(&qp->qp, to, err, "IBV_QP_AV %s", why)
-					  : err;
+	if (call->path_error && call->path_error != -EINPROGRESS)
+		return qp_refuse_modify(&qp->qp, to, call->path_error, "IBV_QP_AV %s",
+					call->path_fault);
+	return call->path_error;
 }
 
 /* The attributes that belong to the device rather than the transport. */
-static int check_device_attrs(struct verbs_qp *qp, const struct call *call, struct qp_attr *attr)
+static int check_device_attrs(struct verbs_qp *qp, const struct call *call,
+			      const struct qp_attr *attr)
 {
 	const struct ib_uverbs_modify_qp *cmd = call->in;
 	enum xroce_qp_state to = cmd->attr_mask & IBV_QP_STATE ? attr->state : qp->qp.attr.state;
@@ -73,7 +83,7 @@ static int check_device_attrs(struct verbs_qp *qp, const struct call *call, stru
 			&qp->qp, to, -EPERM,
 			"IBV_QP_QKEY 0x%x is a controlled Q_Key, which needs CAP_NET_RAW",
 			cmd->qkey);
-	return cmd->attr_mask & IBV_QP_AV ? resolve_dest(qp, &cmd->dest, to, &attr->path) : 0;
+	return cmd->attr_mask & IBV_QP_AV ? check_path(qp, call, to) : 0;
 }
 
 /* Other devices accept this too, and programs that send only short messages rely on it. */
@@ -98,6 +108,7 @@ int uverbs_modify_qp(struct call *call)
 
 	if (!qp)
 		return -EINVAL;
+	attr.path = call->path;
 	err = qp_check_modify(&qp->qp, &attr, cmd->attr_mask);
 	if (!err)
 		err = check_device_attrs(qp, call, &attr);
@@ -106,11 +117,9 @@ int uverbs_modify_qp(struct call *call)
 
 	old = qp->qp.attr.path.route;
 	err = qp_modify(&qp->qp, &attr, cmd->attr_mask);
-	if (err) {
-		if (attr.path.route)
-			route_put(attr.path.route);
+	if (err)
 		return err;
-	}
+	call->path.route = NULL;
 	if (old && (attr.path.route || !qp->qp.attr.path.route))
 		route_put(old);
 	if (attr.path.route) {

@@ -128,7 +128,7 @@ int ucma_create(struct host *host)
 		return -ENOMEM;
 	ucma->host = host;
 	list_init(&ucma->resolving);
-	list_init(&ucma->held);
+	mad_queue_init(&ucma->mads, host, &ucma->cm);
 	cm_init(&ucma->cm, &cm_ops, host->timers, &host->now);
 	host->ucma = ucma;
 	return 0;
@@ -140,12 +140,17 @@ void ucma_destroy(struct host *host)
 
 	if (!ucma)
 		return;
-	ucma_release_held(ucma, NULL);
+	mad_queue_clear(&ucma->mads);
 	cm_cleanup(&ucma->cm);
 	table_free(&ucma->ids);
 	table_free(&ucma->joins);
 	free(ucma);
 	host->ucma = NULL;
+}
+
+bool ucma_is_sending(const struct host *host)
+{
+	return host->ucma->mads.timer.armed;
 }
 
 bool ucma_qpn_is_offered(struct host *host, uint32_t qpn)
@@ -157,7 +162,7 @@ void ucma_route_settled(struct host *host, struct route *route)
 {
 	struct ucma_id *id;
 
-	ucma_release_held(host->ucma, route);
+	mad_queue_route_settled(&host->ucma->mads, route);
 	list_for_each_safe(id, &host->ucma->resolving, resolving)
 		if (id->route == route)
 			ucma_resolve_continue(id);

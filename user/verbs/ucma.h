@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The kernel's side of librdmacm. Everything runs on the control thread, with workers stopped. */
+/* The kernel's side of librdmacm. Everything runs on the control thread, and pauses no worker. */
 #ifndef XROCE_VERBS_UCMA_H
 #define XROCE_VERBS_UCMA_H
 
@@ -18,6 +18,8 @@ int ucma_command(struct client *client, uint32_t file, struct command *cmd);
 void ucma_receive(struct host *host, struct port *port, const struct flow *flow,
 		  const uint8_t mad[XROCE_MAD_LEN]);
 
+/* Whether messages are waiting for their turn to be sent. */
+bool ucma_is_sending(const struct host *host);
 /* Whether a connection has offered this QP number to a peer. */
 bool ucma_qpn_is_offered(struct host *host, uint32_t qpn);
 

@@ -8,23 +8,40 @@
 
 #define MAX_ACK_TIMEOUT 31
 
-static void close_channel(struct file *file)
+static void abandon_channel(struct file *file)
 {
 	struct ucma_channel *channel = container_of(file, struct ucma_channel, file);
 	struct ucma_id *id;
 
-	/* First the unread requests, whose ids go with them. */
 	list_for_each(id, &channel->ids, node)
-		ucma_withdraw_events(id, NULL);
-	list_for_each_safe(id, &channel->ids, node)
-		ucma_free_id(id);
+		if (id->cm)
+			cm_release_port(id->cm);
+}
+
+static int close_channel(struct file *file)
+{
+	struct ucma_channel *channel = container_of(file, struct ucma_channel, file);
+	uint64_t deadline = clock_now() + SLICE_TIME;
+
+	while (!list_empty(&channel->ids)) {
+		/* First the unread requests, whose ids go with them. */
+		if (!list_empty(&channel->events))
+			ucma_withdraw_events(
+				list_first(&channel->events, struct ucma_event, on_channel)->id,
+				NULL);
+		else
+			ucma_free_id(list_first(&channel->ids, struct ucma_id, node));
+		if (clock_now() >= deadline)
+			return COMMAND_CONTINUES;
+	}
 	close(channel->client_end);
 	close(channel->daemon_end);
 	client_uncharge(file->client, RESOURCE_CHANNEL, 1);
 	free(channel);
+	return 0;
 }
 
-static const struct file_type channel_type = { .close = close_channel };
+static const struct file_type channel_type = { .close = close_channel, .abandon = abandon_channel };
 
 struct ucma_channel *ucma_find_channel(const struct client *client, uint32_t file)
 {

@@ -7,6 +7,7 @@
 
 #include "cm/cm.h"
 #include "net/route.h"
+#include "verbs/mad_queue.h"
 #include "verbs/ucma.h"
 
 struct ucma {
@@ -14,8 +15,7 @@ struct ucma {
 	struct cm cm;
 	struct table ids, joins;
 	struct list resolving; /* ids that wait for a neighbour */
-	struct list held;      /* MADs that do */
-	uint32_t held_count;
+	struct mad_queue mads;
 	uint64_t stranger_window_end;
 	uint32_t stranger_routes;
 };
@@ -178,8 +178,6 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 		  const struct cm_msg *msg);
 void ucma_on_received(struct cm_id *cm_id, const struct cm_msg *msg);
 void ucma_trace_received(struct ucma_id *id, uint32_t qpn, enum cm_kind kind, uint32_t detail);
-/* Send or drop the MADs that wait for a route; with NULL, all of them. */
-void ucma_release_held(struct ucma *ucma, const struct route *route);
 
 /* ucma_mcast.c */
 void ucma_free_join(struct ucma_join *join);

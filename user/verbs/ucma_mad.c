@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* MADs between the connection manager and the network. */
-#include <stdlib.h>
-
 #include "base/log.h"
 #include "verbs/ucma_internal.h"
 
-#define MAX_HELD_MADS 1024
 /* How many routes a second may be made for peers that no client has asked for or accepted. */
 #define STRANGER_ROUTES 64
-
-struct held_mad {
-	struct list node;
-	struct route *route;
-	struct flow flow;
-	uint8_t mad[XROCE_MAD_LEN];
-};
 
 #define TRACE_TEXTS(kind) [CM_##kind] = { "CM " #kind " sent", "CM " #kind " received" }
 
@@ -75,64 +65,28 @@ static struct route *find_route(struct ucma *ucma, const struct cm_path *path, b
 	return route_get(port, gid_index, &path->dgid, &route) ? NULL : route;
 }
 
-/* Takes over the reference to the route. A MAD that cannot wait is lost, as any may be. */
-static void transmit(struct ucma *ucma, const struct held_mad *mad)
-{
-	struct held_mad *held = NULL;
-
-	if (mad->route->state == ROUTE_PENDING && ucma->held_count < MAX_HELD_MADS)
-		held = malloc(sizeof(*held));
-	if (held) {
-		*held = *mad;
-		list_append(&ucma->held, &held->node);
-		ucma->held_count++;
-	} else {
-		host_send_mad(ucma->host, mad->route, &mad->flow, mad->mad);
-		route_put(mad->route);
-	}
-}
-
 void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path,
 		  const struct cm_msg *msg)
 {
 	struct ucma *ucma = ucma_of(cm);
-	struct held_mad mad = {
-		.flow = {
-			.sgid = path->sgid,
-			.dgid = path->dgid,
-			.flow_label = path->flow_label,
-			.src_port = flow_source_port(path->flow_label, XROCE_QPN_GSI, XROCE_QPN_GSI),
-			.traffic_class = path->traffic_class & ~ECN_MASK,
-			.hop_limit = path->hop_limit,
-		},
+	struct flow flow = {
+		.sgid = path->sgid,
+		.dgid = path->dgid,
+		.flow_label = path->flow_label,
+		.src_port = flow_source_port(path->flow_label, XROCE_QPN_GSI, XROCE_QPN_GSI),
+		.traffic_class = path->traffic_class & ~ECN_MASK,
+		.hop_limit = path->hop_limit,
 	};
+	struct route *route;
 
 	if (!cm_id)
 		log_refusal(path, msg);
 	else if (cm_id->owner)
 		client_trace_cm(ucma_client(cm_id->owner), cm_id->qp.qpn,
 				trace_texts[msg->kind].sent, msg->reason);
-	mad.route = find_route(ucma, path, is_stranger(cm_id));
-	if (!mad.route)
-		return;
-	cm_encode(mad.mad, msg);
-	transmit(ucma, &mad);
-}
-
-void ucma_release_held(struct ucma *ucma, const struct route *route)
-{
-	struct held_mad *held;
-
-	list_for_each_safe(held, &ucma->held, node) {
-		if (route && held->route != route)
-			continue;
-		if (route)
-			host_send_mad(ucma->host, route, &held->flow, held->mad);
-		route_put(held->route);
-		list_remove(&held->node);
-		ucma->held_count--;
-		free(held);
-	}
+	route = find_route(ucma, path, is_stranger(cm_id));
+	if (route)
+		mad_queue_add(&ucma->mads, cm_id, &(struct path){ flow, route }, msg);
 }
 
 void ucma_receive(struct host *host, struct port *port, const struct flow *flow,

@@ -4,10 +4,21 @@
 
 #include <errno.h>
 
+#include "net/route.h"
+
 #define MAX_RESPONSE 1024
+
+/* What stands still while a handler runs. */
+enum exclusion {
+	PAUSES_LANE,   /* for work that is short, whatever the client asks */
+	HOLDS_CONTEXT, /* for longer work, which leaves the engine alone */
+	CONCURRENT,    /* nothing, since no worker touches what it does */
+};
 
 struct verb {
 	uverbs_handler *handle;
+	void (*resolve)(struct call *call); /* first, and with nothing paused */
+	enum exclusion exclusion;
 	uint16_t in_size, out_size, driver_out_size;
 	bool after_posts; /* it must not overtake work requests posted before it */
 };
@@ -18,31 +29,33 @@ struct verb {
 #define VERB(NAME, name, ...) [IB_USER_VERBS_CMD_##NAME] = { uverbs_##name, IN(name), __VA_ARGS__ }
 
 static const struct verb plain_verbs[] = {
-	VERB(GET_CONTEXT, get_context, OUT(get_context)),
-	VERB(QUERY_DEVICE, query_device, OUT(query_device)),
-	VERB(QUERY_PORT, query_port, OUT(query_port)),
-	VERB(ALLOC_PD, alloc_pd, OUT(alloc_pd)),
-	VERB(DEALLOC_PD, dealloc_pd),
+	VERB(GET_CONTEXT, get_context, OUT(get_context), .exclusion = CONCURRENT),
+	VERB(QUERY_DEVICE, query_device, OUT(query_device), .exclusion = CONCURRENT),
+	VERB(QUERY_PORT, query_port, OUT(query_port), .exclusion = CONCURRENT),
+	VERB(ALLOC_PD, alloc_pd, OUT(alloc_pd), .exclusion = CONCURRENT),
+	VERB(DEALLOC_PD, dealloc_pd, .exclusion = CONCURRENT),
 	VERB(REG_MR, reg_mr, OUT(reg_mr)),
 	VERB(DEREG_MR, dereg_mr, .after_posts = true),
 	VERB(ALLOC_MW, alloc_mw, OUT(alloc_mw)),
 	VERB(DEALLOC_MW, dealloc_mw, .after_posts = true),
-	VERB(CREATE_COMP_CHANNEL, create_comp_channel, OUT(create_comp_channel)),
-	VERB(CREATE_CQ, create_cq, OUT(create_cq), DRIVER(create_cq)),
-	VERB(RESIZE_CQ, resize_cq, OUT(resize_cq), DRIVER(resize_cq), .after_posts = true),
+	VERB(CREATE_COMP_CHANNEL, create_comp_channel, OUT(create_comp_channel),
+	     .exclusion = CONCURRENT),
+	VERB(CREATE_CQ, create_cq, OUT(create_cq), DRIVER(create_cq), .exclusion = CONCURRENT),
+	VERB(RESIZE_CQ, resize_cq, OUT(resize_cq), DRIVER(resize_cq), .after_posts = true,
+	     .exclusion = HOLDS_CONTEXT),
 	VERB(DESTROY_CQ, destroy_cq, OUT(destroy_cq)),
 	VERB(CREATE_QP, create_qp, OUT(create_qp), DRIVER(create_qp)),
-	VERB(MODIFY_QP, modify_qp, .after_posts = true),
+	VERB(MODIFY_QP, modify_qp, .resolve = uverbs_resolve_qp, .after_posts = true),
 	VERB(QUERY_QP, query_qp, OUT(query_qp)),
 	VERB(DESTROY_QP, destroy_qp, OUT(destroy_qp), .after_posts = true),
-	VERB(CREATE_SRQ, create_srq, OUT(create_srq), DRIVER(create_srq)),
-	VERB(MODIFY_SRQ, modify_srq),
+	VERB(CREATE_SRQ, create_srq, OUT(create_srq), DRIVER(create_srq), .exclusion = CONCURRENT),
+	VERB(MODIFY_SRQ, modify_srq, .exclusion = HOLDS_CONTEXT),
 	VERB(QUERY_SRQ, query_srq, OUT(query_srq)),
 	VERB(DESTROY_SRQ, destroy_srq, OUT(destroy_srq)),
-	VERB(CREATE_AH, create_ah, OUT(create_ah), DRIVER(create_ah)),
+	VERB(CREATE_AH, create_ah, OUT(create_ah), DRIVER(create_ah), .resolve = uverbs_resolve_ah),
 	VERB(DESTROY_AH, destroy_ah, .after_posts = true),
-	VERB(ATTACH_MCAST, attach_mcast),
-	VERB(DETACH_MCAST, detach_mcast),
+	VERB(ATTACH_MCAST, attach_mcast, .exclusion = HOLDS_CONTEXT),
+	VERB(DETACH_MCAST, detach_mcast, .exclusion = HOLDS_CONTEXT),
 };
 
 /* Extended structures grow over time. These are the least that any library sends or takes. */
@@ -50,11 +63,13 @@ static const struct verb extended_verbs[] = {
 	[IB_USER_VERBS_EX_CMD_QUERY_DEVICE] = { uverbs_ex_query_device, IN(ex_query_device),
 						.out_size = offsetof(
 							struct ib_uverbs_ex_query_device_resp,
-							odp_caps) },
+							odp_caps),
+						.exclusion = CONCURRENT },
 	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = { uverbs_ex_create_cq,
 					     .in_size =
 						     offsetof(struct ib_uverbs_ex_create_cq, flags),
-					     OUT(ex_create_cq), DRIVER(create_cq) },
+					     OUT(ex_create_cq), DRIVER(create_cq),
+					     .exclusion = CONCURRENT },
 	[IB_USER_VERBS_EX_CMD_CREATE_QP] = { uverbs_ex_create_qp,
 					     .in_size = offsetof(struct ib_uverbs_ex_create_qp,
 								 rwq_ind_tbl_handle),
@@ -105,6 +120,24 @@ static int measure(const struct command *cmd, const struct verb *verb, struct la
 	return 0;
 }
 
+static int run_handler(const struct verb *verb, struct call *call)
+{
+	int err;
+
+	if (verb->exclusion == CONCURRENT)
+		return verb->handle(call);
+	err = context_pause(call->ctx, verb->after_posts);
+	if (err)
+		return err;
+	if (verb->exclusion == HOLDS_CONTEXT)
+		context_release_lane(call->ctx);
+	err = verb->handle(call);
+	if (verb->exclusion == HOLDS_CONTEXT)
+		context_reacquire_lane(call->ctx);
+	context_resume(call->ctx);
+	return err;
+}
+
 int uverbs_command(struct client *client, uint32_t number, struct command *cmd)
 {
 	struct file *file = client_file(client, number, &context_file_type);
@@ -130,9 +163,11 @@ int uverbs_command(struct client *client, uint32_t number, struct command *cmd)
 	call.ctx = container_of(file, struct context, file);
 	call.out_room = layout.out_room;
 	call.driver_out = (char *)cmd->reply + layout.out_room;
-	if (verb->after_posts)
-		lane_catch_up(call.ctx);
-	err = verb->handle(&call);
+	if (verb->resolve)
+		verb->resolve(&call);
+	err = run_handler(verb, &call);
+	if (call.path.route)
+		route_put(call.path.route);
 	arena_trim(&call.ctx->arena);
 	return err;
 }

@@ -13,9 +13,18 @@ struct call {
 	void *out;
 	size_t out_room; /* for an extended command: how much of out the library knows about */
 	void *driver_out;
+
+	/* The command's address vector. A handler that keeps the route sets it to NULL here. */
+	struct path path;
+	int path_error;
+	char path_fault[QP_TEXT_LEN];
 };
 
 typedef int uverbs_handler(struct call *call);
+
+/* These fill in the call's path, which can mean asking the kernel. */
+void uverbs_resolve_ah(struct call *call);
+void uverbs_resolve_qp(struct call *call);
 
 /* device.c */
 uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_ex_query_device, uverbs_query_port;
