@@ -6,6 +6,13 @@ import json
 from .capture import Capture
 
 SCALE = 100_000
+ROCE = "udp dport 4791"
+SLOW_CLASS = "1:1"
+
+
+def chance(percent):
+    """An nftables match for a random share of the frames."""
+    return f"numgen random mod {SCALE} < {round(percent * SCALE / 100)}" if percent < 100 else ""
 
 
 class Bridge:
@@ -24,13 +31,11 @@ class Bridge:
         self.host.lab.veth(host, self.host, (interface, port), **link)
         self.host.configure(f"link set {port} master br0")
 
-    def fault(self, action, percent=100, match="udp dport 4791"):
+    def fault(self, action, percent=100, match=ROCE):
         """Apply an nftables statement to a random share of the frames."""
-        chance = f"numgen random mod {SCALE} < {round(percent * SCALE / 100)}"
         self.host.run(["nft", "add table bridge faults; "
                        "add chain bridge faults frames { type filter hook forward priority 0; }; "
-                       f"add rule bridge faults frames {match} {chance if percent < 100 else ''} "
-                       f"counter {action}"])
+                       f"add rule bridge faults frames {match} {chance(percent)} counter {action}"])
 
     def drop(self, percent=100, **options):
         self.fault("drop", percent, **options)
@@ -42,6 +47,28 @@ class Bridge:
 
     def mark_congestion(self, percent=100, **options):
         self.fault("ip ecn set ce", percent, **options)
+
+    def duplicate(self, source, destination, percent=100):
+        """Only the netdev family can copy a frame."""
+        port = self.ports[source]
+        self.host.run(["nft", "add table netdev faults; "
+                       f"add chain netdev faults {port} "
+                       f"{{ type filter hook ingress device {port} priority 0; }}; "
+                       f"add rule netdev faults {port} {ROCE} {chance(percent)} "
+                       f"counter dup to {self.ports[destination]}"])
+
+    def reorder(self, host, percent, rate="5mbit"):
+        """Put a share of the frames towards a host in a slow queue, which the rest overtake."""
+        port = self.ports[host]
+        self.host.run(f"tc qdisc replace dev {port} root handle 1: htb")
+        self.host.run(f"tc class add dev {port} parent 1: classid {SLOW_CLASS} "
+                      f"htb rate {rate} burst 1 cburst 1")
+        self.fault(f"meta priority set {SLOW_CLASS}", percent, f"oifname {port} {ROCE}")
+
+    def delays(self, host):
+        """How often reorder() has made a frame wait."""
+        qdiscs = json.loads(self.host.run(f"tc -s -j qdisc show dev {self.ports[host]}").output)
+        return qdiscs[0]["overlimits"]
 
     def hits(self):
         """How many frames each fault has hit, in the order the faults were added."""
@@ -57,6 +84,10 @@ class Bridge:
         """Limit the rate towards a host, in tc's units."""
         self.host.run(f"tc qdisc replace dev {self.ports[host]} root "
                       f"tbf rate {rate} burst {burst} limit {limit}")
+
+    def remove_queue(self, host):
+        """Undo bottleneck() or reorder(). The frames that were waiting are lost."""
+        self.host.run(f"tc qdisc delete dev {self.ports[host]} root")
 
     def capture(self, host):
         """Record the RoCE frames that a host sends and receives from now on."""
