@@ -22,7 +22,7 @@ class Pair:
 
     def __init__(self, hosts, seed, seconds, profile, threads=1, slow_sides=()):
         self.hosts = hosts
-        self.profile = profile
+        self.seed = seed
         self.threads = threads
         self.deadline = time.monotonic() + seconds + OVERTIME
         self.victim = None

@@ -41,7 +41,8 @@ def stop_client(stage, random):
 
 def kill_client(stage, random):
     pick, side = random.random(), random.randrange(2)
-    if pair := stage.pair_at_work(pick):
+    # With half of the pairs spared, even the slowest profile sometimes gets to its end.
+    if (pair := stage.pair_at_work(pick)) and pair.seed % 2:
         pair.kill(side)
     yield 0.5
 
@@ -88,5 +89,5 @@ def in_turn(stage, random, faults):
 
 
 # One of each list can be in force at a time.
-PROCESS_FAULTS = stop_daemon, stop_daemon, stop_daemon, stop_client, kill_client
+PROCESS_FAULTS = stop_daemon, stop_daemon, stop_daemon, stop_client, kill_client, kill_client
 NETWORK_FAULTS = lose, duplicate, reorder, throttle
