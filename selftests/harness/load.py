@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""A verbs program that holds thousands of QPs, or keeps traffic going while the test does more."""
+import contextlib
+import shutil
+import socket
+from typing import NamedTuple
+
+from .observe import NOBODY, public_directory
+from .paths import BUILD
+from .process import TIMEOUT, Failure, words
+
+LOAD_AGENT = BUILD / "selftests/load-agent"
+RETRY_EXC_ERR = 12
+
+
+class Report(NamedTuple):
+    rounds: int  # every QP has completed so many times its depth
+    failed_qps: int
+    first_error: int  # an ibv_wc_status
+    wrong_reads: int
+    longest_wait_ns: int
+
+
+class Load(contextlib.ExitStack):
+    """Drives load/main.c. With `nobody` it runs as that user."""
+
+    def __init__(self, host, nobody=False):
+        super().__init__()
+        self.host = host
+        host.lab.own(self)
+        command = [BUILD / "xroce", "run", "--", LOAD_AGENT]
+        if nobody:
+            directory = public_directory(host.lab)
+            command = [*words(NOBODY), directory / "xroce", "run", "--",
+                       shutil.copy(LOAD_AGENT, directory)]
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.settimeout(TIMEOUT)
+            self._stream = self.enter_context(ours.makefile("rw"))
+            self.process = self.enter_context(host.start(command, stdin=theirs, stdout=theirs))
+
+    def do(self, *command):
+        """The numbers of the answer."""
+        answer = ""
+        with contextlib.suppress(OSError):
+            print(*command, file=self._stream, flush=True)
+            answer = self._stream.readline()
+        if not answer.endswith("\n"):
+            raise Failure(f"no answer to {command[0]}\n{self.process}")
+        return [int(word) for word in answer.split()]
+
+    def connect(self, peer, count=1, timeout=14, own_cqs=False):
+        """Add RC connections with 7 retries. Traffic cannot be sent from QPs with their own CQs."""
+        ours, theirs = self.do("create", count, int(own_cqs)), peer.do("create", count, 0)
+        for near, far, qpns in (self, peer, theirs), (peer, self, ours):
+            near.do("connect", timeout, f"::ffff:{far.host.ip}", *far.do("region"), *qpns)
+
+    def start(self, operation, length, depth=1, per_ms=0):
+        self.do("start", operation, length, depth, per_ms)
+
+    def report(self):
+        return Report(*self.do("report"))
+
+    def wait_rounds(self, rounds, timeout=TIMEOUT):
+        """Until every QP has done so many, or one has failed."""
+        def done():
+            report = self.report()
+            return report.rounds >= rounds or report.failed_qps
+
+        self.process.wait_until(done, f"{rounds} rounds of requests", timeout)
+
+    def stop(self):
+        return Report(*self.do("stop"))
