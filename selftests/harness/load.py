@@ -55,8 +55,9 @@ class Load(contextlib.ExitStack):
         for near, far, qpns in (self, peer, theirs), (peer, self, ours):
             near.do("connect", timeout, f"::ffff:{far.host.ip}", *far.do("region"), *qpns)
 
-    def start(self, operation, length, depth=1, per_ms=0):
-        self.do("start", operation, length, depth, per_ms)
+    def start(self, operation, length, depth=1, per_ms=0, rounds=0, at_ns=0):
+        """`per_ms` limits all QPs together. `at_ns` is a time as time.monotonic_ns() tells it."""
+        self.do("start", operation, length, depth, per_ms, rounds, at_ns)
 
     def report(self):
         return Report(*self.do("report"))
@@ -68,6 +69,10 @@ class Load(contextlib.ExitStack):
             return report.rounds >= rounds or report.failed_qps
 
         self.process.wait_until(done, f"{rounds} rounds of requests", timeout)
+
+    def wait(self):
+        """Until the rounds that start() asked for are over."""
+        return Report(*self.do("wait"))
 
     def stop(self):
         return Report(*self.do("stop"))

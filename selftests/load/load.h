@@ -66,6 +66,7 @@ void qps_connect(void);
 
 void traffic_start(void);
 void traffic_report(void);
+void traffic_wait(void);
 void traffic_stop(void);
 
 #endif

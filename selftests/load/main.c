@@ -72,6 +72,7 @@ static void perform(const char *name)
 		{ .name = "connect", .run = qps_connect },
 		{ .name = "start", .run = traffic_start },
 		{ .name = "report", .run = traffic_report },
+		{ .name = "wait", .run = traffic_wait },
 		{ .name = "stop", .run = traffic_stop },
 	};
 

@@ -14,6 +14,7 @@ struct slot {
 
 static enum ibv_wr_opcode opcode;
 static size_t length, per_ms;
+static uint64_t round_limit, next_post;
 static struct slot slots[MAX_QPS];
 static size_t slot_count;
 static struct ibv_mr *sink; /* `length` bytes for each slot */
@@ -71,8 +72,8 @@ static void complete(const struct ibv_wc *wc)
 	if (opcode == IBV_WR_RDMA_READ &&
 	    memcmp(sink_of(wc->wr_id), (uint8_t *)dev.region->addr + slot->offset, length) != 0)
 		wrong_reads++;
-	slot->successes++;
-	idle[idle_tail++ % MAX_QPS] = wc->wr_id;
+	if (++slot->successes != round_limit)
+		idle[idle_tail++ % MAX_QPS] = wc->wr_id;
 }
 
 static void drain_cq(void)
@@ -104,8 +105,6 @@ static void sleep_until(uint64_t deadline)
 
 static void *run(void *unused)
 {
-	uint64_t next_post = 0;
-
 	for (;;) {
 		bool done, can_post;
 
@@ -125,7 +124,10 @@ static void *run(void *unused)
 	}
 }
 
-/* read|write LENGTH DEPTH PER_MS. PER_MS limits the requests of all QPs together, unless 0. */
+/*
+ * read|write LENGTH DEPTH PER_MS ROUNDS START. PER_MS limits the requests of all QPs together, and
+ * ROUNDS those of each slot; 0 is no limit. START is a time on CLOCK_MONOTONIC, in ns.
+ */
 void traffic_start(void)
 {
 	must(!slot_count);
@@ -133,6 +135,8 @@ void traffic_start(void)
 	length = next_number();
 	slot_count = next_number() * connection_count;
 	per_ms = next_number();
+	round_limit = next_number();
+	next_post = next_number();
 	must(slot_count && slot_count <= min(MAX_QPS, MAX_DEPTH * connection_count));
 	must(length && length <= REGION_SIZE);
 	sink = ibv_reg_mr(dev.pd, map_anonymous(slot_count * length), slot_count * length,
@@ -162,13 +166,18 @@ void traffic_report(void)
 	pthread_mutex_unlock(&lock);
 }
 
-/* Reports once every request has completed. */
-void traffic_stop(void)
+/* Reports once the last round is over. */
+void traffic_wait(void)
 {
 	must(slot_count);
+	must_succeed(pthread_join(thread, NULL));
+	traffic_report();
+}
+
+void traffic_stop(void)
+{
 	pthread_mutex_lock(&lock);
 	stopping = true;
 	pthread_mutex_unlock(&lock);
-	must_succeed(pthread_join(thread, NULL));
-	traffic_report();
+	traffic_wait();
 }
