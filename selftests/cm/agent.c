@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Makes one librdmacm call for each line of input, "CALL NUMBER [WORD [VALUE]]", and answers with
- * a line that starts with the errno. NUMBER names an id, or a channel. Connections have no QP.
+ * a line that starts with the errno. NUMBER names an id, or a channel. Connections have no QP:
+ * the VALUE of connect and accept is the QP number to name, and by default one is made up.
  */
 #include <errno.h>
 #include <netdb.h>
@@ -48,7 +49,7 @@ static struct rdma_conn_param *param(void)
 {
 	static struct rdma_conn_param conn = { .retry_count = 5, .private_data = word };
 
-	conn.qp_num = (getpid() << 8 | number) & 0xffffff;
+	conn.qp_num = *value ? (uint32_t)integer(value) : (getpid() << 8 | number) & 0xffffff;
 	conn.private_data_len = strlen(word);
 	return &conn;
 }

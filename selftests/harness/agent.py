@@ -70,12 +70,16 @@ class Agent:
         self.do("listen", number, backlog)
         return number
 
-    def connect(self, ip, port, data="", **how):
+    def resolve(self, ip, port, **how):
         number = self.create(**how)
         self.do("resolve", number, ip, port)
         self.expect("ADDR_RESOLVED")
         self.do("route", number)
         self.expect("ROUTE_RESOLVED")
+        return number
+
+    def connect(self, ip, port, data="", **how):
+        number = self.resolve(ip, port, **how)
         self.do("connect", number, data)
         return number
 

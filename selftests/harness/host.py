@@ -36,10 +36,10 @@ class Host:
         """Start a program. It ends with its `with` block, or else with the lab."""
         return self.lab.own(Process(self.command(command, xroce), **options))
 
-    def daemon(self, arguments="eth0", binary=None, wrapper=(), **options):
+    def daemon(self, arguments="eth0", binary=None, wrapper=(), kind=Daemon, **options):
         """Start xroced and wait until it serves."""
         command = [*words(wrapper), binary or self.lab.xroced, *words(arguments)]
-        daemon = self.lab.own(Daemon(self.command(command), **options))
+        daemon = self.lab.own(kind(self.command(command), **options))
         self.lab.daemons.append(daemon)
         return daemon.wait_ready()
 

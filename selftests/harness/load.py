@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """A verbs program that holds thousands of QPs, or keeps traffic going while the test does more."""
 import contextlib
-import shutil
 import socket
 from typing import NamedTuple
 
-from .observe import NOBODY, public_directory
 from .paths import BUILD
-from .process import TIMEOUT, Failure, words
+from .process import TIMEOUT, Failure
+from .users import as_nobody
 
 LOAD_AGENT = BUILD / "selftests/load-agent"
 RETRY_EXC_ERR = 12
@@ -21,6 +20,12 @@ class Report(NamedTuple):
     longest_wait_ns: int
 
 
+class CmCount(NamedTuple):
+    established: int
+    disconnected: int
+    last_disconnected_ns: int  # as time.monotonic_ns() tells it
+
+
 class Load(contextlib.ExitStack):
     """Drives load/main.c. With `nobody` it runs as that user."""
 
@@ -28,16 +33,13 @@ class Load(contextlib.ExitStack):
         super().__init__()
         self.host = host
         host.lab.own(self)
-        command = [BUILD / "xroce", "run", "--", LOAD_AGENT]
-        if nobody:
-            directory = public_directory(host.lab)
-            command = [*words(NOBODY), directory / "xroce", "run", "--",
-                       shutil.copy(LOAD_AGENT, directory)]
+        command = as_nobody(host.lab, LOAD_AGENT) if nobody else [LOAD_AGENT]
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(TIMEOUT)
             self._stream = self.enter_context(ours.makefile("rw"))
-            self.process = self.enter_context(host.start(command, stdin=theirs, stdout=theirs))
+            self.process = self.enter_context(host.start(command, xroce=not nobody, stdin=theirs,
+                                                         stdout=theirs))
 
     def do(self, *command):
         """The numbers of the answer."""
@@ -76,3 +78,34 @@ class Load(contextlib.ExitStack):
 
     def stop(self):
         return Report(*self.do("stop"))
+
+    def dial(self, peer, count):
+        """Make rdma_cm connections. An agent can dial once, or be dialled once."""
+        self.do("dial", peer.host.ip, *peer.do("serve", peer.host.ip, 0), count)
+        for side in self, peer:
+            side.process.wait_until(lambda: side.cm_count().established == count,
+                                    f"{count} connections", TIMEOUT)
+
+    def cm_count(self):
+        return CmCount(*self.do("count"))
+
+    def exit(self):
+        """Have it return from main() with everything still open."""
+        self._stream.close()
+        self.process.wait()
+
+
+class Bystander(contextlib.ExitStack):
+    """Another user's RC connection, which WRITEs 64 bytes each millisecond from `a` to `b`."""
+
+    def __init__(self, a, b):
+        super().__init__()
+        self._writer, target = (self.enter_context(Load(host, nobody=True)) for host in (a, b))
+        self._writer.connect(target)
+        self._writer.start("write", 64, per_ms=1)
+        self._writer.wait_rounds(1)
+
+    def stop(self):
+        """The report, once a WRITE that was posted after this call has completed."""
+        self._writer.wait_rounds(self._writer.report().rounds + 2)
+        return self._writer.stop()

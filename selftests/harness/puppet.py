@@ -8,18 +8,23 @@ from pathlib import Path
 
 from .process import TIMEOUT, Failure
 
+PYTHON = [sys.executable, "-I"]
+PROGRAM = Path(__file__).with_name("puppet_program.py")
+
 
 class Puppet:
-    """Has the methods of puppet_program.Endpoint. A verb that fails raises OSError."""
+    """Has the methods of puppet_program.Endpoint. A verb that fails raises OSError.
 
-    def __init__(self, host, device="xroce0"):
+    A `command` must run PROGRAM with PYTHON, under an `xroce run` of its own.
+    """
+
+    def __init__(self, host, device="xroce0", command=None):
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(TIMEOUT)
             self._channel = ours.makefile("rwb")
-            program = Path(__file__).with_name("puppet_program.py")
-            self.process = host.start([sys.executable, "-I", program, device], xroce=True,
-                                      stdin=theirs)
+            self.process = host.start([*(command or [*PYTHON, PROGRAM]), device],
+                                      xroce=not command, stdin=theirs)
 
     def __enter__(self):
         return self

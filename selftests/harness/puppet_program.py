@@ -54,7 +54,8 @@ class Endpoint:
         self.cq = CQ(self.context, 1024)
         self.mr = MR(self.pd, SIZE, ACCESS)
         self.mr.write(bytes(SIZE), SIZE)
-        self.qp = None
+        self.qp = self.half = None
+        self.others = []
 
     def gid(self, index):
         """The address as `ip` writes it, or None for an empty slot."""
@@ -80,12 +81,20 @@ class Endpoint:
     def arm(self):
         self.cq.req_notify()
 
+    def open_again(self, entries=1):
+        """Open the device once more, and keep it with a CQ."""
+        self.others.append(CQ(Context(name=self.context.name), entries))
+
     def create_qp(self, service="RC"):
         if self.qp:
             self.qp.close()
         self.qp = QP(self.pd, QPInitAttr(qp_type=getattr(e, f"IBV_QPT_{service}"), scq=self.cq,
                                          rcq=self.cq, cap=QPCap(128, 128, 1, 1)))
         return self.qp.qp_num
+
+    def destroy_qp(self):
+        self.qp.close()
+        self.qp = None
 
     def connect(self, address, qpn, gid_index=1, traffic_class=0, **attributes):
         attr = QPAttr(port_num=1, path_mtu=e.IBV_MTU_1024)
@@ -96,6 +105,9 @@ class Endpoint:
         for name, value in {**defaults, **attributes}.items():
             setattr(attr, name, value)
         self.qp.to_rts(attr)
+
+    def qkey(self):
+        return self.qp.query(e.IBV_QP_QKEY)[0].qkey
 
     def create_ah(self, address, gid_index=1):
         AH(self.pd, attr=address_vector(address, gid_index)).close()
@@ -129,10 +141,19 @@ class Endpoint:
                     struct.pack("4Q", *self._pages(), UFFDIO_REGISTER_MODE_MISSING, 0))
 
     def overlay_half(self, path):
-        """Map a file in place of the pages, and touch none of it."""
+        """Give the pages a region of their own, then map a file there and touch none of it.
+
+        Returns the region, and the offset of the pages in the buffer.
+        """
+        address, length = self._pages()
+        self.half = MR(self.pd, length, ACCESS, address=address)
         with open(path) as file:
-            self._call_on_pages(libc.mmap, mmap.PROT_READ, mmap.MAP_PRIVATE | MAP_FIXED,
-                                file.fileno(), 0)
+            self._call_on_pages(libc.mmap, mmap.PROT_READ | mmap.PROT_WRITE,
+                                mmap.MAP_PRIVATE | MAP_FIXED, file.fileno(), 0)
+        return (address, self.half.rkey), address - self.mr.buf
+
+    def deregister_half(self):
+        self.half.close()
 
     def _list(self, length, offset, lkey=None):
         return dict(num_sge=1, sg=[SGE(self.mr.buf + offset, length, lkey or self.mr.lkey)])
@@ -143,6 +164,12 @@ class Endpoint:
     def post_send(self, length, offset=0, opcode="SEND", region=(0, 0), lkey=None):
         wr = SendWR(opcode=getattr(e, f"IBV_WR_{opcode}"), **self._list(length, offset, lkey))
         wr.set_wr_rdma(region[1], region[0])
+        self.qp.post_send(wr)
+
+    def post_fetch_add(self, region, addend):
+        """The old value arrives at the start of the buffer."""
+        wr = SendWR(opcode=e.IBV_WR_ATOMIC_FETCH_AND_ADD, **self._list(8, 0))
+        wr.set_wr_atomic(region[1], region[0], addend)
         self.qp.post_send(wr)
 
     def poll(self):

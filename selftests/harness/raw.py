@@ -17,9 +17,10 @@ Op = enum.IntEnum("Op", re.findall(r"^\tXROCE_(\w+),", HEADER, re.M), start=0)
 # The kernel's command numbers.
 Verb = enum.IntEnum("Verb", dict(ALLOC_PD=3, DEALLOC_PD=4, REG_MR=9, DEREG_MR=13, CREATE_CHANNEL=17,
                                  CREATE_CQ=18, DESTROY_CQ=20, CREATE_QP=24, QUERY_QP=25,
-                                 DESTROY_QP=27))
+                                 MODIFY_QP=26, DESTROY_QP=27))
 Cm = enum.IntEnum("Cm", dict(CREATE_ID=0, DESTROY_ID=1, LISTEN=7, MIGRATE_ID=18))
-RDMA_PS_TCP, IBV_QPT_RC = 0x106, 2
+RDMA_PS_TCP, IBV_QPT_RC, IBV_QPT_UD, IBV_QPS_INIT = 0x106, 2, 4, 1
+IBV_QP_STATE, IBV_QP_PKEY_INDEX, IBV_QP_PORT, IBV_QP_QKEY = 1, 1 << 4, 1 << 5, 1 << 6
 ROOM = 256
 
 
@@ -90,10 +91,10 @@ class RawClient:
     def open_cm(self):
         return self.call(Op.OPEN_CM)[0]
 
-    def verb(self, file, command, layout, *fields):
+    def verb(self, file, command, layout, *fields, fds=()):
         body = struct.pack(f"={layout}", *fields)
         header = struct.pack("IHH", command, 2 + len(body) // 4, ROOM // 4)
-        return self.call(Op.UVERBS, file, header + body)[1]
+        return self.call(Op.UVERBS, file, header + body, fds=fds)[1]
 
     def cm(self, file, command, layout, *fields):
         body = struct.pack(f"={layout}", *fields)
@@ -111,8 +112,12 @@ class RawClient:
     def create_cq(self, file, entries=1, channel=-1):
         return first_word(self.verb(file, Verb.CREATE_CQ, "16xI4xi4x", entries, channel))
 
-    def create_qp(self, file, pd, cq):
-        return first_word(self.verb(file, Verb.CREATE_QP, "16x3I25xB2x", pd, cq, cq, IBV_QPT_RC))
+    def create_qp(self, file, pd, cq, qp_type=IBV_QPT_RC):
+        return first_word(self.verb(file, Verb.CREATE_QP, "16x3I25xB2x", pd, cq, cq, qp_type))
+
+    def init_ud_qp(self, file, qp, qkey, fds=()):
+        mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY
+        self.verb(file, Verb.MODIFY_QP, "64x3I20xB7xB7x", qp, mask, qkey, IBV_QPS_INIT, 1, fds=fds)
 
     def create_id(self, file):
         return first_word(self.cm(file, Cm.CREATE_ID, "Q8xHB5x", 1, RDMA_PS_TCP, IBV_QPT_RC))

@@ -58,8 +58,7 @@ uint64_t next_number(void);
 
 void *map_anonymous(size_t size);
 struct ibv_qp_init_attr qp_init_attr(struct ibv_cq *cq);
-/* With NULL, the QP gets a CQ of its own. */
-struct ibv_qp *create_qp(struct ibv_cq *cq);
+struct ibv_cq *create_cq(struct ibv_context *context, int entries);
 
 void qps_create(void);
 void qps_connect(void);
@@ -68,5 +67,14 @@ void traffic_start(void);
 void traffic_report(void);
 void traffic_wait(void);
 void traffic_stop(void);
+
+void memory_register(void);
+void memory_fork(void);
+
+void cost_measure(void);
+
+void cm_serve(void);
+void cm_dial(void);
+void cm_count(void);
 
 #endif

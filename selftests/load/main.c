@@ -74,6 +74,12 @@ static void perform(const char *name)
 		{ .name = "report", .run = traffic_report },
 		{ .name = "wait", .run = traffic_wait },
 		{ .name = "stop", .run = traffic_stop },
+		{ .name = "register", .run = memory_register },
+		{ .name = "fork", .run = memory_fork },
+		{ .name = "cost", .run = cost_measure },
+		{ .name = "serve", .run = cm_serve },
+		{ .name = "dial", .run = cm_dial },
+		{ .name = "count", .run = cm_count },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

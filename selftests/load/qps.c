@@ -25,28 +25,29 @@ struct ibv_qp_init_attr qp_init_attr(struct ibv_cq *cq)
 	};
 }
 
-struct ibv_qp *create_qp(struct ibv_cq *cq)
+struct ibv_cq *create_cq(struct ibv_context *context, int entries)
 {
-	struct ibv_qp_init_attr init =
-		qp_init_attr(cq ?: ibv_create_cq(dev.context, MAX_DEPTH, NULL, NULL, 0));
-	struct ibv_qp *qp;
+	struct ibv_cq *cq = ibv_create_cq(context, entries, NULL, NULL, 0);
 
-	must(init.send_cq);
-	qp = ibv_create_qp(dev.pd, &init);
-	must(qp);
-	return qp;
+	must(cq);
+	return cq;
 }
 
 /* COUNT OWN_CQS. Answers with the QP numbers. */
 void qps_create(void)
 {
 	size_t count = next_number();
-	struct ibv_cq *cq = next_number() ? NULL : dev.cq;
+	bool own_cqs = next_number();
 
 	must(count <= MAX_QPS - created);
-	for (; count; count--, created++) {
-		connections[created].qp = create_qp(cq);
-		printf("%u ", connections[created].qp->qp_num);
+	for (; count; count--) {
+		struct ibv_qp_init_attr init =
+			qp_init_attr(own_cqs ? create_cq(dev.context, MAX_DEPTH) : dev.cq);
+		struct ibv_qp *qp = ibv_create_qp(dev.pd, &init);
+
+		must(qp);
+		connections[created++].qp = qp;
+		printf("%u ", qp->qp_num);
 	}
 }
 
