@@ -6,6 +6,7 @@
     perftest     running perftest for a given time
     transfers    probes of xroce's speed
     footprint    probes of its cost
+    waits        probes of a bystander's waits
     yardsticks   probes of raw AF_XDP and TCP
     results, report, chart
 """

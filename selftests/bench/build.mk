@@ -20,7 +20,8 @@ $(HISTORY_COST): $(O)/selftests/bench/history/main.o
 
 # make bench B='--only write-4096,lat --rounds 3'; B=--help lists the rest.
 .PHONY: bench bench-programs
-bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST) $(O)/selftests/bench/icrc/icrc-bench
+bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST) $(O)/selftests/bench/icrc/icrc-bench \
+		$(O)/selftests/load-agent
 	@:
 
 bench:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from . import footprint, transfers, yardsticks
+from harness import scenarios
+
+from . import footprint, transfers, waits, yardsticks
 from .results import Figure, Row, Sample, Target
 from .testbed import Testbed
 
@@ -13,6 +15,22 @@ MIB = 1 << 20
 RETH = 16
 
 Probe = Callable[[Testbed], Sample]
+
+WAIT_MS = 20
+FEW_QPS, MANY_QPS = 2400, 24_000
+# What goes on while the bystander's longest wait is measured.
+WAITS: dict[str, tuple[str, Probe]] = {
+    "quiet": ("nothing else", waits.quiet),
+    "register": ("1 GiB registered", partial(waits.during, scenario=scenarios.large_registration)),
+    "fork": ("1 GiB process forks", partial(waits.during, scenario=scenarios.large_fork)),
+    "exit": ("6,000 QPs exit", partial(waits.during, scenario=scenarios.exit_with_many_qps)),
+    "log": ("the log is full", waits.full_log),
+    "fuse": ("100 ms page faults", waits.slow_file),
+    "cm": ("8,000 connections killed", waits.cm_kill),
+    "stats": ("4,000 QPs polled", partial(waits.lasting, scenario=scenarios.polled_statistics)),
+    "addresses": ("addresses change",
+                  partial(waits.lasting, scenario=scenarios.changing_addresses)),
+}
 
 
 def probes() -> Iterator[tuple[str, Probe]]:
@@ -47,6 +65,10 @@ def probes() -> Iterator[tuple[str, Probe]]:
     yield "incast-ecn", partial(transfers.incast, marks=True)
     for loss in LOSSES:
         yield f"tcp-{loss}%", partial(yardsticks.tcp_lossy, percent=loss)
+    for name, (_, probe) in WAITS.items():
+        yield f"wait-{name}", probe
+    for count in (FEW_QPS, MANY_QPS):
+        yield f"cost-{count}", partial(waits.qp_cost, count=count)
 
 
 def at_least(bound: float) -> Target:
@@ -116,5 +138,17 @@ def network_rows() -> Iterator[Row]:
               "marked above", Figure("incast-ecn", "limit"))
 
 
+def isolation_rows() -> Iterator[Row]:
+    for name, (title, _) in WAITS.items():
+        yield Row(f"wait-{name}", f"Longest wait: {title}", "ms", Figure(f"wait-{name}", "ms"),
+                  target=None if name == "quiet" else at_most(WAIT_MS))
+    yield Row("wait-cm", "8,000 peers hear of a kill", "s", Figure("wait-cm", "s"),
+              target=at_most(3))
+    for call in ("create", "destroy"):
+        yield versus(f"cost-{call}", f"{call.capitalize()} a QP and CQ at {MANY_QPS:,}",
+                     f"cost-{MANY_QPS}", f"at {FEW_QPS:,}", f"cost-{FEW_QPS}", at_most(1.5), call,
+                     "µs")
+
+
 PROBES = dict(probes())
-ROWS = [*speed_rows(), *cost_rows(), *network_rows()]
+ROWS = [*speed_rows(), *cost_rows(), *network_rows(), *isolation_rows()]

@@ -54,15 +54,19 @@ class Testbed(Lab):
         if self.settings.threaded:
             host.run(["sh", "-c", "echo 1 >/sys/class/net/eth0/threaded"])
 
+    def start_daemon(self, host: Host, kind: type[Daemon] = Daemon) -> Daemon:
+        mode = f"--mode {self.settings.mode}" if self.settings.mode else ""
+        self.running[host] = host.daemon(f"{mode} {self.settings.xroced} eth0", kind=kind)
+        self.thread_napi(host)
+        return self.running[host]
+
     def with_xroce(self, *hosts: Host) -> tuple[Host, ...]:
         """Have daemons on these hosts and on no others."""
         for host in set(self.running) - set(hosts):
             self.running.pop(host).stop()
-        mode = f"--mode {self.settings.mode}" if self.settings.mode else ""
         for host in hosts:
             if host not in self.running:
-                self.running[host] = host.daemon(f"{mode} {self.settings.xroced} eth0")
-                self.thread_napi(host)
+                self.start_daemon(host)
         return hosts
 
     def bare(self, *hosts: Host) -> tuple[Host, ...]:
