@@ -164,3 +164,13 @@ def test_each_namespace_sees_only_its_own_device(hosts):
         guids.add(guid)
     assert len(guids) == 2
     assert "xroce" not in hosts[0].run("ibv_devices", check=False).output
+
+
+def test_neighbour_is_resolved_again_after_it_is_deleted(lab):
+    a, b = lab.pair()
+    a.daemon()
+    with Puppet(a) as puppet:
+        puppet.create_ah(b.ip)
+        a.configure(f"neighbour delete {b.ip} dev eth0")
+        puppet.create_ah(b.ip)
+    assert b.mac in a.run(f"ip neighbour show {b.ip}").output

@@ -1,13 +1,19 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Sequences of frames that xroce itself would not send."""
+import contextlib
+import itertools
+import os
 import random
 import re
+import signal
 import struct
 
 import pytest
 
+from harness import Failure, raw, wait_for
 from harness.counters import counters_when
 from harness.needs import need
+from harness.observe import stats
 from harness.peer import UC, UD, Op, Peer, aeth, patched
 from harness.scene import Scene
 
@@ -166,3 +172,58 @@ def test_uc_drops_a_message_with_a_gap(scene):
     peer.send(UC + Op.SEND_ONLY, 3, b"whole")
     wc = puppet.completion()
     assert (wc.status, wc.length, puppet.read(5)) == ("SUCCESS", 5, b"whole")
+
+
+def test_totals_are_exact_when_the_daemon_takes_bad_frames_back(lab):
+    scene = Scene(lab, "--icrc-xdp-max 500 eth0")
+    peer, _ = scene.connect()
+    server = lab.daemons[0].server_pid
+    readers = [raw.RawClient(scene.host) for _ in range(8)]
+    bad = patched(scene.write_frame(0, bytes(MTU)), 18, b"\x12\x34")
+    psns = itertools.count()
+    for turn in range(1, 6):
+        # XDP counts all of them now, so the totals are read before the last is taken back.
+        os.kill(server, signal.SIGSTOP)
+        try:
+            for psn in itertools.islice(psns, 100):
+                peer.send_frame(scene.write_frame(psn, b"good"))
+                for _ in range(9):
+                    peer.send_frame(bad)
+            for reader in readers:
+                reader.send(raw.Op.READ_TOTALS)
+        finally:
+            os.kill(server, signal.SIGCONT)
+        for reader in readers:
+            reader.receive()
+        scene.expect_count("icrc_errors", 900 * turn)
+    scene.expect_ack(psn)
+
+    def totals():
+        device = stats(scene.host)["devices"][0]
+        return device["rx_packets"], device["rx_bytes"]
+
+    exact = 500, 500 * (12 + 16 + 4 + 4)
+    with contextlib.suppress(Failure):
+        wait_for(lambda: totals() == exact, "the totals to settle", timeout=5)
+    assert totals() == exact
+
+
+def longest_flight(lab, workers):
+    """The most packets that a QP sends before it repeats one, as its window opens."""
+    scene = Scene(lab, f"--workers {workers} eth0")
+    peer, puppet = scene.connect(path_mtu=1, timeout=0)
+    puppet.post_send(1 << 20, opcode="RDMA_WRITE")
+    acked, flights = 0, []
+    for _ in range(5):
+        flight = set()
+        while (psn := peer.receive().psn) not in flight:
+            if psn >= acked:
+                flight.add(psn)
+        acked = max(flight) + 1
+        peer.send(Op.ACK, acked - 1, aeth())
+        flights.append(len(flight))
+    return max(flights)
+
+
+def test_more_workers_do_not_shrink_a_qps_window(lab):
+    assert longest_flight(lab, workers=8) == longest_flight(lab, workers=1)
