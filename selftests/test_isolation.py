@@ -13,7 +13,7 @@ import threading
 
 import pytest
 
-from harness import Failure, wait_for
+from harness import wait_for
 from harness.counters import holdings
 from harness.puppet import Connection, Puppet
 from harness.raw import VERSION, Cm, Op, RawClient, Verb
@@ -302,10 +302,9 @@ def test_qps_that_wait_for_ever_do_not_take_the_window(hosts, bystander):
 
 
 def test_page_fault_that_is_never_answered(hosts, bystander):
-    slow = Connection(*hosts)
-    try:
-        slow.b.withhold_half()
-    except Failure:
+    if not os.path.exists("/dev/userfaultfd"):
         pytest.skip("this kernel has no /dev/userfaultfd")
+    slow = Connection(*hosts)
+    slow.b.withhold_half()
     assert slow.transfer(2 * HALF) == "REM_OP_ERR"
     bystander.verify()

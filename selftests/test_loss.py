@@ -2,8 +2,11 @@
 """Transfers through a bridge that corrupts and drops frames."""
 import pytest
 
+from harness import wait_for
+from harness.agent import KIND_MATCH, KINDS
 from harness.counters import counters_when
 from harness.needs import need
+from harness.peer import UD, Op
 from harness.programs import rping, verbs_pair, verbs_pair_paused
 from harness.puppet import Puppet, connect_puppets
 
@@ -65,10 +68,13 @@ def test_congestion_marks_reach_the_sender(bridge, hosts):
 
 def test_rping_under_loss(bridge, hosts):
     need("rping")
-    # Only RC is lost: a lost CM message costs librdmacm's timeout of several seconds.
-    bridge.drop(2, match="udp dport 4791 @th,64,8 < 0x20")
+    # Chance would seldom hit a CM message, so the first of each kind is lost for certain.
+    for kind in KINDS.values():
+        bridge.drop(match=f"{KIND_MATCH} {kind} @th,64,8 {UD + Op.SEND_ONLY} "
+                    "numgen inc mod 1000 == 0")
+    bridge.drop(2)
     rping(*hosts, count=100, size=20000)
-    assert bridge.hits()[0]
+    wait_for(lambda: all(bridge.hits()), "every kind of loss")
 
 
 def test_total_loss_ends_after_every_retry(network, bridge, hosts):

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Debian's ibverbs-utils and perftest, unmodified, in both XDP modes."""
+import math
 import re
 
 import pytest
@@ -11,6 +12,8 @@ pytestmark = pytest.mark.release
 
 PERFTEST = [f"ib_{operation}_{measure}" for operation in ("send", "write", "read", "atomic")
             for measure in ("bw", "lat")]
+# Preempted while it times the CPU's clock, perftest says this and takes the frequency to be 0.
+CLOCK_NOT_CALIBRATED = "Correlation coefficient r^2"
 
 
 @pytest.fixture(scope="module", params=["native", "generic"])
@@ -30,8 +33,14 @@ def pingpong(pair, command):
 
 
 def perftest(pair, command, address=None):
-    _, client = stock_pair(*pair, f"{command} -F -n 100", address)
-    assert re.search(r"^ *\d+ +100 +\d+\.\d+", client.output, re.M), client
+    # Two decimals of MB/s would round a hundred atomics to nothing on a busy machine.
+    count = 1000 if "atomic_bw" in command else 100
+    for _ in range(3):
+        _, client = stock_pair(*pair, f"{command} -F -n {count}", address)
+        if CLOCK_NOT_CALIBRATED not in client.output:
+            break
+    row = re.search(rf"^ *\d+ +{count}((?:\s+\S+){{3}})", client.output, re.M)
+    assert row and all(0 < float(figure) < math.inf for figure in row[1].split()), client
 
 
 def test_devinfo(pair):
