@@ -136,6 +136,14 @@ static double finish_crowd(uint32_t qps, uint32_t opcode, uint32_t mtu, uint32_t
 	return (double)qps * messages * MESSAGE * SEC / (end - SEC) / sim.link.port_rate;
 }
 
+/* A budget that holds nobody back stands for many hosts, each with its own. */
+static void every_reader_hears_within_its_timeout(void)
+{
+	sim_start(1, 2, 1U << 20);
+	sim.link.host_rate = GBIT / 20;
+	finish_crowd(SIM_ENDPOINTS / 2, IBV_WR_RDMA_READ, 4096, 1);
+}
+
 /* Even their smallest windows are together more than the queue holds. */
 static void crowd_shares_a_port_that_drops(void)
 {
@@ -386,6 +394,7 @@ const struct scenario sharing_scenarios[] = {
 	SCENARIO(uc_leaves_room_for_qps_that_wait_for_the_budget),
 	SCENARIO(acks_run_up_no_debt),
 	SCENARIO(qps_share_a_full_transmit_ring),
+	SCENARIO(every_reader_hears_within_its_timeout),
 	SCENARIO(short_message_does_not_lengthen_a_turn),
 	SCENARIO(requests_and_responses_share_a_limited_rate),
 	SCENARIO(many_reads_into_a_short_queue),

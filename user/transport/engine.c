@@ -39,6 +39,8 @@ void engine_resume(struct memory *mem)
 
 /* What a turn returns if the link has no room. */
 #define NO_ROOM UINT32_MAX
+/* The responses that one turn each of all responders should add up to. */
+#define ROUND_PACKETS 2048U
 
 /*
  * Give those on a list one turn each, until a batch has gone. One with more to send puts itself
@@ -88,8 +90,22 @@ static uint32_t give_turn(struct engine *engine, struct qp *qp, struct list *nod
 	return turn(qp, room);
 }
 
+/*
+ * Any number of hosts can ask for READs at once, and each QP fails unless it hears something within
+ * its timeout. So the more responders wait, the shorter their turns.
+ */
+static void begin_round(struct engine *engine)
+{
+	for (struct list *at = engine->responders.next; at != &engine->responders; at = at->next)
+		engine->round_left++;
+	engine->reply_quantum = max(ROUND_PACKETS / engine->round_left, 1U);
+}
+
 static uint32_t turn_of_responder(struct engine *engine, struct list *node)
 {
+	if (!engine->round_left)
+		begin_round(engine);
+	engine->round_left--;
 	return give_turn(engine, container_of(node, struct qp, resp.node), node, reply_turn);
 }
 

@@ -59,6 +59,8 @@ struct engine {
 	struct list starved;	/* peers whose window would let a waiting requester send */
 	bool crowded;		/* a QP has found no room in this batch */
 	bool requests_first;
+	uint32_t round_left;	/* turns until the responders are counted again */
+	uint32_t reply_quantum; /* packets in each of those turns */
 
 	/* Nothing pauses the sender on a lossy network, so all QPs share a budget of packets. */
 	uint32_t in_flight, max_in_flight;

@@ -267,7 +267,7 @@ uint32_t reply_turn(struct qp *qp, uint32_t room)
 	if (resp->responses_due) {
 		struct quota quota = qp_quota(qp, HALF_RESPONDER, room - sent);
 
-		paced = quota_room(&quota, qp, qp->attr.mtu);
+		paced = min(quota_room(&quota, qp, qp->attr.mtu), qp->config.engine->reply_quantum);
 	}
 	sent += send_responses(qp, paced);
 	if (!resp->responses_due && (!resp->reply_due || resp->reply_at))
