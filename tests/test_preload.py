@@ -67,7 +67,8 @@ def preloaded(*command):
     return Process(command, env=env)
 
 
-@pytest.mark.parametrize("case", cases("provider", "memory", "descriptors", "processes", "events"))
+@pytest.mark.parametrize("case", cases("provider", "memory", "descriptors", "processes", "events",
+                                       "closing", "cancel"))
 def test_verbs_program(daemon, case):
     output(PROBE, case)
 

@@ -64,27 +64,6 @@ CASE(poller_sees_shared_receives_flushed)
 	check_receives_flushed(&rig);
 }
 
-static int get_cq_event(void *channel)
-{
-	struct ibv_cq *cq;
-	void *unused;
-
-	if (ibv_get_cq_event(channel, &cq, &unused))
-		return -1;
-	ibv_ack_cq_events(cq, 1);
-	return 0;
-}
-
-static int get_async_event(void *context)
-{
-	struct ibv_async_event event;
-
-	if (ibv_get_async_event(context, &event))
-		return -1;
-	ibv_ack_async_event(&event);
-	return event.event_type;
-}
-
 CASE(blocked_verbs_return)
 {
 	struct blocked completion, async;
@@ -99,8 +78,11 @@ CASE(blocked_verbs_return)
 	block_in(&async, get_async_event, rig.context);
 	announce("ready");
 	CHECK(!pthread_join(completion.thread, NULL) && completion.result == -1);
+	CHECK(completion.error == EIO);
 	CHECK(!pthread_join(async.thread, NULL) && async.result == IBV_EVENT_DEVICE_FATAL);
-	CHECK(get_async_event(rig.context) == -1);
+	FAILS(get_async_event(rig.context), EIO);
+	CHECK(!fcntl(rig.channel->fd, F_SETFL, O_NONBLOCK));
+	FAILS(get_cq_event(rig.channel), EIO);
 	REFUSED(ibv_alloc_pd(rig.context), EIO);
 	rig_close(&rig);
 }

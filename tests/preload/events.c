@@ -101,6 +101,8 @@ CASE(closing_a_cm_channel_leaves_its_waiter_asleep)
 	check_device_works();
 	AWAIT(is_asleep(&waiter));
 	CHECK(pthread_tryjoin_np(waiter.thread, NULL) == EBUSY);
+	FAILS(get_cm_event(channel), EBADF);
+	CHECK(!pthread_cancel(waiter.thread) && !pthread_join(waiter.thread, NULL));
 }
 
 CASE(cm_id_takes_options_and_migrates)

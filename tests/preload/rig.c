@@ -210,10 +210,31 @@ void block_in(struct blocked *blocked, int (*call)(void *arg), void *arg)
 	AWAIT(blocked->tid && is_asleep(blocked));
 }
 
-/* Cancellation would leave the red zones of this frame poisoned. */
+/* Cancellation would leave the red zones of these frames poisoned. */
 __attribute__((no_sanitize("address"))) int get_cm_event(void *channel)
 {
 	struct rdma_cm_event *event;
 
 	return rdma_get_cm_event(channel, &event) ? -1 : rdma_ack_cm_event(event);
+}
+
+__attribute__((no_sanitize("address"))) int get_cq_event(void *channel)
+{
+	struct ibv_cq *cq;
+	void *unused;
+
+	if (ibv_get_cq_event(channel, &cq, &unused))
+		return -1;
+	ibv_ack_cq_events(cq, 1);
+	return 0;
+}
+
+__attribute__((no_sanitize("address"))) int get_async_event(void *context)
+{
+	struct ibv_async_event event;
+
+	if (ibv_get_async_event(context, &event))
+		return -1;
+	ibv_ack_async_event(&event);
+	return event.event_type;
 }

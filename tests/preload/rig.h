@@ -60,7 +60,9 @@ struct blocked {
 /* Make the call in a new thread, and wait until that sleeps. */
 void block_in(struct blocked *blocked, int (*call)(void *arg), void *arg);
 bool is_asleep(const struct blocked *blocked);
-/* Takes and acknowledges one event. */
+/* Each takes and acknowledges one event. Returns -1, or else 0 or an asynchronous event's type. */
 int get_cm_event(void *channel);
+int get_cq_event(void *channel);
+int get_async_event(void *context);
 
 #endif

@@ -2,7 +2,6 @@
 #include "preload/context.h"
 
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -15,8 +14,9 @@
 
 void context_ring(struct context *context, uint32_t qp)
 {
+	/* Were this a cancellation point, the worker would sleep on, and nobody would know. */
 	if (xroce_doorbell_ring(context->doorbell, qp) && context->file.state == FILE_LIVE)
-		eventfd_write(context->wakeup.fd, 1);
+		own_write(&context->wakeup, &(uint64_t){ 1 }, sizeof(uint64_t));
 }
 
 static int explain_memory_error(int err)
@@ -66,26 +66,28 @@ static int set_up(struct context *context, const int fds[])
 
 int context_open(const struct file_type *type, dev_t node)
 {
-	struct context *context = calloc(1, sizeof(*context));
+	struct file *file = file_create(type);
 	struct rpc_call call = { .body = NULL };
-	int err = context ? request_device(node, &call) : -ENOMEM;
-	int fd = call.fds.fd[XROCE_FD_RINGS];
+	int err, fd;
 
+	if (!file)
+		return -ENOMEM;
+	file->rdev = node;
+	list_init(&to_context(file)->node);
+	err = request_device(node, &call);
 	if (err) {
-		free(context);
+		file_release(file);
 		return err;
 	}
-	context->file.type = type;
-	context->file.rdev = node;
-	list_init(&context->node);
-	err = set_up(context, call.fds.fd);
+	fd = call.fds.fd[XROCE_FD_RINGS];
+	err = set_up(to_context(file), call.fds.fd);
 	if (err) {
 		REAL(close)(fd);
-		context_release(&context->file);
+		file_release(file);
 		link_close_number(call.value);
 		return err;
 	}
-	err = link_add_file(&context->file, call.value, fd);
+	err = link_add_file(file, call.value, fd);
 	return err ? err : fd;
 }
 
@@ -95,19 +97,25 @@ void context_release(struct file *file)
 
 	link_remove_file(file);
 	list_remove(&context->node);
+	own_close(&context->async);
+	own_close(&context->async_peer);
+}
+
+/* What the data path uses. */
+void context_destroy(struct file *file)
+{
+	struct context *context = to_context(file);
+
 	for (int kind = 0; kind < QUEUE_KINDS; kind++) {
 		for (uint32_t handle = 0; handle < context->queues[kind].end; handle++)
 			context_remove_queue(context, kind, handle);
 		sparse_free(&context->queues[kind]);
 	}
 	own_close(&context->wakeup);
-	own_close(&context->async);
-	own_close(&context->async_peer);
 	if (context->rings)
 		munmap(context->rings, context->rings_end);
 	if (context->doorbell)
 		munmap(context->doorbell, sizeof(*context->doorbell));
-	free(context);
 }
 
 int context_add_queue(struct context *context, enum queue_kind kind, uint32_t handle,

@@ -38,8 +38,6 @@ struct queue {
 		struct {
 			const struct rxe_queue_buf *header;
 			uint32_t skipped; /* entries passed since start_poll */
-			int (*next_poll)(struct ibv_cq_ex *cq);
-			void (*end_poll)(struct ibv_cq_ex *cq);
 		} cq;
 	};
 };
@@ -49,9 +47,8 @@ struct context {
 	struct list node; /* on the watcher's list */
 	struct xroce_doorbell *doorbell;
 	struct own_fd wakeup;
-	struct own_fd async;	  /* until GET_CONTEXT hands it to the program */
-	struct own_fd async_peer; /* until the daemon dies */
-	int (*post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+	struct own_fd async;		   /* until GET_CONTEXT hands it to the program */
+	struct own_fd async_peer;	   /* until the daemon dies */
 	uint64_t rings_end;		   /* how far into the file any ring has reached */
 	char *rings;			   /* mapped up to there once the daemon has died */
 	struct sparse queues[QUEUE_KINDS]; /* by handle */
@@ -73,12 +70,13 @@ static inline enum xroce_qp_state context_qp_state(const struct context *context
 	return __atomic_load_n(&context->doorbell->qp_state[qp], __ATOMIC_ACQUIRE);
 }
 
-/* Tell the daemon of new requests on a QP. Needs no lock, unlike the rest. */
+/* Tell the daemon of new requests on a QP. Unlike the rest, needs only a hold on the file. */
 void context_ring(struct context *context, uint32_t qp);
 
 /* Returns the descriptor or -errno. */
 int context_open(const struct file_type *type, dev_t node);
 void context_release(struct file *file);
+void context_destroy(struct file *file);
 
 /* Keeps a copy of the queue. Returns 0 or -ENOMEM. */
 int context_add_queue(struct context *context, enum queue_kind kind, uint32_t handle,

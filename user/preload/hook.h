@@ -9,7 +9,7 @@
  *   watcher.c, flush.c what happens when the daemon dies
  *
  * A hook first decides, with no lock and no system call, whether the call concerns RDMA at all.
- * Everything else happens under the one lock in process.h.
+ * The data path holds its file with hazard.h. Everything else happens under the lock in process.h.
  */
 #ifndef XROCE_PRELOAD_HOOK_H
 #define XROCE_PRELOAD_HOOK_H
@@ -47,7 +47,7 @@ _Noreturn void __chk_fail(void);
 
 /* clang-format off */
 #define REAL_FUNCTIONS(X) \
-	X(write) X(close) X(close_range) X(closefrom) X(dup) X(dup2) X(dup3) X(fcntl) \
+	X(read) X(write) X(close) X(close_range) X(closefrom) X(dup) X(dup2) X(dup3) X(fcntl) \
 	X(open) X(openat) X(fopen) X(opendir) X(scandir) X(chdir) \
 	X(stat) X(lstat) X(fstat) X(fstatat) X(statx) X(access) X(eaccess) X(faccessat) \
 	X(readlink) X(readlinkat) X(realpath) X(getxattr) X(lgetxattr) X(listxattr) X(llistxattr) \

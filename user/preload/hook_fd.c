@@ -1,54 +1,37 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Writing to, copying and closing descriptors. */
+/* Copying and closing descriptors. */
+#include <pthread.h>
 #include <stdarg.h>
 
 #include "preload/file.h"
 #include "preload/hook.h"
 #include "preload/process.h"
-#include "preload/uverbs.h"
-
-static __attribute__((noinline)) ssize_t write_file(struct file *file, int fd, const void *data,
-						    size_t len)
-{
-	int saved = errno, err;
-
-	if (file->type == &uverbs_type && uverbs_write_shared(file, data, len, &err))
-		return set_errno(err ? err : (ssize_t)len);
-	if (file_is_own(file) || !file->type->write || !fd_matches(fd, file))
-		return REAL(write)(fd, data, len);
-	err = file->type->write(file, fd, data, len);
-	errno = saved;
-	return set_errno(err ? err : (ssize_t)len);
-}
-
-HOOK(ssize_t, write, int fd, const void *data, size_t len)
-{
-	struct file *file = fd_file(fd);
-
-	return file ? write_file(file, fd, data, len) : REAL(write)(fd, data, len);
-}
 
 /* A program that closes every descriptor it can find is told that it has. */
 HOOK(int, close, int fd)
 {
-	bool own;
+	struct file *file;
+	int err = 0;
 
 	if (!fd_file(fd) || !process_lock())
 		return REAL(close)(fd);
-	own = file_is_own(fd_file_checked(fd));
-	if (!own)
-		fd_forget(fd);
+	file = fd_file_checked(fd);
+	if (file && !file_is_own(file))
+		err = fd_close(fd);
 	process_unlock();
-	return own ? 0 : REAL(close)(fd);
+	return file ? set_errno(err) : REAL(close)(fd);
 }
 
 /* Close singly as far as the table reaches, and return the first descriptor that is left. */
 static unsigned int close_known(unsigned int first, unsigned int last)
 {
-	int saved = errno;
+	int saved = errno, cancel_state;
 
+	/* Unlike close(), the callers are not cancellation points. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	for (; first <= last && first < sparse_end(&fd_table); first++)
 		hook_close(first);
+	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved;
 	return first;
 }

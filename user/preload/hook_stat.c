@@ -11,9 +11,9 @@
 
 static dev_t node_of_fd(int fd)
 {
-	struct file *file = fd_file(fd);
+	struct file_info info;
 
-	return file && file->rdev && fd_matches(fd, file) ? file->rdev : 0;
+	return fd_file(fd) && fd_info(fd, &info) ? info.rdev : 0;
 }
 
 /* After an *at call has succeeded. */

@@ -2,6 +2,7 @@
 #include "preload/link.h"
 
 #include <poll.h>
+#include <pthread.h>
 
 #include "preload/hook.h"
 #include "preload/process.h"
@@ -144,7 +145,7 @@ int link_add_file(struct file *file, uint32_t number, int fd)
 	err = fd_install(fd, file);
 	if (err) {
 		REAL(close)(fd);
-		file->type->release(file);
+		file_release(file);
 	}
 	return err;
 }
@@ -159,22 +160,15 @@ void link_remove_file(struct file *file)
 
 int link_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd)
 {
-	struct file *file = calloc(1, sizeof(*file));
+	struct file *file = file_create(type);
 
 	if (!file) {
 		REAL(close)(fd);
 		link_close_number(number);
 		return -ENOMEM;
 	}
-	file->type = type;
 	file->rdev = rdev;
 	return link_add_file(file, number, fd);
-}
-
-void link_release_plain_file(struct file *file)
-{
-	link_remove_file(file);
-	free(file);
 }
 
 int link_run(int fd, const struct file_type *type, int (*run)(struct file *file, void *command),
@@ -182,7 +176,7 @@ int link_run(int fd, const struct file_type *type, int (*run)(struct file *file,
 {
 	for (;;) {
 		struct file *file;
-		int err;
+		int err, cancel_state;
 
 		if (!process_lock())
 			return -EACCES;
@@ -191,6 +185,9 @@ int link_run(int fd, const struct file_type *type, int (*run)(struct file *file,
 		process_unlock();
 		if (err != -EINPROGRESS)
 			return err;
+		/* The caller may hold locks of its own, and the kernel would finish the command. */
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 		poll(NULL, 0, RETRY_MS);
+		pthread_setcancelstate(cancel_state, NULL);
 	}
 }

@@ -38,7 +38,6 @@ void link_close_number(uint32_t number);
 
 /* The same as link_add_file(), for a file that has no state of its own. */
 int link_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd);
-void link_release_plain_file(struct file *file);
 
 /*
  * Run a command on fd's file, taking the lock for it: the one function here that must be called

@@ -29,7 +29,8 @@ void memory_disown(void)
 /* Before Linux 5.14. The daemon's first access then faults the pages in. */
 static bool mappings_cover(uint64_t start, uint64_t end, bool writable)
 {
-	FILE *maps = REAL(fopen)("/proc/thread-self/maps", "re");
+	/* With "c", reading it is no cancellation point. */
+	FILE *maps = REAL(fopen)("/proc/thread-self/maps", "rec");
 	char *line = NULL;
 	size_t size = 0;
 

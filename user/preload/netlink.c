@@ -22,38 +22,38 @@ struct datagram {
 	_Alignas(struct nlmsghdr) char bytes[MAX_REQUEST];
 };
 
-static int netlink_write(struct file *file, int fd, const void *data, size_t len)
+static int netlink_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
 	ssize_t sent = netlink_send(fd, &(struct iovec){ (void *)data, len }, 1);
 
 	return min(sent, 0);
 }
 
-static void netlink_release(struct file *file)
+static void netlink_destroy(struct file *file)
 {
-	struct netlink *netlink = container_of(file, struct netlink, file);
-
-	free(netlink->answers.bytes);
-	free(netlink);
+	free(container_of(file, struct netlink, file)->answers.bytes);
 }
 
-static const struct file_type netlink_type = { .write = netlink_write, .release = netlink_release };
+static const struct file_type netlink_type = {
+	.size = sizeof(struct netlink),
+	.write = netlink_write,
+	.destroy = netlink_destroy,
+};
 
 static int open_locked(int type)
 {
-	struct netlink *netlink = calloc(1, sizeof(*netlink));
+	struct file *file = file_create(&netlink_type);
 	int fd, err;
 
-	if (!netlink)
+	if (!file)
 		return -ENOMEM;
-	netlink->file.type = &netlink_type;
 	fd = REAL(socket)(AF_NETLINK, type, NETLINK_USERSOCK);
-	err = fd < 0 ? -errno : fd_install(fd, &netlink->file);
+	err = fd < 0 ? -errno : fd_install(fd, file);
 	if (!err)
 		return fd;
 	if (fd >= 0)
 		REAL(close)(fd);
-	free(netlink);
+	file_release(file);
 	return err;
 }
 
@@ -70,9 +70,9 @@ int netlink_open(int type)
 
 bool netlink_owns(int fd)
 {
-	struct file *file = fd_file(fd);
+	struct file_info info;
 
-	return file && file->type == &netlink_type && fd_matches(fd, file);
+	return fd_file(fd) && fd_info(fd, &info) && info.type == &netlink_type;
 }
 
 /* Bind the socket, if the program has not, and connect it to itself to keep other senders out. */
@@ -96,7 +96,7 @@ static void deliver(struct netlink *netlink, int fd)
 	while (netlink->delivered < answers->len) {
 		const struct nlmsghdr *next = (void *)(answers->bytes + netlink->delivered);
 
-		if (REAL(send)(fd, next, next->nlmsg_len, MSG_DONTWAIT) < 0)
+		if (REAL(send)(fd, next, next->nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 			return;
 		netlink->delivered += next->nlmsg_len;
 	}

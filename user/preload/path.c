@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "preload/hook.h"
@@ -125,7 +126,8 @@ int path_open_node(const char *path, int flags)
 /* Where the kernel says a path leads. Unlike realpath(), this needs no access to its parents. */
 static int locate(const char *path, char place[PATH_MAX])
 {
-	int fd = REAL(open)(path, O_PATH | O_CLOEXEC);
+	/* realpath() is no cancellation point, unlike open() and close(). */
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
 	char link[64];
 	ssize_t len;
 
@@ -134,7 +136,7 @@ static int locate(const char *path, char place[PATH_MAX])
 	snprintf(link, sizeof(link), FD_DIR "/%d", fd);
 	len = REAL(readlink)(link, place, PATH_MAX - 1);
 	place[max(len, 0)] = '\0';
-	REAL(close)(fd);
+	syscall(SYS_close, fd);
 	return len < 0 ? -ENOENT : 0;
 }
 

@@ -9,8 +9,6 @@
 #include "preload/memory.h"
 #include "preload/watcher.h"
 
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t owner;
 static int saved_errno, saved_cancel_state;
@@ -34,6 +32,7 @@ static void in_child(void)
 	if (!locked_for_fork)
 		return;
 	owner = getpid();
+	hazard_disown();
 	link_disown();
 	memory_disown();
 	watcher_disown();

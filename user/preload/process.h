@@ -5,6 +5,8 @@
 
 #include "base/util.h"
 
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
 /*
  * Take the lock and hold off cancellation. Fails if the state is not the caller's to change: in a
  * child of vfork, or in a signal handler or hook that has interrupted the lock's holder.

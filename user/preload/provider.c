@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/provider.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -8,12 +9,39 @@
 #include "preload/memory.h"
 #include "preload/uverbs.h"
 
-/* NULL if the program has closed the descriptor under the library. */
-static struct context *context_of(const struct ibv_context *ibv)
-{
-	struct file *file = fd_file(ibv->cmd_fd);
+/* The provider's own functions, which are the same for every object. */
+static struct {
+	int (*_Atomic post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr,
+				 struct ibv_send_wr **bad_wr);
+	int (*_Atomic post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+				 struct ibv_recv_wr **bad_wr);
+	int (*_Atomic wr_complete)(struct ibv_qp_ex *qp);
+	int (*_Atomic next_poll)(struct ibv_cq_ex *cq);
+	void (*_Atomic end_poll)(struct ibv_cq_ex *cq);
+} provider;
 
-	return file && file->type == &uverbs_type ? to_context(file) : NULL;
+/*
+ * Put the function of the same name in the provider's place, while other threads may be calling it.
+ * Anything else found there is a wrapper already: ours, or one that may call ours.
+ */
+#define WRAP(ops, name)                                                         \
+	do {                                                                    \
+		if (!provider.name)                                             \
+			provider.name = (ops)->name;                            \
+		if ((ops)->name && (ops)->name == provider.name)                \
+			__atomic_store_n(&(ops)->name, name, __ATOMIC_RELEASE); \
+	} while (0)
+
+/* NULL if the program has closed the descriptor. Otherwise, the caller clears the hazard. */
+static struct context *hold_context(const struct ibv_context *ibv, struct hazard **hazard)
+{
+	struct file *file = fd_hold(ibv->cmd_fd, hazard);
+
+	if (file && file->type == &uverbs_type)
+		return to_context(file);
+	if (file)
+		hazard_clear(*hazard);
+	return NULL;
 }
 
 void *provider_object(const struct context *context, uint64_t user_handle, size_t size)
@@ -24,14 +52,22 @@ void *provider_object(const struct context *context, uint64_t user_handle, size_
 	if (user_handle % sizeof(*object) || memory_check(user_handle, size, true) ||
 	    memory_check((uintptr_t)*object, sizeof(**object), true))
 		return NULL;
-	return context_of(*object) == context ? object : NULL;
+	return fd_file((*object)->cmd_fd) == &context->file ? object : NULL;
 }
 
-static struct queue *queue_of(const struct ibv_cq_ex *ibv)
+/* Returns 0 if there is another entry, or an errno. */
+static int skip_entry(struct queue *queue)
 {
-	struct context *context = context_of(ibv->context);
+	const struct rxe_queue_buf *ring = queue ? queue->cq.header : NULL;
+	uint32_t next;
 
-	return context ? context_queue(context, QUEUE_CQ, ibv->handle) : NULL;
+	if (!ring)
+		return EBADF;
+	next = (ring->consumer_index + queue->cq.skipped + 1) & ring->index_mask;
+	if (next == __atomic_load_n(&ring->producer_index, __ATOMIC_ACQUIRE))
+		return ENOENT;
+	queue->cq.skipped++;
+	return 0;
 }
 
 /*
@@ -41,28 +77,30 @@ static struct queue *queue_of(const struct ibv_cq_ex *ibv)
  */
 static int next_poll(struct ibv_cq_ex *ibv)
 {
-	struct queue *queue = queue_of(ibv);
-	const struct rxe_queue_buf *ring;
-	uint32_t next;
+	struct hazard *hazard;
+	struct context *context = hold_context(ibv->context, &hazard);
+	int err;
 
-	if (!queue)
+	if (!context)
 		return errno = EBADF;
-	ring = queue->cq.header;
-	next = (ring->consumer_index + queue->cq.skipped + 1) & ring->index_mask;
-	if (next == __atomic_load_n(&ring->producer_index, __ATOMIC_ACQUIRE))
-		return errno = ENOENT;
-	queue->cq.skipped++;
-	return queue->cq.next_poll(ibv);
+	err = skip_entry(context_queue(context, QUEUE_CQ, ibv->handle));
+	hazard_clear(hazard);
+	return err ? (errno = err) : provider.next_poll(ibv);
 }
 
 static void end_poll(struct ibv_cq_ex *ibv)
 {
-	struct queue *queue = queue_of(ibv);
+	struct hazard *hazard;
+	struct context *context = hold_context(ibv->context, &hazard);
 
-	if (!queue)
-		return;
-	queue->cq.skipped = 0;
-	queue->cq.end_poll(ibv);
+	if (context) {
+		struct queue *queue = context_queue(context, QUEUE_CQ, ibv->handle);
+
+		if (queue)
+			queue->cq.skipped = 0;
+		hazard_clear(hazard);
+	}
+	provider.end_poll(ibv);
 }
 
 int provider_wrap_cq(struct queue *cq, int fd)
@@ -79,10 +117,8 @@ int provider_wrap_cq(struct queue *cq, int fd)
 	if (old)
 		return 0;
 	cq->cq.header = header;
-	cq->cq.next_poll = ibv->next_poll;
-	cq->cq.end_poll = ibv->end_poll;
-	__atomic_store_n(&ibv->end_poll, end_poll, __ATOMIC_RELEASE);
-	__atomic_store_n(&ibv->next_poll, next_poll, __ATOMIC_RELEASE);
+	WRAP(ibv, end_poll);
+	WRAP(ibv, next_poll);
 	return 0;
 }
 
@@ -121,32 +157,55 @@ static void set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
  */
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	struct context *context = context_of(qp->context);
+	struct hazard *hazard;
+	struct context *context = hold_context(qp->context, &hazard);
 	int err;
 
-	if (!context || context->file.state == FILE_INHERITED) {
+	if (context && context->file.state != FILE_INHERITED) {
+		err = provider.post_recv(qp, wr, bad_wr);
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		if (qp->handle < XROCE_MAX_QP &&
+		    context_qp_state(context, qp->handle) == XROCE_QPS_ERR)
+			context_ring(context, qp->handle);
+	} else {
+		err = context ? EACCES : EBADF;
 		if (bad_wr)
 			*bad_wr = wr;
-		return context ? EACCES : EBADF;
 	}
-	err = context->post_recv(qp, wr, bad_wr);
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	if (qp->handle < XROCE_MAX_QP && context_qp_state(context, qp->handle) == XROCE_QPS_ERR)
-		context_ring(context, qp->handle);
+	if (context)
+		hazard_clear(hazard);
 	return err;
 }
 
-void provider_wrap_qp(struct context *context, const struct queue *qp)
+/*
+ * On Soft-RoCE, posting is a cancellation point, and may be a thread's only one. Here that point
+ * comes last, when the worker has been woken and the provider has unlocked the send queue.
+ */
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	struct ibv_context_ops *ops;
+	int err = provider.post_send(qp, wr, bad_wr);
 
-	if (!qp->ibv_qp)
+	pthread_testcancel();
+	return err;
+}
+
+static int wr_complete(struct ibv_qp_ex *qp)
+{
+	int err = provider.wr_complete(qp);
+
+	pthread_testcancel();
+	return err;
+}
+
+void provider_wrap_qp(const struct queue *qp)
+{
+	struct ibv_qp_ex *ibv = qp->ibv_qp;
+
+	if (!ibv)
 		return;
-	if (qp->ibv_qp->wr_set_inline_data_list)
-		qp->ibv_qp->wr_set_inline_data_list = set_inline_data_list;
-	ops = &qp->ibv_qp->qp_base.context->ops;
-	if (context->post_recv)
-		return;
-	context->post_recv = ops->post_recv;
-	__atomic_store_n(&ops->post_recv, post_recv, __ATOMIC_RELEASE);
+	if (ibv->wr_set_inline_data_list)
+		ibv->wr_set_inline_data_list = set_inline_data_list;
+	WRAP(ibv, wr_complete);
+	WRAP(&ibv->qp_base.context->ops, post_send);
+	WRAP(&ibv->qp_base.context->ops, post_recv);
 }

@@ -15,6 +15,6 @@ void *provider_object(const struct context *context, uint64_t user_handle, size_
 int provider_wrap_cq(struct queue *cq, int fd);
 void provider_release_cq(struct queue *cq);
 
-void provider_wrap_qp(struct context *context, const struct queue *qp);
+void provider_wrap_qp(const struct queue *qp);
 
 #endif

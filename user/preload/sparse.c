@@ -14,10 +14,18 @@ int sparse_set(struct sparse *array, uint32_t index, void *item)
 	if (!page && !(page = calloc(SPARSE_FANOUT, sizeof(*page))))
 		return -ENOMEM;
 	__atomic_store_n(&array->pages[index / SPARSE_FANOUT], page, __ATOMIC_RELEASE);
-	__atomic_store_n(&page[index % SPARSE_FANOUT], item, __ATOMIC_RELEASE);
+	__atomic_store_n(&page[index % SPARSE_FANOUT], item, __ATOMIC_SEQ_CST);
 	if (index >= array->end)
 		__atomic_store_n(&array->end, index + 1, __ATOMIC_RELEASE);
 	return 0;
+}
+
+void sparse_clear_if(struct sparse *array, uint32_t index, void *item)
+{
+	void **page = __atomic_load_n(&array->pages[index / SPARSE_FANOUT], __ATOMIC_ACQUIRE);
+
+	__atomic_compare_exchange_n(&page[index % SPARSE_FANOUT], &item, NULL, false,
+				    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
 void sparse_free(struct sparse *array)

@@ -24,11 +24,13 @@ static inline void *sparse_get(const struct sparse *array, uint32_t index)
 	if (index >= sparse_end(array))
 		return NULL;
 	page = __atomic_load_n(&array->pages[index / SPARSE_FANOUT], __ATOMIC_ACQUIRE);
-	return page ? __atomic_load_n(&page[index % SPARSE_FANOUT], __ATOMIC_ACQUIRE) : NULL;
+	return page ? __atomic_load_n(&page[index % SPARSE_FANOUT], __ATOMIC_SEQ_CST) : NULL;
 }
 
 /* Returns 0 or -ENOMEM. Cannot fail for an index that has been set before. */
 int sparse_set(struct sparse *array, uint32_t index, void *item);
+/* Clear an index that has been set before, if it still holds that item. Needs no lock. */
+void sparse_clear_if(struct sparse *array, uint32_t index, void *item);
 void sparse_free(struct sparse *array);
 
 #endif

@@ -102,39 +102,47 @@ static int wait_for_nothing(void)
 /* Peeking treats O_NONBLOCK, SA_RESTART and cancellation as the kernel's wait does. */
 static int get_event(int fd, struct command *cmd)
 {
-	for (bool waited = false;; waited = true) {
-		char byte;
-		int err;
+	int flags = REAL(fcntl)(fd, F_GETFL), err;
+	struct file_info info;
 
-		if (REAL(recv)(fd, &byte, 1, MSG_PEEK) < 0 && errno != ECONNRESET)
-			return waited && errno == EBADF ? wait_for_nothing() : -errno;
+	/* The flags are this channel's only if it is still there. */
+	if (flags < 0 || !fd_info(fd, &info) || info.ino != cmd->channel)
+		return -EBADF;
+	do {
+		char byte;
+
+		if (REAL(recv)(fd, &byte, 1, MSG_PEEK | (flags & O_NONBLOCK ? MSG_DONTWAIT : 0)) <
+			    0 &&
+		    (errno == EAGAIN || errno == EINTR))
+			return -errno;
 		err = link_run(fd, &ucma_type, run, cmd);
-		if (err == -EBADF)
-			return wait_for_nothing();
-		if (err != -EAGAIN)
-			return err;
-	}
+	} while (err == -EAGAIN);
+	return err == -EBADF && !(flags & O_NONBLOCK) ? wait_for_nothing() : err;
 }
 
-static int ucma_write(struct file *file, int fd, const void *data, size_t len)
+static int ucma_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
-	struct command cmd = { .len = len, .channel = file->ino };
+	struct command cmd = { .len = len, .channel = info->ino };
 	int err = 0;
 
-	if (file->state == FILE_INHERITED)
+	if (info->state == FILE_INHERITED)
 		return -EACCES;
 	if (len < sizeof(cmd.header) || len > sizeof(cmd.bytes))
 		return -EINVAL;
 	memcpy(cmd.bytes, data, len);
-	if (cmd.header.cmd == RDMA_USER_CM_CMD_GET_EVENT && file->state == FILE_LIVE)
+	if (cmd.header.cmd == RDMA_USER_CM_CMD_GET_EVENT && info->state == FILE_LIVE)
 		return get_event(fd, &cmd);
 	if (cmd.header.cmd == RDMA_USER_CM_CMD_SET_OPTION)
 		err = append_option(&cmd);
 	return err ? err : link_run(fd, &ucma_type, run, &cmd);
 }
 
-static const struct file_type ucma_type = { .write = ucma_write,
-					    .release = link_release_plain_file };
+static const struct file_type ucma_type = {
+	.size = sizeof(struct file),
+	.is_stream = true,
+	.write = ucma_write,
+	.release = link_remove_file,
+};
 
 int ucma_open(dev_t node)
 {

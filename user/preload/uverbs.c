@@ -28,7 +28,10 @@ struct command {
 	_Alignas(uint64_t) char bytes[XROCE_MAX_REQUEST - sizeof(struct xroce_request)];
 };
 
-static const struct file_type channel_type = { .release = link_release_plain_file };
+const struct file_type uverbs_event_type = {
+	.size = sizeof(struct file),
+	.release = link_remove_file,
+};
 
 static int parse(struct command *cmd, const void *data, size_t len)
 {
@@ -89,18 +92,36 @@ static uint32_t first_word(const void *data)
 	return word;
 }
 
+/* Returns the program's descriptor for asynchronous events, or -errno. */
+static int open_async(struct context *context)
+{
+	int fd = own_fd(&context->async), err;
+	struct file *file;
+
+	if (fd < 0)
+		return -EINVAL;
+	file = file_create(&uverbs_event_type);
+	if (!file)
+		return -ENOMEM;
+	fd = REAL(fcntl)(fd, F_DUPFD_CLOEXEC, 0);
+	err = fd < 0 ? -errno : fd_install(fd, file);
+	if (!err)
+		return fd;
+	if (fd >= 0)
+		REAL(close)(fd);
+	file_release(file);
+	return err;
+}
+
 static int get_context(struct command *cmd)
 {
-	int async = own_fd(&cmd->context->async), err;
+	int async = open_async(cmd->context), err;
 
 	if (async < 0)
-		return -EINVAL;
-	async = REAL(fcntl)(async, F_DUPFD_CLOEXEC, 0);
-	if (async < 0)
-		return -errno;
+		return async;
 	err = forward_expecting(cmd, sizeof(struct ib_uverbs_get_context_resp));
 	if (err) {
-		REAL(close)(async);
+		fd_close(async);
 		return err;
 	}
 	own_close(&cmd->context->async);
@@ -116,7 +137,7 @@ static int create_comp_channel(struct command *cmd)
 	if (!err)
 		err = link_expect_fds(&cmd->call, first_word(cmd->call.reply), 1);
 	if (!err)
-		err = link_add_plain_file(&channel_type, 0, first_word(cmd->call.reply), *fd);
+		err = link_add_plain_file(&uverbs_event_type, 0, first_word(cmd->call.reply), *fd);
 	if (!err)
 		memcpy(cmd->call.reply, fd, sizeof(*fd));
 	return err;
@@ -143,9 +164,9 @@ static int create_cq(struct command *cmd)
 	struct ib_uverbs_ex_create_cq *args = cmd->args;
 
 	if (args->comp_channel >= 0 && cmd->context->file.state == FILE_LIVE) {
-		struct file *channel = fd_file_of_type(args->comp_channel, &channel_type);
+		struct file *channel = fd_file_of_type(args->comp_channel, &uverbs_event_type);
 
-		if (!channel || channel->state != FILE_LIVE)
+		if (!channel || !channel->number || channel->state != FILE_LIVE)
 			return -EBADF;
 		args->comp_channel = channel->number;
 	}
@@ -212,7 +233,7 @@ static int create_qp(struct command *cmd)
 			  response_at(cmd, driver + offsetof(struct rxe_create_qp_resp, rq_mi)));
 	context_note_ring(cmd->context, &queue.ring,
 			  response_at(cmd, driver + offsetof(struct rxe_create_qp_resp, sq_mi)));
-	provider_wrap_qp(cmd->context, &queue);
+	provider_wrap_qp(&queue);
 	return context_add_queue(cmd->context, QUEUE_QP, first_word(cmd->call.reply), &queue);
 }
 
@@ -311,7 +332,7 @@ static int check_registration(const struct ib_uverbs_reg_mr *reg)
 	return memory_check(reg->start, reg->length, reg->access_flags & WRITE_ACCESS);
 }
 
-static int uverbs_write(struct file *file, int fd, const void *data, size_t len)
+static int uverbs_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
 	struct command cmd = { .fd = fd };
 	int err = data ? parse(&cmd, data, len) : -EFAULT;
@@ -323,9 +344,11 @@ static int uverbs_write(struct file *file, int fd, const void *data, size_t len)
 }
 
 const struct file_type uverbs_type = {
+	.size = sizeof(struct context),
 	.write = uverbs_write,
 	.orphan = flush_begin,
 	.release = context_release,
+	.destroy = context_destroy,
 };
 
 int uverbs_open(dev_t node)

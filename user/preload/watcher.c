@@ -55,6 +55,7 @@ static void *watch(void *unused)
 		struct pollfd hangup = { .fd = link_check() };
 		int timeout = flush_orphans();
 
+		file_reclaim();
 		needed = running = !list_empty(&contexts) && !is_last_thread();
 		process_unlock();
 		if (needed)
