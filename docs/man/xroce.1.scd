@@ -135,6 +135,13 @@ Except as stated above: 0 on success, 1 on failure, and 2 for a usage error.
 	*xroce run* appends its library to the first, and to the second the option
 	that lets a program built with AddressSanitizer start behind it.
 
+*XROCE_ALLOW_DUMPABLE*
+	A program opens its own memory for *xroced*, which Linux refuses if it is not
+	dumpable, as when its parent gave up root before *fork*(2). If this is 1 when
+	the program starts, the library makes it dumpable for that one call. In that
+	moment, other processes of its user can attach to it and gain lasting access
+	to its memory, so use it only where the server has a user of its own.
+
 *XROCE_BPF_DEBUG*
 	If set, show libbpf's messages, the verifier's log among them.
 

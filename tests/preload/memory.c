@@ -41,6 +41,30 @@ CASE(registration_checks_range_and_permissions)
 	check_ranges();
 }
 
+/* The kernel holds mmap_lock throughout each call, and the daemon's accesses wait for it. */
+CASE(large_region_is_faulted_in_by_pieces)
+{
+	size_t len = 33 << 20, page = getpagesize();
+	char *at = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	unsigned char *resident = malloc(len / page);
+	struct rig rig;
+
+	CHECK(at != MAP_FAILED && resident);
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(madvise), 2,
+				SCMP_A1(SCMP_CMP_GT, 2 << 20, 0),
+				SCMP_A2(SCMP_CMP_GE, MADV_POPULATE_READ, 0)));
+	CHECK(!seccomp_load(filter));
+	rig_open(&rig);
+	CHECK(registers(rig.pd, at + 1, len - 2, IBV_ACCESS_LOCAL_WRITE));
+	CHECK(!mincore(at, len, resident));
+	for (size_t i = 0; i < len / page; i++)
+		CHECK(resident[i] & 1);
+	CHECK(!mprotect(at + len - page, page, PROT_READ));
+	REFUSED(registers(rig.pd, at + 1, len - 2, IBV_ACCESS_LOCAL_WRITE), EFAULT);
+	free(resident);
+}
+
 CASE(registration_checks_the_same_on_an_old_kernel)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);

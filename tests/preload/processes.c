@@ -33,6 +33,39 @@ CASE(process_ends_with_its_last_thread)
 	pthread_exit(NULL);
 }
 
+static void *use_device_once(void *tid)
+{
+	*(pid_t *)tid = gettid();
+	check_device_works();
+	return NULL;
+}
+
+static void *outlive_main(void *unused)
+{
+	char byte;
+
+	AWAIT(readlink("/proc/self/exe", &byte, 1) < 0);
+	/* The second thread must not depend on the first. */
+	for (int i = 0; i < 2; i++) {
+		pthread_t thread;
+		pid_t tid;
+
+		CHECK(!pthread_create(&thread, NULL, use_device_once, &tid));
+		CHECK(!pthread_join(thread, NULL));
+		AWAIT(tgkill(getpid(), tid, 0));
+	}
+	CHECK(!get_cm_event(resolve_loopback(rdma_create_event_channel())->channel));
+	_exit(EXIT_SUCCESS);
+}
+
+CASE(device_opens_after_main_has_ended)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, outlive_main, NULL));
+	pthread_exit(NULL);
+}
+
 CASE(signals_are_left_to_the_program)
 {
 	struct rig rig;
@@ -167,6 +200,21 @@ CASE(setuid_in_a_forked_child)
 	expect_success(child);
 	CHECK(!setuid(NOBODY));
 	rig_exchange(&rig);
+}
+
+CASE(setuid_and_fork_into_the_background)
+{
+	pid_t child;
+
+	CHECK(!setgid(NOBODY) && !setuid(NOBODY) && !clearenv());
+	child = fork();
+	if (!child) {
+		CHECK(setsid() > 0);
+		check_device_works();
+		CHECK(prctl(PR_GET_DUMPABLE) != 1);
+		_exit(0);
+	}
+	expect_success(child);
 }
 
 CASE(unseen_setuid_is_explained)

@@ -23,7 +23,8 @@ static int explain_memory_error(int err)
 {
 	if (err == -EACCES)
 		complain(
-			"cannot open /proc/self/mem, through which xroced reaches registered memory, because this process has changed its uid or is not dumpable; open the device first, or call prctl(PR_SET_DUMPABLE, 1)");
+			"cannot open /proc/self/mem, through which xroced reaches registered memory, because this process has changed its uid or is not dumpable; open the device first, or set " MEMORY_DUMPABLE_ENV
+			"=1, which lets its user trace it for that moment");
 	else
 		complain(
 			"cannot open /proc/self/mem, through which xroced reaches registered memory: %s",

@@ -5,6 +5,9 @@
 
 #include "base/util.h"
 
+/* If this is 1, a process that is not dumpable becomes so while it opens its memory. */
+#define MEMORY_DUMPABLE_ENV "XROCE_ALLOW_DUMPABLE"
+
 /* With the lock: the descriptor for /proc/self/mem, opened on first use, or -errno. */
 int memory_fd(void);
 /* In the child of a fork. */

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""The preload library's cases that need root. The rest are in tests/test_preload.py."""
+from harness import BUILD
+
+PROBE = BUILD / "tests/preload/probe"
+
+
+def test_server_that_drops_root_and_forks_needs_the_switch(hosts):
+    command = [PROBE, "setuid_and_fork_into_the_background"]
+    refused = hosts[0].run(command, xroce=True, check=False)
+    assert refused.status != 0 and "set XROCE_ALLOW_DUMPABLE=1" in refused.output
+    assert hosts[0].run(command, xroce=True, env={"XROCE_ALLOW_DUMPABLE": "1"}).output == ""
