@@ -68,7 +68,7 @@ def preloaded(*command):
 
 
 @pytest.mark.parametrize("case", cases("provider", "memory", "descriptors", "processes", "events",
-                                       "closing", "cancel"))
+                                       "closing", "cancel", "fork"))
 def test_verbs_program(daemon, case):
     output(PROBE, case)
 

@@ -80,28 +80,6 @@ CASE(signals_are_left_to_the_program)
 	CHECK(sigwaitinfo(&usr1, NULL) == SIGUSR1);
 }
 
-CASE(forked_child_needs_its_own_context)
-{
-	struct rig rig;
-	pid_t child;
-
-	rig_open(&rig);
-	CHECK(ibv_is_fork_initialized() == IBV_FORK_UNNEEDED);
-	child = fork();
-	if (!child) {
-		REFUSED(ibv_alloc_pd(rig.context), EACCES);
-		CHECK(rig_post_recv(&rig, 0) == EACCES);
-		CHECK(ibv_req_notify_cq(rig.cq, 0) == EACCES);
-		CHECK(ibv_destroy_qp(rig.sender) == EACCES);
-		CHECK(!ibv_close_device(rig.context));
-		check_device_works();
-		_exit(0);
-	}
-	expect_success(child);
-	rig_exchange(&rig);
-	rig_close(&rig);
-}
-
 static void *allocate_for_ever(void *context)
 {
 	for (;;)

@@ -77,15 +77,15 @@ void rig_connect(struct ibv_qp *qp, struct ibv_qp *peer)
 				     IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
 }
 
-static void set_up(struct rig *rig, bool with_srq)
+static void set_up(struct rig *rig, struct ibv_pd *pd, bool with_srq)
 {
 	struct ibv_cq_init_attr_ex cq = { .cqe = RIG_DEPTH - 1,
 					  .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
 	struct ibv_srq_init_attr srq = { .attr = { .max_wr = RIG_DEPTH, .max_sge = 1 } };
 
 	memset(rig, 0, sizeof(*rig));
-	CHECK(rig->context = open_device());
-	CHECK(rig->pd = ibv_alloc_pd(rig->context));
+	CHECK(rig->context = pd ? pd->context : open_device());
+	CHECK(rig->pd = pd ? pd : ibv_alloc_pd(rig->context));
 	CHECK(rig->mr = ibv_reg_mr(rig->pd, &rig->data, sizeof(rig->data), IBV_ACCESS_LOCAL_WRITE));
 	CHECK(cq.channel = rig->channel = ibv_create_comp_channel(rig->context));
 	CHECK(rig->cq_ex = ibv_create_cq_ex(rig->context, &cq));
@@ -102,15 +102,20 @@ static void set_up(struct rig *rig, bool with_srq)
 
 void rig_open(struct rig *rig)
 {
-	set_up(rig, false);
+	set_up(rig, NULL, false);
 }
 
 void rig_open_with_srq(struct rig *rig)
 {
-	set_up(rig, true);
+	set_up(rig, NULL, true);
 }
 
-void rig_close(struct rig *rig)
+void rig_open_in(struct rig *rig, struct ibv_pd *pd)
+{
+	set_up(rig, pd, true);
+}
+
+void rig_empty(struct rig *rig)
 {
 	CHECK(!ibv_destroy_qp(rig->sender));
 	CHECK(!ibv_destroy_qp(rig->receiver));
@@ -118,6 +123,11 @@ void rig_close(struct rig *rig)
 	CHECK(!ibv_destroy_cq(rig->cq));
 	CHECK(!ibv_destroy_comp_channel(rig->channel));
 	CHECK(!ibv_dereg_mr(rig->mr));
+}
+
+void rig_close(struct rig *rig)
+{
+	rig_empty(rig);
 	CHECK(!ibv_dealloc_pd(rig->pd));
 	CHECK(!ibv_close_device(rig->context));
 }

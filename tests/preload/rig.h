@@ -30,7 +30,10 @@ struct ibv_context *open_device(void);
 
 void rig_open(struct rig *rig);
 void rig_open_with_srq(struct rig *rig);
-/* Every step must succeed. */
+/* With an SRQ, in a PD that exists. */
+void rig_open_in(struct rig *rig, struct ibv_pd *pd);
+/* Every step must succeed. Emptying leaves the PD and the context. */
+void rig_empty(struct rig *rig);
 void rig_close(struct rig *rig);
 
 /* Another QP, in the reset state. */

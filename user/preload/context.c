@@ -10,6 +10,7 @@
 #include "preload/memory.h"
 #include "preload/process.h"
 #include "preload/provider.h"
+#include "preload/uverbs.h"
 #include "preload/watcher.h"
 
 void context_ring(struct context *context, uint32_t qp)
@@ -75,6 +76,7 @@ int context_open(const struct file_type *type, dev_t node)
 		return -ENOMEM;
 	file->rdev = node;
 	list_init(&to_context(file)->node);
+	list_init(&to_context(file)->stand_ins);
 	err = request_device(node, &call);
 	if (err) {
 		file_release(file);
@@ -92,10 +94,35 @@ int context_open(const struct file_type *type, dev_t node)
 	return err ? err : fd;
 }
 
+int context_open_async(struct context *context)
+{
+	int fd = own_fd(&context->async), err;
+	struct file *file;
+
+	if (fd < 0)
+		return -EINVAL;
+	file = file_create(&uverbs_event_type);
+	if (!file)
+		return -ENOMEM;
+	fd = REAL(fcntl)(fd, F_DUPFD_CLOEXEC, 0);
+	err = fd < 0 ? -errno : fd_install(fd, file);
+	if (!err) {
+		context->async_ino = file->ino;
+		return fd;
+	}
+	if (fd >= 0)
+		REAL(close)(fd);
+	file_release(file);
+	return err;
+}
+
 void context_release(struct file *file)
 {
 	struct context *context = to_context(file);
+	struct stand_in *pd;
 
+	list_for_each_safe(pd, &context->stand_ins, node)
+		free(pd);
 	link_remove_file(file);
 	list_remove(&context->node);
 	own_close(&context->async);

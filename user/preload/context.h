@@ -42,13 +42,27 @@ struct queue {
 	};
 };
 
+/* The daemon's handles stay below this. The bits above are for a context's generation. */
+#define HANDLE_LIMIT (1U << 24)
+
+/* A PD that takes the place of one inherited through a fork. */
+struct stand_in {
+	struct list node;
+	uint32_t inherited; /* the program's handle */
+	uint32_t handle;    /* the daemon's */
+};
+
 struct context {
 	struct file file;
 	struct list node; /* on the watcher's list */
 	struct xroce_doorbell *doorbell;
 	struct own_fd wakeup;
-	struct own_fd async;		   /* until GET_CONTEXT hands it to the program */
-	struct own_fd async_peer;	   /* until the daemon dies */
+	struct own_fd async;	  /* until GET_CONTEXT hands it to the program */
+	struct own_fd async_peer; /* until the daemon dies */
+	ino_t async_ino;	  /* of the program's descriptor, once it has one */
+	/* In the program's handles, to tell them from those of a context before a fork. */
+	uint32_t generation;
+	struct list stand_ins;
 	uint64_t rings_end;		   /* how far into the file any ring has reached */
 	char *rings;			   /* mapped up to there once the daemon has died */
 	struct sparse queues[QUEUE_KINDS]; /* by handle */
@@ -57,6 +71,15 @@ struct context {
 static inline struct context *to_context(struct file *file)
 {
 	return container_of(file, struct context, file);
+}
+
+/* Turn the program's handle into the daemon's, unless it is from before a fork. */
+static inline bool context_translate(const struct context *context, uint32_t *handle)
+{
+	if (context->generation && (*handle ^ context->generation) >= HANDLE_LIMIT)
+		return false;
+	*handle ^= context->generation;
+	return true;
 }
 
 static inline struct queue *context_queue(const struct context *context, enum queue_kind kind,
@@ -75,6 +98,8 @@ void context_ring(struct context *context, uint32_t qp);
 
 /* Returns the descriptor or -errno. */
 int context_open(const struct file_type *type, dev_t node);
+/* Returns a descriptor from which the program can read asynchronous events, or -errno. */
+int context_open_async(struct context *context);
 void context_release(struct file *file);
 void context_destroy(struct file *file);
 

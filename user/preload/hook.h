@@ -5,6 +5,7 @@
  *   hook_*.c           the libc functions that it replaces
  *   path.c, netlink.c  discovery
  *   uverbs.c, ucma.c   commands, passed to the daemon over link.c
+ *   inherit.c          commands on a context that came through a fork
  *   provider.c         wrappers around the rxe provider
  *   watcher.c, flush.c what happens when the daemon dies
  *

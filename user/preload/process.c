@@ -10,14 +10,28 @@
 #include "preload/watcher.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pid_t owner;
+static _Atomic pid_t owner; /* 0 until the state is first used */
+static bool is_child;
 static int saved_errno, saved_cancel_state;
 static THREAD_LOCAL volatile bool inside;
 static THREAD_LOCAL bool locked_for_fork;
 
+static void take_lock(void)
+{
+	int cancel_state, err = errno;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	inside = true;
+	pthread_mutex_lock(&lock);
+	saved_cancel_state = cancel_state;
+	saved_errno = err;
+}
+
 static void before_fork(void)
 {
-	locked_for_fork = process_lock();
+	locked_for_fork = !inside && (!owner || owner == getpid());
+	if (locked_for_fork)
+		take_lock();
 }
 
 static void in_parent(void)
@@ -31,35 +45,51 @@ static void in_child(void)
 {
 	if (!locked_for_fork)
 		return;
-	owner = getpid();
-	hazard_disown();
-	link_disown();
-	memory_disown();
-	watcher_disown();
+	if (owner) {
+		owner = getpid();
+		is_child = true;
+		hazard_disown();
+		link_disown();
+		memory_disown();
+		watcher_disown();
+	}
 	process_unlock();
 }
 
-static void first_use(void)
+static void register_handlers(void)
 {
-	owner = getpid();
-	pthread_atfork(before_fork, in_parent, in_child);
+	if (pthread_atfork(before_fork, in_parent, in_child))
+		complain("out of memory, so the children of this process cannot use RDMA");
+}
+
+/*
+ * Before the program's own handlers, which may then use the device, and whose locks may be held
+ * around verbs. Only an earlier constructor finds this work undone.
+ */
+static __attribute__((constructor)) void prepare_for_fork(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, register_handlers);
+}
+
+bool process_is_child(void)
+{
+	return is_child;
 }
 
 bool process_lock(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int cancel_state, err = errno;
+	pid_t self;
 
 	if (inside)
 		return false;
-	pthread_once(&once, first_use);
-	if (getpid() != owner)
+	prepare_for_fork();
+	self = getpid();
+	if (owner && owner != self)
 		return false;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	inside = true;
-	pthread_mutex_lock(&lock);
-	saved_cancel_state = cancel_state;
-	saved_errno = err;
+	take_lock();
+	owner = self;
 	return true;
 }
 

@@ -14,6 +14,8 @@
 bool process_lock(void) __attribute__((warn_unused_result));
 /* Also puts errno back as it was. */
 void process_unlock(void);
+/* Whether the library's state has come through a fork. Needs no lock. */
+bool process_is_child(void);
 
 /* One line on standard error, past the program's own buffering. */
 void complain(const char *fmt, ...) __printf(1, 2);

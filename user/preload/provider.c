@@ -7,6 +7,7 @@
 
 #include "preload/hook.h"
 #include "preload/memory.h"
+#include "preload/process.h"
 #include "preload/uverbs.h"
 
 /* The provider's own functions, which are the same for every object. */
@@ -15,6 +16,8 @@ static struct {
 				 struct ibv_send_wr **bad_wr);
 	int (*_Atomic post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 				 struct ibv_recv_wr **bad_wr);
+	int (*_Atomic post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
+				     struct ibv_recv_wr **bad_wr);
 	int (*_Atomic wr_complete)(struct ibv_qp_ex *qp);
 	int (*_Atomic next_poll)(struct ibv_cq_ex *cq);
 	void (*_Atomic end_poll)(struct ibv_cq_ex *cq);
@@ -55,6 +58,14 @@ void *provider_object(const struct context *context, uint64_t user_handle, size_
 	return fd_file((*object)->cmd_fd) == &context->file ? object : NULL;
 }
 
+static struct queue *queue_of(const struct context *context, const struct ibv_cq_ex *ibv)
+{
+	uint32_t handle = ibv->handle;
+
+	return context_translate(context, &handle) ? context_queue(context, QUEUE_CQ, handle)
+						   : NULL;
+}
+
 /* Returns 0 if there is another entry, or an errno. */
 static int skip_entry(struct queue *queue)
 {
@@ -83,7 +94,7 @@ static int next_poll(struct ibv_cq_ex *ibv)
 
 	if (!context)
 		return errno = EBADF;
-	err = skip_entry(context_queue(context, QUEUE_CQ, ibv->handle));
+	err = skip_entry(queue_of(context, ibv));
 	hazard_clear(hazard);
 	return err ? (errno = err) : provider.next_poll(ibv);
 }
@@ -94,7 +105,7 @@ static void end_poll(struct ibv_cq_ex *ibv)
 	struct context *context = hold_context(ibv->context, &hazard);
 
 	if (context) {
-		struct queue *queue = context_queue(context, QUEUE_CQ, ibv->handle);
+		struct queue *queue = queue_of(context, ibv);
 
 		if (queue)
 			queue->cq.skipped = 0;
@@ -151,6 +162,12 @@ static void set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 		free(data);
 }
 
+/* Whether this process made the object. If so, the handle becomes the daemon's. */
+static bool is_ours(const struct context *context, uint32_t *handle)
+{
+	return context->file.state != FILE_INHERITED && context_translate(context, handle);
+}
+
 /*
  * Nothing else would make the daemon look at a QP in the error state. It publishes that state and
  * then reads the ring, so one side always sees the other.
@@ -159,22 +176,45 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 {
 	struct hazard *hazard;
 	struct context *context = hold_context(qp->context, &hazard);
+	uint32_t handle = qp->handle;
 	int err;
 
-	if (context && context->file.state != FILE_INHERITED) {
-		err = provider.post_recv(qp, wr, bad_wr);
-		__atomic_thread_fence(__ATOMIC_SEQ_CST);
-		if (qp->handle < XROCE_MAX_QP &&
-		    context_qp_state(context, qp->handle) == XROCE_QPS_ERR)
-			context_ring(context, qp->handle);
-	} else {
-		err = context ? EACCES : EBADF;
+	if (!context || !is_ours(context, &handle)) {
+		if (context)
+			hazard_clear(hazard);
 		if (bad_wr)
 			*bad_wr = wr;
+		return context ? EACCES : EBADF;
 	}
-	if (context)
-		hazard_clear(hazard);
+	err = provider.post_recv(qp, wr, bad_wr);
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (handle < XROCE_MAX_QP && context_qp_state(context, handle) == XROCE_QPS_ERR)
+		context_ring(context, handle);
+	hazard_clear(hazard);
 	return err;
+}
+
+/* The provider queues requests before it asks the kernel, and the parent's QP would use them. */
+static bool is_inherited(const struct ibv_context *ibv, uint32_t handle)
+{
+	struct context *context;
+	struct hazard *hazard;
+	bool inherited;
+
+	if (!process_is_child() || !(context = hold_context(ibv, &hazard)))
+		return false;
+	inherited = !is_ours(context, &handle);
+	hazard_clear(hazard);
+	return inherited;
+}
+
+static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	if (!is_inherited(srq->context, srq->handle))
+		return provider.post_srq_recv(srq, wr, bad_wr);
+	if (bad_wr)
+		*bad_wr = wr;
+	return EACCES;
 }
 
 /*
@@ -183,16 +223,27 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
  */
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	int err = provider.post_send(qp, wr, bad_wr);
+	int err;
 
+	if (is_inherited(qp->context, qp->handle)) {
+		if (bad_wr)
+			*bad_wr = wr;
+		return EACCES;
+	}
+	err = provider.post_send(qp, wr, bad_wr);
 	pthread_testcancel();
 	return err;
 }
 
 static int wr_complete(struct ibv_qp_ex *qp)
 {
-	int err = provider.wr_complete(qp);
+	int err;
 
+	if (is_inherited(qp->qp_base.context, qp->qp_base.handle)) {
+		qp->wr_abort(qp);
+		return EACCES;
+	}
+	err = provider.wr_complete(qp);
 	pthread_testcancel();
 	return err;
 }
@@ -208,4 +259,5 @@ void provider_wrap_qp(const struct queue *qp)
 	WRAP(ibv, wr_complete);
 	WRAP(&ibv->qp_base.context->ops, post_send);
 	WRAP(&ibv->qp_base.context->ops, post_recv);
+	WRAP(&ibv->qp_base.context->ops, post_srq_recv);
 }

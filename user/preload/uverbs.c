@@ -6,6 +6,7 @@
 
 #include "preload/flush.h"
 #include "preload/hook.h"
+#include "preload/inherit.h"
 #include "preload/link.h"
 #include "preload/memory.h"
 #include "preload/provider.h"
@@ -16,6 +17,8 @@
 
 struct command {
 	int fd;
+	const void *data; /* with len, what the program wrote */
+	size_t len;
 	uint32_t op;
 	struct context *context;
 	struct rpc_call call;
@@ -33,15 +36,15 @@ const struct file_type uverbs_event_type = {
 	.release = link_remove_file,
 };
 
-static int parse(struct command *cmd, const void *data, size_t len)
+static int parse(struct command *cmd)
 {
 	const struct ib_uverbs_cmd_hdr *header = (void *)cmd->bytes;
 	const struct ib_uverbs_ex_cmd_hdr *extra = (const void *)(header + 1);
-	size_t skip = sizeof(*header);
+	size_t skip = sizeof(*header), len = cmd->len;
 
 	if (len < sizeof(*header) || len > sizeof(cmd->bytes))
 		return -EINVAL;
-	memcpy(cmd->bytes, data, len);
+	memcpy(cmd->bytes, cmd->data, len);
 	cmd->op = header->command & IB_USER_VERBS_CMD_COMMAND_MASK;
 	cmd->call = (struct rpc_call){ .op = XROCE_UVERBS, .body = cmd->bytes, .body_len = len };
 	if (header->command & IB_USER_VERBS_CMD_FLAG_EXTENDED) {
@@ -92,30 +95,9 @@ static uint32_t first_word(const void *data)
 	return word;
 }
 
-/* Returns the program's descriptor for asynchronous events, or -errno. */
-static int open_async(struct context *context)
-{
-	int fd = own_fd(&context->async), err;
-	struct file *file;
-
-	if (fd < 0)
-		return -EINVAL;
-	file = file_create(&uverbs_event_type);
-	if (!file)
-		return -ENOMEM;
-	fd = REAL(fcntl)(fd, F_DUPFD_CLOEXEC, 0);
-	err = fd < 0 ? -errno : fd_install(fd, file);
-	if (!err)
-		return fd;
-	if (fd >= 0)
-		REAL(close)(fd);
-	file_release(file);
-	return err;
-}
-
 static int get_context(struct command *cmd)
 {
-	int async = open_async(cmd->context), err;
+	int async = context_open_async(cmd->context), err;
 
 	if (async < 0)
 		return async;
@@ -315,13 +297,35 @@ static int dispatch(struct command *cmd)
 	}
 }
 
+static int choose_context(struct command *cmd, struct file *file)
+{
+	if (file->state == FILE_INHERITED) {
+		int err = inherit_allows(cmd->op) ? inherit_reopen(to_context(file)) : -EACCES;
+
+		if (err)
+			return err;
+		file = fd_file_of_type(cmd->fd, &uverbs_type);
+		if (!file)
+			return -EBADF;
+	}
+	cmd->context = to_context(file);
+	return 0;
+}
+
 static int run(struct file *file, void *command)
 {
 	struct command *cmd = command;
-	int err;
+	/* Afresh, because an earlier attempt has translated the arguments. */
+	int err = parse(cmd);
 
-	cmd->context = to_context(file);
-	err = dispatch(cmd);
+	if (!err)
+		err = choose_context(cmd, file);
+	if (!err)
+		err = inherit_translate(cmd->context, cmd->op, cmd->args);
+	if (!err)
+		err = dispatch(cmd);
+	if (!err)
+		inherit_finish(cmd->context, cmd->op, cmd->args, &cmd->call);
 	return err == -EPIPE ? -EIO : err;
 }
 
@@ -334,8 +338,8 @@ static int check_registration(const struct ib_uverbs_reg_mr *reg)
 
 static int uverbs_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
-	struct command cmd = { .fd = fd };
-	int err = data ? parse(&cmd, data, len) : -EFAULT;
+	struct command cmd = { .fd = fd, .data = data, .len = len };
+	int err = data ? parse(&cmd) : -EFAULT;
 
 	/* Not under the lock: faulting in a large region takes a while. */
 	if (!err && cmd.op == IB_USER_VERBS_CMD_REG_MR)

@@ -11,6 +11,8 @@ static int post_send(struct context *context, const void *args)
 	enum xroce_qp_state state;
 
 	memcpy(&post, args, sizeof(post));
+	if (!context_translate(context, &post.qp_handle))
+		return -EACCES;
 	if (post.wr_count || post.qp_handle >= XROCE_MAX_QP)
 		return -EINVAL;
 	state = context_qp_state(context, post.qp_handle);
@@ -24,6 +26,8 @@ static int req_notify_cq(struct context *context, const void *args)
 	struct ib_uverbs_req_notify_cq notify;
 
 	memcpy(&notify, args, sizeof(notify));
+	if (!context_translate(context, &notify.cq_handle))
+		return -EACCES;
 	if (notify.cq_handle >= XROCE_MAX_CQ)
 		return -EINVAL;
 	__atomic_fetch_or(&context->doorbell->cq_arm[notify.cq_handle],
