@@ -21,7 +21,7 @@ PROBE = BUILD / "tests/preload/probe"
 PLAIN = BUILD / "tests/preload/plain"
 XROCE_RUN = [BUILD / "xroce", "run", "--"]
 # These are steps of other tests, or need root.
-NOT_ALONE = re.compile(r"hold_|exit_and_|start_clean_|.*setuid")
+NOT_ALONE = re.compile(r"hold_|exceed_|exit_and_|start_clean_|.*setuid")
 
 
 def cases(*sources):
@@ -68,7 +68,7 @@ def preloaded(*command):
 
 
 @pytest.mark.parametrize("case", cases("provider", "memory", "descriptors", "processes", "events",
-                                       "closing", "cancel", "fork"))
+                                       "closing", "cancel", "fork", "limits"))
 def test_verbs_program(daemon, case):
     output(PROBE, case)
 
@@ -76,6 +76,11 @@ def test_verbs_program(daemon, case):
 @pytest.mark.parametrize("case", cases("plain"))
 def test_plain_program(daemon, case):
     assert output(PLAIN, case) == ""
+
+
+@pytest.mark.parametrize("what", ["queue", "device"])
+def test_address_space_limit_is_named(daemon, what):
+    assert "`ulimit -v`" in output(PROBE, f"exceed_ulimit_v_with_a_{what}")
 
 
 def test_library_needs_only_libc_and_exports_only_its_functions():

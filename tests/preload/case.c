@@ -2,6 +2,7 @@
 #include "case.h"
 
 #include <dirent.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 static struct {
@@ -35,6 +36,18 @@ void expect_success(pid_t child)
 
 	CHECK(child > 0 && waitpid(child, &status, 0) == child);
 	CHECK(status == 0);
+}
+
+void leave_address_space(size_t room)
+{
+	FILE *statm = fopen("/proc/self/statm", "re");
+	struct rlimit limit;
+	char line[128];
+
+	CHECK(statm && fgets(line, sizeof(line), statm) && !fclose(statm));
+	CHECK(!getrlimit(RLIMIT_AS, &limit));
+	limit.rlim_cur = strtoull(line, NULL, 10) * getpagesize() + room;
+	CHECK(!setrlimit(RLIMIT_AS, &limit));
 }
 
 int count_entries(const char *path)

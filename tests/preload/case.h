@@ -40,6 +40,8 @@ _Noreturn void case_fail(const char *file, int line, const char *condition);
 /* Tell the test how far the case has got. */
 void announce(const char *line);
 void expect_success(pid_t child);
+/* Set `ulimit -v` so that this much more can be mapped. */
+void leave_address_space(size_t room);
 /* The entries of a directory, without . and .. */
 int count_entries(const char *path);
 

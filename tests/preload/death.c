@@ -33,6 +33,18 @@ CASE(poller_sees_sends_flushed)
 	rig_close(&rig);
 }
 
+CASE(requests_are_flushed_with_little_address_space)
+{
+	struct rig rig;
+
+	rig_open(&rig);
+	CHECK(ibv_create_cq(rig.context, 30000, NULL, NULL, 0));
+	leave_address_space(1 << 20);
+	CHECK(!rig_post_send(&rig, 0));
+	announce("ready");
+	expect_flushed(&rig, rig.sender, 0, 1);
+}
+
 static void check_receives_flushed(struct rig *rig)
 {
 	rig_exchange(rig);

@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "preload/complain.h"
 #include "preload/hook.h"
 #include "preload/link.h"
 #include "preload/memory.h"
-#include "preload/process.h"
 #include "preload/provider.h"
 #include "preload/uverbs.h"
 #include "preload/watcher.h"

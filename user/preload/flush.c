@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/complain.h"
 #include "preload/hook.h"
 
 #define PORT 1
@@ -22,18 +23,36 @@ void flush_begin(struct file *file)
 	own_close(&context->async_peer);
 }
 
-/* NULL unless there is such a ring and its header fits its size. */
-static struct rxe_queue_buf *ring_at(const struct context *context, const struct mminfo *place,
-				     size_t entry_size)
+/* NULL if there is no such ring. It has a mapping of its own unless the context has one for all. */
+static struct rxe_queue_buf *map_ring(const struct context *context, int fd,
+				      const struct mminfo *place)
 {
-	struct rxe_queue_buf *ring = (void *)(context->rings + place->offset);
+	void *ring;
 
-	if (place->size < sizeof(*ring) || ring->log2_elem_size >= 32 ||
-	    (1U << ring->log2_elem_size) < entry_size)
+	if (place->size < sizeof(struct rxe_queue_buf))
 		return NULL;
-	return (ring->index_mask + 1ULL) << ring->log2_elem_size <= place->size - sizeof(*ring)
-		       ? ring
-		       : NULL;
+	if (context->rings)
+		return (void *)(context->rings + place->offset);
+	ring = mmap(NULL, place->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, place->offset);
+	if (ring != MAP_FAILED)
+		return ring;
+	complain_if_no_room(place->size);
+	return NULL;
+}
+
+static void unmap_ring(const struct context *context, struct rxe_queue_buf *ring,
+		       const struct mminfo *place)
+{
+	if (ring && !context->rings)
+		munmap(ring, place->size);
+}
+
+/* Whether there is a ring, and its header fits its size. */
+static bool is_sound(const struct rxe_queue_buf *ring, const struct mminfo *place,
+		     size_t entry_size)
+{
+	return ring && ring->log2_elem_size < 32 && (1U << ring->log2_elem_size) >= entry_size &&
+	       (ring->index_mask + 1ULL) << ring->log2_elem_size <= place->size - sizeof(*ring);
 }
 
 static void *entry_at(struct rxe_queue_buf *ring, uint32_t index)
@@ -52,15 +71,9 @@ static void advance_index(const struct rxe_queue_buf *ring, __u32 *index)
 }
 
 /* Send and receive requests both start with their wr_id. */
-static void flush_ring(const struct context *context, const struct mminfo *place,
-		       uint32_t cq_handle, struct ib_uverbs_wc wc)
+static void complete_requests(struct rxe_queue_buf *from, struct rxe_queue_buf *to,
+			      struct ib_uverbs_wc wc)
 {
-	const struct queue *cq = context_queue(context, QUEUE_CQ, cq_handle);
-	struct rxe_queue_buf *from = ring_at(context, place, sizeof(wc.wr_id));
-	struct rxe_queue_buf *to = cq ? ring_at(context, &cq->ring, sizeof(wc)) : NULL;
-
-	if (!from || !to)
-		return;
 	while (load_index(from, &from->consumer_index) != load_index(from, &from->producer_index) &&
 	       load_index(to, &to->consumer_index) != ((to->producer_index + 1) & to->index_mask)) {
 		memcpy(&wc.wr_id, entry_at(from, from->consumer_index), sizeof(wc.wr_id));
@@ -70,8 +83,24 @@ static void flush_ring(const struct context *context, const struct mminfo *place
 	}
 }
 
+static void flush_ring(const struct context *context, int fd, const struct mminfo *place,
+		       uint32_t cq_handle, struct ib_uverbs_wc wc)
+{
+	const struct queue *cq = context_queue(context, QUEUE_CQ, cq_handle);
+	struct rxe_queue_buf *from, *to;
+
+	if (!cq)
+		return;
+	from = map_ring(context, fd, place);
+	to = map_ring(context, fd, &cq->ring);
+	if (is_sound(from, place, sizeof(wc.wr_id)) && is_sound(to, &cq->ring, sizeof(wc)))
+		complete_requests(from, to, wc);
+	unmap_ring(context, from, place);
+	unmap_ring(context, to, &cq->ring);
+}
+
 /* A QP in error leaves an SRQ's requests for the other QPs. Here none is left to take them. */
-static void flush_qp(const struct context *context, const struct queue *queue)
+static void flush_qp(const struct context *context, int fd, const struct queue *queue)
 {
 	const struct queue *srq =
 		queue->qp.has_srq ? context_queue(context, QUEUE_SRQ, queue->qp.srq) : NULL;
@@ -79,30 +108,33 @@ static void flush_qp(const struct context *context, const struct queue *queue)
 				   .qp_num = queue->qp.qpn,
 				   .port_num = PORT };
 
-	flush_ring(context, &queue->ring, queue->qp.send_cq, wc);
+	flush_ring(context, fd, &queue->ring, queue->qp.send_cq, wc);
 	wc.opcode = IBV_WC_RECV;
-	flush_ring(context, srq ? &srq->ring : &queue->qp.rq, queue->qp.recv_cq, wc);
+	flush_ring(context, fd, srq ? &srq->ring : &queue->qp.rq, queue->qp.recv_cq, wc);
 }
 
-/* One mapping for all: the provider may have used up half of what a process is allowed. */
-static bool map_rings(struct context *context)
+/*
+ * One mapping for all: the provider may have used up half as many as a process is allowed. If
+ * `ulimit -v` forbids it, returns the descriptor from which to map each ring in turn.
+ */
+static int map_rings(struct context *context)
 {
-	void *rings = mmap(NULL, context->rings_end, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   file_find_fd(&context->file), 0);
+	int fd = file_find_fd(&context->file);
+	void *rings = mmap(NULL, context->rings_end, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (rings != MAP_FAILED)
 		context->rings = rings;
-	return context->rings;
+	return fd;
 }
 
 void flush_context(struct context *context)
 {
-	if (!context->rings_end || (!context->rings && !map_rings(context)))
-		return;
+	int fd = context->rings_end && !context->rings ? map_rings(context) : -1;
+
 	for (uint32_t handle = 0; handle < context->queues[QUEUE_QP].end; handle++) {
 		const struct queue *qp = context_queue(context, QUEUE_QP, handle);
 
 		if (qp)
-			flush_qp(context, qp);
+			flush_qp(context, fd, qp);
 	}
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 
+#include "preload/complain.h"
 #include "preload/hook.h"
 #include "preload/process.h"
 
@@ -181,7 +182,7 @@ int link_run(int fd, const struct file_type *type, int (*run)(struct file *file,
 		if (!process_lock())
 			return -EACCES;
 		file = fd_file_of_type(fd, type);
-		err = file ? run(file, command) : -EBADF;
+		err = file ? complain_if_enomem(run(file, command)) : -EBADF;
 		process_unlock();
 		if (err != -EINPROGRESS)
 			return err;

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
+#include "preload/complain.h"
 #include "preload/hook.h"
 #include "preload/link.h"
 #include "preload/process.h"
@@ -118,7 +119,7 @@ int path_open_node(const char *path, int flags)
 
 	if (!process_lock())
 		return -EACCES;
-	fd = open_node(find_node(path, true), flags);
+	fd = complain_if_enomem(open_node(find_node(path, true), flags));
 	process_unlock();
 	return fd;
 }

@@ -2,8 +2,8 @@
 #include "preload/process.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 
+#include "preload/complain.h"
 #include "preload/hook.h"
 #include "preload/link.h"
 #include "preload/memory.h"
@@ -101,15 +101,4 @@ void process_unlock(void)
 	inside = false;
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = err;
-}
-
-void complain(const char *fmt, ...)
-{
-	char text[512];
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
-	va_end(args);
-	dprintf(STDERR_FILENO, "xroce: %s: %s\n", program_invocation_short_name, text);
 }

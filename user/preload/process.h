@@ -17,7 +17,4 @@ void process_unlock(void);
 /* Whether the library's state has come through a fork. Needs no lock. */
 bool process_is_child(void);
 
-/* One line on standard error, past the program's own buffering. */
-void complain(const char *fmt, ...) __printf(1, 2);
-
 #endif

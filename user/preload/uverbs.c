@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "preload/complain.h"
 #include "preload/flush.h"
 #include "preload/hook.h"
 #include "preload/inherit.h"
@@ -138,6 +139,8 @@ static int create_queue(struct command *cmd, enum queue_kind kind, size_t plain_
 	memset(&queue, 0, sizeof(queue));
 	queue.object = provider_object(cmd->context, *(uint64_t *)cmd->args, object_size);
 	context_note_ring(cmd->context, &queue.ring, response_at(cmd, driver));
+	/* The provider maps the ring next, out of the library's sight. */
+	complain_if_no_room(queue.ring.size);
 	return context_add_queue(cmd->context, kind, first_word(cmd->call.reply), &queue);
 }
 
@@ -165,6 +168,7 @@ static int resize_cq(struct command *cmd)
 	if (err || !cq)
 		return err;
 	context_note_ring(cmd->context, &cq->ring, response_at(cmd, driver));
+	complain_if_no_room(cq->ring.size);
 	return provider_wrap_cq(cq, cmd->fd);
 }
 
@@ -180,9 +184,11 @@ static int modify_srq(struct command *cmd)
 	if (!(args->attr_mask & IBV_SRQ_MAX_WR))
 		return forward(cmd);
 	err = forward_expecting(cmd, sizeof(struct mminfo));
-	if (!err && srq)
-		context_note_ring(cmd->context, &srq->ring, cmd->call.reply);
-	return err;
+	if (err || !srq)
+		return err;
+	context_note_ring(cmd->context, &srq->ring, cmd->call.reply);
+	complain_if_no_room(srq->ring.size);
+	return 0;
 }
 
 /* The provider fills in a CQ's functions after CREATE_CQ, but before a QP can name it. */
@@ -215,6 +221,7 @@ static int create_qp(struct command *cmd)
 			  response_at(cmd, driver + offsetof(struct rxe_create_qp_resp, rq_mi)));
 	context_note_ring(cmd->context, &queue.ring,
 			  response_at(cmd, driver + offsetof(struct rxe_create_qp_resp, sq_mi)));
+	complain_if_no_room((size_t)queue.qp.rq.size + queue.ring.size);
 	provider_wrap_qp(&queue);
 	return context_add_queue(cmd->context, QUEUE_QP, first_word(cmd->call.reply), &queue);
 }

@@ -4,7 +4,9 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 
+#include "preload/complain.h"
 #include "preload/flush.h"
 #include "preload/hook.h"
 #include "preload/link.h"
@@ -13,6 +15,8 @@
 /* A hangup ends the wait at once. The timeout is for everything else: see watch(). */
 #define IDLE_MS	 500
 #define FLUSH_MS 10
+/* The default follows `ulimit -s`, and is preferred because the program's TLS comes out of it. */
+#define SMALL_STACK (512 << 10)
 
 static struct list contexts = { &contexts, &contexts };
 static bool running;
@@ -78,7 +82,13 @@ static int start(void)
 	err = pthread_attr_setsigmask_np(&attr, &all);
 	if (!err)
 		err = pthread_create(&thread, &attr, watch, NULL);
+	if (err == EAGAIN && !pthread_attr_setstacksize(&attr, SMALL_STACK))
+		err = pthread_create(&thread, &attr, watch, NULL);
 	pthread_attr_destroy(&attr);
+	if (err)
+		complain(
+			"cannot start the thread that watches xroced: %s; see `ulimit -u` and `ulimit -v`",
+			strerror(err));
 	return -err;
 }
 
