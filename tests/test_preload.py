@@ -21,7 +21,7 @@ PROBE = BUILD / "tests/preload/probe"
 PLAIN = BUILD / "tests/preload/plain"
 XROCE_RUN = [BUILD / "xroce", "run", "--"]
 # These are steps of other tests, or need root.
-NOT_ALONE = re.compile(r"hold_|exceed_|exit_and_|start_clean_|.*setuid")
+NOT_ALONE = re.compile(r"hold_|exceed_|root_|exit_and_|start_clean_|.*setuid")
 
 
 def cases(*sources):
@@ -68,7 +68,7 @@ def preloaded(*command):
 
 
 @pytest.mark.parametrize("case", cases("provider", "memory", "descriptors", "processes", "events",
-                                       "closing", "cancel", "fork", "limits"))
+                                       "closing", "cancel", "fork", "limits", "qkey"))
 def test_verbs_program(daemon, case):
     output(PROBE, case)
 

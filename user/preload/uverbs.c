@@ -15,6 +15,7 @@
 #define WRITE_ACCESS                                                                   \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
 	 IBV_ACCESS_MW_BIND)
+#define CONTROLLED_QKEY 0x80000000U
 
 struct command {
 	int fd;
@@ -226,6 +227,25 @@ static int create_qp(struct command *cmd)
 	return context_add_queue(cmd->context, QUEUE_QP, first_word(cmd->call.reply), &queue);
 }
 
+/* A controlled Q_Key takes CAP_NET_RAW. The daemon accepts a raw socket as proof of it. */
+static int modify_qp(struct command *cmd)
+{
+	const struct ib_uverbs_modify_qp *args = cmd->args;
+	struct message_fds proof = { .count = 1 };
+	int err;
+
+	if (!(args->attr_mask & IBV_QP_QKEY) || !(args->qkey & CONTROLLED_QKEY))
+		return forward(cmd);
+	proof.fd[0] = REAL(socket)(AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_RAW);
+	if (proof.fd[0] < 0)
+		return errno == EACCES ? -EPERM : -errno;
+	cmd->call.fds_in = &proof;
+	err = forward(cmd);
+	cmd->call.fds_in = NULL;
+	REAL(close)(proof.fd[0]);
+	return err;
+}
+
 /* libibverbs waits until the program has acknowledged exactly as many events as are reported. */
 static void report_acknowledged_events(struct command *cmd, enum queue_kind kind,
 				       const struct queue *queue)
@@ -284,6 +304,8 @@ static int dispatch(struct command *cmd)
 		return modify_srq(cmd);
 	case IB_USER_VERBS_CMD_CREATE_QP:
 		return create_qp(cmd);
+	case IB_USER_VERBS_CMD_MODIFY_QP:
+		return modify_qp(cmd);
 	case IB_USER_VERBS_CMD_DESTROY_CQ:
 		return destroy_queue(cmd, QUEUE_CQ);
 	case IB_USER_VERBS_CMD_DESTROY_QP:
