@@ -21,3 +21,12 @@ def test_controlled_qkey_goes_with_a_raw_socket(hosts):
                           "root_sets_a_controlled_qkey"], xroce=True).output
     [(raw, request)] = re.findall(r"SOCK_RAW\|SOCK_CLOEXEC, IPPROTO_RAW\) = (\d+)\n(.*)", trace)
     assert f"SCM_RIGHTS, cmsg_data=[{raw}]" in request
+
+
+def test_deleting_the_interface_ends_the_wait_for_a_completion(lab):
+    host, _ = lab.pair()
+    host.daemon()
+    with host.start([PROBE, "root_deletes_the_interface"], xroce=True) as probe:
+        probe.expect("^ready$")
+        host.configure("link delete eth0")
+        probe.wait(timeout=20)

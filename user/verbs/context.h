@@ -68,6 +68,7 @@ struct verbs_key {
 struct channel {
 	struct file file;
 	uint32_t refs; /* the file and each CQ */
+	const struct port *port;
 	struct event_queue events;
 };
 
@@ -167,6 +168,8 @@ extern const struct qp_ops verbs_qp_ops;
 
 /* Add a completion and notify if armed. Returns false if the CQ has overrun. */
 bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited);
+/* End the waits on a client's completion channels for a port that has been deleted. */
+void channels_shut_down(struct client *client, const struct port *port);
 
 /*
  * Turn an address vector into a path that holds a ready route. Fails with -EINPROGRESS while the

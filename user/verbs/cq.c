@@ -41,6 +41,9 @@ int uverbs_create_comp_channel(struct call *call)
 		return err;
 	}
 	channel->refs = 1;
+	channel->port = call->ctx->port;
+	if (!channel->port->link.present)
+		event_queue_shut_down(&channel->events);
 	channel->file.client = client;
 	err = client_add_file(client, &channel->file, &channel_file_type);
 	if (err) {
@@ -51,6 +54,19 @@ int uverbs_create_comp_channel(struct call *call)
 	call->cmd->fds_out =
 		(struct message_fds){ .fd = { channel->events.client_fd }, .count = 1 };
 	return 0;
+}
+
+void channels_shut_down(struct client *client, const struct port *port)
+{
+	struct file *file;
+
+	table_for_each(file, &client->files) {
+		struct channel *channel = container_of(file, struct channel, file);
+
+		if (file->type == &channel_file_type && channel->port == port &&
+		    !channel->events.shut_down)
+			event_queue_shut_down(&channel->events);
+	}
 }
 
 /* A channel is written by one worker only, so it must be from a context on the same lane. */

@@ -71,6 +71,15 @@ void event_queue_close(struct event_queue *queue)
 	free(queue->backlog);
 }
 
+void event_queue_shut_down(struct event_queue *queue)
+{
+	lane_pause(queue->lane);
+	queue->shut_down = true;
+	timer_cancel(&queue->lane->engine.timers, &queue->retry);
+	lane_resume(queue->lane);
+	shutdown(queue->daemon_fd, SHUT_WR);
+}
+
 static bool reserve(struct event_queue *queue, uint32_t more)
 {
 	uint32_t size = roundup_pow2(queue->backlog_len + more);
@@ -90,6 +99,8 @@ bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type
 {
 	event_record record = { .element = element, .event_type = type };
 
+	if (queue->shut_down)
+		return false;
 	if (!queue->backlog_len && send_record(queue, &record))
 		return true;
 	if (queue->backlog_len >= BACKLOG_MAX || !reserve(queue, 1)) {
@@ -127,8 +138,10 @@ uint32_t event_queue_withdraw(struct event_queue *queue, uint64_t element, uint3
 	removed = remove_element(unread, &count, element) +
 		  remove_element(queue->backlog, &queue->backlog_len, element);
 
-	/* The socket held these a moment ago, so it has room for them. */
+	/* The socket has room for these again. If it is shut down, they must still count as unread.
+	 */
 	for (uint32_t i = 0; i < count; i++)
-		send_record(queue, &unread[i]);
+		if (!send_record(queue, &unread[i]) && queue->shut_down && reserve(queue, 1))
+			queue->backlog[queue->backlog_len++] = unread[i];
 	return pushed - min(pushed, removed);
 }

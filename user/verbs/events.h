@@ -17,6 +17,7 @@ struct event_queue {
 	int client_fd, daemon_fd;
 	size_t record_size;
 	struct lane *lane;
+	bool shut_down;
 
 	/* What the socket has no room for, because the client is not reading. */
 	event_record *backlog;
@@ -28,6 +29,8 @@ struct event_queue {
 /* Returns 0 or -errno. */
 int event_queue_open(struct event_queue *queue, size_t record_size, struct lane *lane);
 void event_queue_close(struct event_queue *queue);
+/* The client reads what the socket holds, and then the end of the file. */
+void event_queue_shut_down(struct event_queue *queue);
 
 /* The rest need the lane's lock. This never blocks. Returns false if the event was dropped. */
 bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type);

@@ -214,6 +214,7 @@ void host_port_event(struct host *host, const struct port *port, uint32_t event)
 void host_port_deleted(struct host *host, const struct port *port)
 {
 	struct verbs_qp *qp;
+	struct context *ctx;
 
 	host_port_event(host, port, IBV_EVENT_DEVICE_FATAL);
 	host_pause(host);
@@ -223,4 +224,8 @@ void host_port_deleted(struct host *host, const struct port *port)
 		host_yield(host);
 	}
 	host_resume(host);
+	/* Last, so that the flushed requests raise their events first. */
+	table_for_each(ctx, &host->contexts)
+		if (ctx->port == port)
+			channels_shut_down(context_client(ctx), port);
 }
