@@ -19,7 +19,8 @@ deps:
 
 sanitized:
 	$(Q)$(MAKE) --no-print-directory O=$(O)/asan SANITIZE=address,undefined $(O)/asan/xroced
-	$(Q)$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread $(O)/tsan/xroced
+	$(Q)$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread \
+		$(addprefix $(O)/tsan/,xroced libxroce-preload.so tests/preload/probe)
 
 XROCE_DAEMON ?= $(O)/asan/xroced
 

@@ -13,12 +13,14 @@ import struct
 import pytest
 
 from harness import BUILD, ROOT, Daemon, Process, run, wait_for
-from harness.needs import need
+from harness.needs import need, need_built
 from harness.paths import XROCED
 
 LIBRARY = BUILD / "libxroce-preload.so"
 PROBE = BUILD / "tests/preload/probe"
 PLAIN = BUILD / "tests/preload/plain"
+TSAN_LIBRARY = BUILD / "tsan/libxroce-preload.so"
+TSAN_PROBE = BUILD / "tsan/tests/preload/probe"
 XROCE_RUN = [BUILD / "xroce", "run", "--"]
 # These are steps of other tests, or need root.
 NOT_ALONE = re.compile(r"hold_|exceed_|root_|exit_and_|start_clean_|.*setuid")
@@ -27,6 +29,11 @@ NOT_ALONE = re.compile(r"hold_|exceed_|root_|exit_and_|start_clean_|.*setuid")
 def cases(*sources):
     text = "".join((ROOT / f"tests/preload/{source}.c").read_text() for source in sources)
     return [name for name in re.findall(r"^CASE\((\w+)\)", text, re.M) if not NOT_ALONE.match(name)]
+
+
+THREADED = [*cases("closing", "cancel"), "threads_share_the_connection",
+            "every_cm_waiter_gets_an_event", "cm_waiter_can_be_cancelled",
+            "closing_a_cm_channel_leaves_its_waiter_asleep"]
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +78,16 @@ def preloaded(*command):
                                        "closing", "cancel", "fork", "limits", "qkey"))
 def test_verbs_program(daemon, case):
     output(PROBE, case)
+
+
+@pytest.mark.parametrize("case", THREADED)
+def test_under_thread_sanitizer(daemon, case):
+    need("setarch")
+    options = f"halt_on_error=1 suppressions={ROOT}/tests/preload/tsan.supp"
+    # Older ThreadSanitizers cannot cope with as many random address bits as newer kernels use.
+    command = ["setarch", "-R", "env", f"LD_PRELOAD={need_built(TSAN_LIBRARY)}",
+               need_built(TSAN_PROBE), case]
+    assert run(command, env={"TSAN_OPTIONS": options}).output == ""
 
 
 @pytest.mark.parametrize("case", cases("plain"))

@@ -4,6 +4,13 @@ PRODUCT += $(PRELOAD)
 
 # The library is loaded into programs that have no sanitizer runtime, so it has objects of its own.
 PRELOAD_CFLAGS = $(filter-out -fsanitize=% -fno-sanitize-%,$(ALL_CFLAGS))
+PRELOAD_DEFS := -Wl,-z,defs
+ifeq ($(SANITIZE),thread)
+# Except this one, which is for tests/preload/probe of the same build. gcc warns of fences, but
+# those here order accesses against the daemon, which ThreadSanitizer cannot see anyway.
+PRELOAD_CFLAGS = $(ALL_CFLAGS) -Wno-unknown-warning-option -Wno-tsan
+PRELOAD_DEFS :=
+endif
 PRELOAD_SOURCES := $(wildcard user/preload/*.c) user/base/message.c user/base/rpc.c
 
 $(O)/%.so.o: %.c
@@ -13,4 +20,4 @@ $(O)/%.so.o: %.c
 
 $(PRELOAD): $(patsubst %.c,$(O)/%.so.o,$(PRELOAD_SOURCES))
 	$(call say,LINK)
-	$(Q)$(CC) $(PRELOAD_CFLAGS) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete -o $@ $^
+	$(Q)$(CC) $(PRELOAD_CFLAGS) -shared $(ALL_LDFLAGS) $(PRELOAD_DEFS) -Wl,-z,nodelete -o $@ $^
