@@ -21,6 +21,7 @@ CPUS = sorted(os.sched_getaffinity(0))[:2]
 @pytest.fixture(scope="module")
 def racers(module_lab):
     """A worker sends on the queue of its own number, so unequal counts force hand-offs."""
+    need("setarch")
     hosts = module_lab.pair(queues=4, mtu=9000)
     for host, workers in zip(hosts, (3, 2)):
         # Older ThreadSanitizers cannot cope with as many random address bits as newer kernels use.

@@ -6,16 +6,20 @@ import shutil
 import pytest
 
 
+def in_ci():
+    """CI installs and builds everything, so there whatever is missing is a failure."""
+    return os.environ.get("CI") == "true" and os.geteuid() == 0
+
+
 def missing(what):
-    """Skip the test. CI installs everything, so there it is a failure."""
-    if os.environ.get("CI") == "true" and os.geteuid() == 0:
+    if in_ci():
         pytest.fail(f"{what} is missing: is it in tests/packages.txt?", pytrace=False)
     pytest.skip(f"{what} is missing: run 'sudo make deps'")
 
 
 def need_built(path):
     if not path.exists():
-        pytest.skip(f"{path} is missing: 'make check' builds it")
+        (pytest.fail if in_ci() else pytest.skip)(f"{path} is missing: 'make check' builds it")
     return path
 
 
