@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Servers and their clients. A client starts only once its server is ready for it."""
 import contextlib
+import re
 from pathlib import Path
 
 from .paths import BUILD
 from .process import TIMEOUT, Failure, wait_for
 
 TCP_LISTEN = "0A"
-RPING_EXIT_RACE = "rdma_get_cm_event: Bad file descriptor"
+RPING_EXIT_RACE = "rdma_get_cm_event: Bad file descriptor\n"
+# All that a run without errors prints. Standard error can cut into a line of standard output.
+RPING_STDERR = re.compile(r"rdma_listen: listening\n|(server|client) DISCONNECT EVENT\.\.\.\n"
+                          r"|wait for RDMA_READ_ADV state 10\n")
+RPING_STDOUT = re.compile(r"((server )?ping data: rdma-ping-\d+: [A-z]*\n)*")
 
 
 def tcp_listener(port):
@@ -48,11 +53,20 @@ def serving(host, command, ready, xroce=True, env=None):
             raise Failure(f"{failure}\n\nThe server:\n{server}") from None
 
 
+def lost_rpings_exit_race(program):
+    """Until rdma-core 59, rping closes its event channel without stopping the thread that reads it.
+
+    If that thread is between two events, its next read fails and it calls exit(-1), on any device.
+    Its status then hides main()'s, so the output must show that nothing else went wrong.
+    """
+    if "rping" not in program.command or program.status != 255:
+        return False
+    before, raced, after = program.output.partition(RPING_EXIT_RACE)
+    return bool(raced and RPING_STDOUT.fullmatch(RPING_STDERR.sub("", before + after)))
+
+
 def has_failed(program):
-    # rping closes its event channel under a thread that still reads it, and that thread may get to
-    # exit first. It happens on any device, and only as rping ends.
-    raced = "rping" in program.command and RPING_EXIT_RACE in program.output
-    return bool(program.status) and not (raced and program.status == 255)
+    return bool(program.status) and not lost_rpings_exit_race(program)
 
 
 def run_pair(server_host, server_command, client_host, client_command, ready, xroce=True, env=None,
