@@ -136,12 +136,19 @@ static double finish_crowd(uint32_t qps, uint32_t opcode, uint32_t mtu, uint32_t
 	return (double)qps * messages * MESSAGE * SEC / (end - SEC) / sim.link.port_rate;
 }
 
-/* A budget that holds nobody back stands for many hosts, each with its own. */
-static void every_reader_hears_within_its_timeout(void)
+/* A budget that holds nobody back stands for many hosts. Whole turns would take 10 ms a round. */
+static void every_reader_soon_hears_something(void)
 {
 	sim_start(1, 2, 1U << 20);
-	sim.link.host_rate = GBIT / 20;
-	finish_crowd(SIM_ENDPOINTS / 2, IBV_WR_RDMA_READ, 4096, 1);
+	sim.link.host_rate = sim.link.port_rate = 100 * GBIT;
+	sim.link.batch_time = 100 * USEC;
+	sim.hosts[1].busy_until = sim.now + 15 * MSEC;
+	for (uint32_t i = 0; i < SIM_ENDPOINTS / 2; i++)
+		stream(0, 1, IBV_WR_RDMA_READ, 1);
+	sim_run(sim.now + 23 * MSEC);
+	for (uint32_t i = 0; i < sim.endpoint_count; i += 2)
+		check(sim.endpoints[i].qp.last_heard);
+	sim_finish();
 }
 
 /* Even their smallest windows are together more than the queue holds. */
@@ -394,7 +401,7 @@ const struct scenario sharing_scenarios[] = {
 	SCENARIO(uc_leaves_room_for_qps_that_wait_for_the_budget),
 	SCENARIO(acks_run_up_no_debt),
 	SCENARIO(qps_share_a_full_transmit_ring),
-	SCENARIO(every_reader_hears_within_its_timeout),
+	SCENARIO(every_reader_soon_hears_something),
 	SCENARIO(short_message_does_not_lengthen_a_turn),
 	SCENARIO(requests_and_responses_share_a_limited_rate),
 	SCENARIO(many_reads_into_a_short_queue),
