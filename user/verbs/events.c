@@ -125,6 +125,23 @@ static uint32_t remove_element(event_record *records, uint32_t *len, uint64_t el
 	return before - kept;
 }
 
+/* The client can take the socket's room, so what does not fit goes in front of the backlog. */
+static void put_back(struct event_queue *queue, const event_record *records, uint32_t count)
+{
+	for (; count && send_record(queue, records); count--)
+		records++;
+	if (!count)
+		return;
+	if (!reserve(queue, count)) {
+		log_limited("dropping %u events that a client has not read: out of memory", count);
+		return;
+	}
+	memmove(queue->backlog + count, queue->backlog, queue->backlog_len * sizeof(*records));
+	memcpy(queue->backlog, records, count * sizeof(*records));
+	queue->backlog_len += count;
+	send_backlog(queue);
+}
+
 uint32_t event_queue_withdraw(struct event_queue *queue, uint64_t element, uint32_t pushed)
 {
 	event_record unread[SOCKET_MAX];
@@ -138,10 +155,6 @@ uint32_t event_queue_withdraw(struct event_queue *queue, uint64_t element, uint3
 	removed = remove_element(unread, &count, element) +
 		  remove_element(queue->backlog, &queue->backlog_len, element);
 
-	/* The socket has room for these again. If it is shut down, they must still count as unread.
-	 */
-	for (uint32_t i = 0; i < count; i++)
-		if (!send_record(queue, &unread[i]) && queue->shut_down && reserve(queue, 1))
-			queue->backlog[queue->backlog_len++] = unread[i];
+	put_back(queue, unread, count);
 	return pushed - min(pushed, removed);
 }

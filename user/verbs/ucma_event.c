@@ -8,11 +8,15 @@
 
 #define MAX_UNREAD_EVENTS 64
 
-/* Neither call can block, and if either fails, the client has tampered with its own socket. */
+/* If the byte cannot be sent, the next event tries again. */
 static void enqueue(struct ucma_channel *channel, struct ucma_event *event)
 {
-	if (list_empty(&channel->events))
-		send(channel->daemon_end, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	if (!channel->readable)
+		channel->readable =
+			send(channel->daemon_end, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+	if (!channel->readable)
+		log_limited("rdma_cm: cannot wake process %d for an event: %m",
+			    channel->file.client->pid);
 	list_append(&channel->events, &event->on_channel);
 }
 
@@ -21,8 +25,11 @@ static void dequeue(struct ucma_channel *channel, struct ucma_event *event)
 	char token;
 
 	list_remove(&event->on_channel);
-	if (list_empty(&channel->events))
-		recv(channel->client_end, &token, 1, MSG_DONTWAIT);
+	if (!list_empty(&channel->events))
+		return;
+	/* This fails only if the byte is not there, as when the client has read it. */
+	recv(channel->client_end, &token, 1, MSG_DONTWAIT);
+	channel->readable = false;
 }
 
 struct ucma_event *ucma_queue_event(struct ucma_id *id, enum cm_event_type type, int status)

@@ -25,6 +25,7 @@ struct ucma_channel {
 	struct ucma *ucma;
 	struct list ids, events;
 	int client_end, daemon_end; /* of a socket pair, which holds a byte while an event waits */
+	bool readable;		    /* that byte has been sent */
 };
 
 /* How far the active side has come before it can connect. */
