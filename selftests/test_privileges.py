@@ -2,6 +2,7 @@
 """One user cannot act on another's connections, or in the host's name."""
 import errno
 import itertools
+import os
 import socket
 
 import pytest
@@ -11,7 +12,7 @@ from harness.load import Load
 from harness.needs import need
 from harness.observe import stats
 from harness.puppet import PROGRAM, PYTHON, Puppet
-from harness.raw import IBV_QPT_UD, RawClient
+from harness.raw import IBV_QPT_UD, Op, RawClient
 from harness.users import as_nobody
 
 ALICE = 60001
@@ -56,6 +57,23 @@ def test_controlled_qkey_needs_a_raw_socket_of_this_namespace(hosts, proof):
             client.init_ud_qp(file, qp, GSI_QKEY, [each.fileno() for each in sockets])
         assert refusal.value.errno == errno.EPERM
         client.init_ud_qp(file, qp, GSI_QKEY, [raw_socket(here).fileno()])
+
+
+def test_dropping_root_gives_up_its_rights(hosts):
+    with RawClient(hosts[0]) as client:
+        file = client.open_device()
+        qp = client.create_qp(file, client.alloc_pd(file), client.create_cq(file), IBV_QPT_UD)
+        os.setresuid(ALICE, ALICE, 0)
+        try:
+            with pytest.raises(PermissionError):
+                client.call(Op.OPEN_CAPTURE)
+            with pytest.raises(PermissionError):
+                client.init_ud_qp(file, qp, GSI_QKEY)
+            client.alloc_pd(file)
+        finally:
+            os.setresuid(0, 0, 0)
+        client.call(Op.OPEN_CAPTURE)
+        client.init_ud_qp(file, qp, GSI_QKEY)
 
 
 @pytest.fixture

@@ -204,7 +204,7 @@ void rig_start(const uint8_t *data, size_t size)
 	require(!host_init(&rig.host, &host_ops, &rig.net, &rig.timers) && !ucma_create(&rig.host));
 	lane_init(&rig.lane, &rig.host, &ops, 48, epoll_create1(EPOLL_CLOEXEC));
 	rig.host.now = rig.lane.engine.now = SEC;
-	rig.client = (struct client){ .host = &rig.host, .pid = 1 };
+	rig.client = (struct client){ .host = &rig.host, .pid = 1, .is_root = true };
 }
 
 void rig_finish(void)

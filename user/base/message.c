@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-union rights {
+union control {
 	struct cmsghdr align;
-	char bytes[CMSG_SPACE(XROCE_MAX_FDS * sizeof(int))];
+	char bytes[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(XROCE_MAX_FDS * sizeof(int))];
 };
 
 ssize_t message_send(int sock, const void *data, size_t len, const struct message_fds *fds,
@@ -16,7 +16,7 @@ ssize_t message_send(int sock, const void *data, size_t len, const struct messag
 {
 	struct iovec iov = { (void *)data, len };
 	struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1 };
-	union rights rights = { .bytes = { 0 } };
+	union control rights = { .bytes = { 0 } };
 	ssize_t sent;
 
 	if (fds && fds->count) {
@@ -33,34 +33,60 @@ ssize_t message_send(int sock, const void *data, size_t len, const struct messag
 	return sent < 0 ? -errno : sent;
 }
 
-ssize_t message_receive(int sock, void *data, size_t size, struct message_fds *fds, int flags)
+static void take_fds(struct message_fds *fds, const struct cmsghdr *cmsg)
+{
+	for (size_t at = CMSG_LEN(0); at < cmsg->cmsg_len; at += sizeof(int)) {
+		int fd;
+
+		memcpy(&fd, (const char *)cmsg + at, sizeof(fd));
+		if (fds && fds->count < XROCE_MAX_FDS)
+			fds->fd[fds->count++] = fd;
+		else
+			close(fd);
+	}
+}
+
+ssize_t message_receive_from(int sock, void *data, size_t size, struct message_fds *fds,
+			     uid_t *sender, int flags)
 {
 	struct iovec iov = { data, size };
-	struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1 };
-	struct cmsghdr *cmsg;
-	union rights rights;
+	union control control;
+	struct msghdr msg = {
+		.msg_iov = &iov,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = (sender ? CMSG_SPACE(sizeof(struct ucred)) : 0) +
+				  (fds ? CMSG_LEN(sizeof(fds->fd)) : 0),
+	};
+	struct ucred cred = { .uid = -1 };
 	ssize_t len;
 
-	if (fds) {
+	if (fds)
 		fds->count = 0;
-		msg.msg_control = &rights;
-		msg.msg_controllen = CMSG_LEN(sizeof(fds->fd));
-	}
 	len = TEMP_FAILURE_RETRY(recvmsg(sock, &msg, flags | MSG_CMSG_CLOEXEC));
 	if (len < 0)
 		return -errno;
+	for (struct cmsghdr *cmsg = CMSG_FIRSTHDR(&msg); cmsg; cmsg = CMSG_NXTHDR(&msg, cmsg)) {
+		if (cmsg->cmsg_level == SOL_SOCKET && cmsg->cmsg_type == SCM_RIGHTS)
+			take_fds(fds, cmsg);
+		else if (cmsg->cmsg_level == SOL_SOCKET && cmsg->cmsg_type == SCM_CREDENTIALS &&
+			 cmsg->cmsg_len == CMSG_LEN(sizeof(cred)))
+			memcpy(&cred, CMSG_DATA(cmsg), sizeof(cred));
+	}
+	if (sender)
+		*sender = cred.uid;
 	if (fds)
 		fds->truncated = msg.msg_flags & MSG_CTRUNC;
-	cmsg = CMSG_FIRSTHDR(&msg);
-	if (fds && cmsg && cmsg->cmsg_level == SOL_SOCKET && cmsg->cmsg_type == SCM_RIGHTS) {
-		fds->count = (cmsg->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-		memcpy(fds->fd, rights.bytes + CMSG_LEN(0), fds->count * sizeof(int));
-	}
 	if (!(msg.msg_flags & MSG_TRUNC))
 		return len;
 	if (fds)
 		message_fds_close(fds);
 	return -EMSGSIZE;
+}
+
+ssize_t message_receive(int sock, void *data, size_t size, struct message_fds *fds, int flags)
+{
+	return message_receive_from(sock, data, size, fds, NULL, flags);
 }
 
 void message_fds_close(struct message_fds *fds)

@@ -20,6 +20,10 @@ ssize_t message_send(int sock, const void *data, size_t len, const struct messag
 /* Descriptors arrive close-on-exec. A message that does not fit gives -EMSGSIZE. */
 ssize_t message_receive(int sock, void *data, size_t size, struct message_fds *fds, int flags);
 
+/* The same on a socket with SO_PASSCRED. sender is the real uid at the time of sending, or -1. */
+ssize_t message_receive_from(int sock, void *data, size_t size, struct message_fds *fds,
+			     uid_t *sender, int flags);
+
 void message_fds_close(struct message_fds *fds);
 
 /* Fill in the abstract address for a name, and return its length. */

@@ -82,7 +82,8 @@ int capture_open(struct daemon *daemon, struct client *client, struct command *c
 	struct tap *tap;
 	int err;
 
-	if (client->uid && !(daemon->options->private && client->uid == daemon->owner))
+	if (!client->is_root &&
+	    !(client->uid && daemon->options->private && client->uid == daemon->owner))
 		return -EPERM;
 	err = tap_open(&tap, &daemon->observer.captures, CAPTURE_TAP_SIZE, &type, client, cmd);
 	if (err)

@@ -41,7 +41,9 @@ static int listen_for_clients(const struct options *options)
 	struct sockaddr_un addr;
 	socklen_t len = abstract_address(&addr, name ? name : XROCE_SOCKET_NAME);
 
-	if (fd >= 0 && !bind_patiently(fd, &addr, len) && !listen(fd, SOMAXCONN))
+	/* Each connection inherits this option, and its requests then say who sent them. */
+	if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int)) &&
+	    !bind_patiently(fd, &addr, len) && !listen(fd, SOMAXCONN))
 		return fd;
 	if (errno == EADDRINUSE)
 		log_line(

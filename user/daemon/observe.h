@@ -47,6 +47,7 @@ struct tap {
 	int fd;
 	struct xroce_tap *shared;
 	pthread_mutex_t lock;
+	bool for_root;		      /* the client was root when it opened the tap */
 	uint64_t size, written, lost; /* the reader could change the shared copies */
 	union {
 		uint32_t qpn;	/* a tracer's choice, or 0 for all */
@@ -56,7 +57,7 @@ struct tap {
 
 static inline bool may_see(const struct client *asker, uid_t owner)
 {
-	return !asker->uid || asker->uid == owner;
+	return asker->is_root || asker->uid == owner;
 }
 
 /* tap.c */

@@ -245,13 +245,15 @@ static void read_request(struct session *session)
 	struct xroce_request *request = (void *)session->request;
 	struct xroce_reply *reply = (void *)reply_buffer;
 	struct command *cmd = &session->cmd;
+	uid_t sender;
 	ssize_t len;
 
 	*cmd = (struct command){ .body = request->body, .reply = reply->body };
-	len = message_receive(session->fd, request, sizeof(session->request), &cmd->fds_in,
-			      MSG_DONTWAIT);
+	len = message_receive_from(session->fd, request, sizeof(session->request), &cmd->fds_in,
+				   &sender, MSG_DONTWAIT);
 	if (len >= (ssize_t)sizeof(*request)) {
 		cmd->len = len - sizeof(*request);
+		session->client.is_root = !session->client.uid && !sender;
 		run_request(session);
 	} else if (len > 0 || len == -EMSGSIZE) {
 		send_reply(session, len > 0 ? -EINVAL : -EMSGSIZE);

@@ -50,7 +50,9 @@ int tap_open(struct tap **out, const struct list *taps, uint64_t size, const str
 	tap = malloc(sizeof(*tap));
 	if (!tap)
 		return -ENOMEM;
-	*tap = (struct tap){ .size = size, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*tap = (struct tap){ .size = size,
+			     .for_root = client->is_root,
+			     .lock = PTHREAD_MUTEX_INITIALIZER };
 	err = map_queue(tap) ?: client_add_file(client, &tap->file, type);
 	if (err) {
 		tap_close(tap);

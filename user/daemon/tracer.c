@@ -54,7 +54,7 @@ static void put_history(struct tap *tap, uint32_t qpn, const struct trace *trace
 
 static bool follows(const struct tap *tap, uint32_t qpn, uid_t owner)
 {
-	return (!tap->qpn || tap->qpn == qpn) && may_see(tap->file.client, owner);
+	return (!tap->qpn || tap->qpn == qpn) && (tap->for_root || tap->file.client->uid == owner);
 }
 
 static bool follows_qp(const struct tap *tap, const struct verbs_qp *qp)

@@ -74,7 +74,7 @@ bool client_has_net_raw(const struct client *client, const struct command *cmd)
 {
 	int fd = cmd->fds_in.fd[0];
 
-	if (!client->account || client->account->unlimited)
+	if (client->is_root || (client->uid && client->account->unlimited))
 		return true;
 	return cmd->fds_in.count && socket_option(fd, SO_DOMAIN) == AF_INET &&
 	       socket_option(fd, SO_TYPE) == SOCK_RAW && namespace_of(fd) &&

@@ -32,7 +32,8 @@ struct client {
 	struct host *host;
 	struct account *account; /* its user's; with NULL, only its own quotas apply */
 	pid_t pid;
-	uid_t uid;
+	uid_t uid;    /* when it connected */
+	bool is_root; /* then, and still when it sent its latest request */
 	char comm[16];
 	bool exited;
 	struct table files;

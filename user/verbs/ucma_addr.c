@@ -74,7 +74,7 @@ static int bind_id(struct ucma_id *id, const struct sockaddr_in6 *sa)
 	err = find_device(host_of(id)->net, &addr, &port, &gid_index);
 	if (err)
 		return err;
-	if (addr.port && addr.port < FIRST_UNPRIVILEGED_PORT && ucma_client(id)->uid)
+	if (addr.port && addr.port < FIRST_UNPRIVILEGED_PORT && !ucma_client(id)->is_root)
 		return -EACCES;
 	err = cm_bind(id->cm, &addr);
 	if (err)

@@ -136,7 +136,7 @@ static int check_qpn(struct ucma_id *id, uint32_t qpn)
 	const struct verbs_qp *qp = host_find_qp(client->host, qpn);
 
 	id->cm->uid = client->uid;
-	if (id->cm->space != CM_PS_TCP || !client->uid ||
+	if (id->cm->space != CM_PS_TCP || client->is_root ||
 	    (qp ? context_client(qp->ctx)->uid == client->uid
 		: !cm_qpn_is_another_users(id->cm, qpn)))
 		return 0;
