@@ -58,9 +58,9 @@ include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk t
 all: $(PRODUCT)
 testware: $(PRODUCT) $(TESTWARE)
 
-$(CORE): $(call objects,$(addprefix user/,base wire transport cm mem net verbs))
+$(CORE): $(call objects,$(addprefix user/,base wire transport cm mem link link/xdp net core uverbs ucma))
 	$(call say,AR)
-	$(Q)rm -f $@ && $(AR) rcs $@ $^
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
 $(O)/%.o: %.c
 	$(call say,CC)

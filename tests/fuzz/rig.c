@@ -8,8 +8,8 @@
 
 #include "base/log.h"
 #include "net/internal.h"
-#include "verbs/mcast.h"
-#include "verbs/ucma.h"
+#include "ucma/ucma.h"
+#include "uverbs/mcast.h"
 
 #define ROUNDS	    8
 #define IDLE_ROUNDS 256

@@ -7,7 +7,7 @@
 #define XROCE_TESTS_FUZZ_RIG_H
 
 #include "tests/fuzz/input.h"
-#include "verbs/context.h"
+#include "uverbs/context.h"
 
 /* The client's address space. The last page of the open region is not mapped. */
 #define OPEN_BASE      0x10000

@@ -8,7 +8,7 @@
 
 #include "base/table.h"
 #include "base/timer.h"
-#include "verbs/arena.h"
+#include "uverbs/arena.h"
 
 #include <cmocka.h>
 

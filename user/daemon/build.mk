@@ -2,5 +2,5 @@
 PRODUCT += $(O)/xroced
 
 $(O)/xroced: LDLIBS = -lbpf -ldeflate -lmnl -lcap -lseccomp
-$(O)/xroced: $(call objects,user/daemon) $(CORE) $(LOADER)
+$(O)/xroced: $(call objects,user/daemon user/observe) $(CORE) $(LOADER)
 	$(link)

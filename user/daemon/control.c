@@ -8,13 +8,13 @@
 #include "base/log.h"
 #include "daemon/daemon.h"
 #include "daemon/log_queue.h"
+#include "daemon/poller.h"
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/session.h"
 #include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
-#include "daemon/worker.h"
-#include "verbs/ucma.h"
+#include "ucma/ucma.h"
 
 #define MAD_MAILBOX_SIZE 1024
 #define MAD_BATCH	 64

@@ -8,12 +8,12 @@
 #ifndef XROCE_DAEMON_DAEMON_H
 #define XROCE_DAEMON_DAEMON_H
 
-#include "daemon/observe.h"
+#include "core/client.h"
+#include "core/worker.h"
 #include "daemon/options.h"
 #include "daemon/transmit.h"
-#include "net/mailbox.h"
-#include "verbs/client.h"
-#include "verbs/lane.h"
+#include "link/mailbox.h"
+#include "observe/observer.h"
 
 /* How often the maps and the counters in sysfs are brought up to date. */
 #define PUBLISH_PERIOD (500 * MSEC)

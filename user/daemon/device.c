@@ -9,11 +9,11 @@
 
 #include "base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/poller.h"
 #include "daemon/supervisor.h"
-#include "daemon/worker.h"
-#include "net/xsk.h"
+#include "link/xdp/xsk.h"
 #include "transport/qp.h"
-#include "verbs/ucma.h"
+#include "ucma/ucma.h"
 
 #define SINGLE_BUFFER_MTU   2048U
 #define RX_RING_DEFAULT	    2048U

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "core/account.h"
 #include "daemon/daemon.h"
 #include "daemon/session.h"
-#include "verbs/account.h"
 
 #define REFUSED_PER_USER 16
 #define LISTEN_PAUSE	 (100 * MSEC)

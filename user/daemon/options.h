@@ -6,8 +6,8 @@
 #include <sys/types.h>
 #include <xroce/control.h>
 
+#include "core/host.h"
 #include "loader/loader.h"
-#include "verbs/host.h"
 
 #define RX_RING_MIN 64U
 #define RX_RING_MAX 32768U

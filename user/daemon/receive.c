@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "daemon/daemon.h"
-#include "daemon/worker.h"
-#include "net/xsk.h"
-#include "verbs/mcast.h"
+#include "daemon/poller.h"
+#include "link/xdp/xsk.h"
+#include "uverbs/mcast.h"
 #include "wire/icrc.h"
 
 /* A frame on its way in. It is a copy: its buffer is reused while a stalled thread has it. */

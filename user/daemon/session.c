@@ -14,10 +14,10 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "core/account.h"
 #include "daemon/daemon.h"
-#include "verbs/account.h"
-#include "verbs/context.h"
-#include "verbs/ucma.h"
+#include "ucma/ucma.h"
+#include "uverbs/context.h"
 
 #define DRAIN_CHECK (250 * MSEC)
 

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "daemon/notify.h"
-#include "net/xsk.h"
+#include "link/xdp/xsk.h"
 
 #define STOP_GRACE_MS	 5000
 #define BUSY_POLL_USEC	 20

@@ -7,7 +7,7 @@
 #define XROCE_DAEMON_SUPERVISOR_H
 
 #include "daemon/options.h"
-#include "net/filter.h"
+#include "link/xdp/filter.h"
 
 /* In the parent. Get hold of every interface's program; on failure, log why and return false. */
 bool supervisor_prepare(const struct options *options);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "daemon/worker.h"
-#include "verbs/context.h"
+#include "daemon/poller.h"
+#include "uverbs/context.h"
 
 /* Slow memory delays the other clients by at most the sum of these. */
 #define BATCH_LIMIT  (2 * MSEC)

@@ -2,10 +2,10 @@
 #include "daemon/transmit.h"
 
 #include "daemon/daemon.h"
-#include "daemon/worker.h"
+#include "daemon/poller.h"
+#include "link/xdp/xsk.h"
 #include "net/route.h"
-#include "net/xsk.h"
-#include "verbs/mcast.h"
+#include "uverbs/mcast.h"
 #include "wire/icrc.h"
 
 /* Room that QPs leave for what cannot wait its turn: MADs, and the last ACK of a QP that stops. */

@@ -14,7 +14,7 @@
 
 #include "base/list.h"
 #include "base/timer.h"
-#include "net/filter.h"
+#include "link/xdp/filter.h"
 #include "wire/packet.h"
 
 #define LOOPBACK_IFINDEX 1

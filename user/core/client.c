@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "core/client.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "core/account.h"
+#include "uverbs/context.h"
+
+const uint64_t resource_limit[RESOURCES] = {
+	[RESOURCE_CONTEXT] = 128,     [RESOURCE_CHANNEL] = 4096, [RESOURCE_PD] = 65536,
+	[RESOURCE_MR] = 262144,	      [RESOURCE_MW] = 262144,	 [RESOURCE_CQ] = XROCE_MAX_CQ,
+	[RESOURCE_QP] = XROCE_MAX_QP, [RESOURCE_SRQ] = 16384,	 [RESOURCE_AH] = 262144,
+	[RESOURCE_MCAST] = 8192,      [RESOURCE_CM_ID] = 32768,	 [RESOURCE_RING_BYTES] = ARENA_SIZE,
+};
+
+static const char *const resource_name[RESOURCES] = {
+	[RESOURCE_CONTEXT] = "open devices",  [RESOURCE_CHANNEL] = "event channels",
+	[RESOURCE_PD] = "protection domains", [RESOURCE_MR] = "memory regions",
+	[RESOURCE_MW] = "memory windows",     [RESOURCE_CQ] = "completion queues",
+	[RESOURCE_QP] = "queue pairs",	      [RESOURCE_SRQ] = "shared receive queues",
+	[RESOURCE_AH] = "address handles",    [RESOURCE_MCAST] = "multicast attachments",
+	[RESOURCE_CM_ID] = "rdma_cm ids",     [RESOURCE_RING_BYTES] = "bytes of queues",
+};
+
+int client_charge(struct client *client, enum resource resource, uint64_t amount)
+{
+	if (amount > resource_limit[resource] - client->used[resource]) {
+		log_limited("process %d has reached its quota of %" PRIu64 " %s", client->pid,
+			    resource_limit[resource], resource_name[resource]);
+		return -ENOMEM;
+	}
+	if (client->account && !account_has_room(client->account, resource, amount)) {
+		log_limited(
+			"process %d: the processes of user %u have reached their joint quota of %s",
+			client->pid, client->uid, resource_name[resource]);
+		return -ENOMEM;
+	}
+	client->used[resource] += amount;
+	if (client->account)
+		client->account->used[resource] += amount;
+	return 0;
+}
+
+void client_uncharge(struct client *client, enum resource resource, uint64_t amount)
+{
+	client->used[resource] -= amount;
+	if (client->account)
+		client->account->used[resource] -= amount;
+}
+
+/* 0 if fd is no socket. */
+static uint64_t namespace_of(int fd)
+{
+	uint64_t cookie;
+
+	return getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &(socklen_t){ sizeof(cookie) })
+		       ? 0
+		       : cookie;
+}
+
+static int socket_option(int fd, int name)
+{
+	int value;
+
+	return getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) }) ? -1 : value;
+}
+
+/* The kernel made that socket only for a thread with the capability in this network namespace. */
+bool client_has_net_raw(const struct client *client, const struct command *cmd)
+{
+	int fd = cmd->fds_in.fd[0];
+
+	if (client->is_root || (client->uid && client->account->unlimited))
+		return true;
+	return cmd->fds_in.count && socket_option(fd, SO_DOMAIN) == AF_INET &&
+	       socket_option(fd, SO_TYPE) == SOCK_RAW && namespace_of(fd) &&
+	       namespace_of(fd) == namespace_of(net_event_fd(client->host->net));
+}
+
+int client_add_file(struct client *client, struct file *file, const struct file_type *type)
+{
+	int slot = table_add(&client->files, file);
+
+	if (slot < 0)
+		return slot;
+	*file = (struct file){ type, client, slot + 1 };
+	return 0;
+}
+
+struct file *client_file(const struct client *client, uint32_t number, const struct file_type *type)
+{
+	struct file *file = table_get(&client->files, number - 1);
+
+	return file && file->type == type ? file : NULL;
+}
+
+int client_close_file(struct client *client, uint32_t number)
+{
+	struct file *file = table_get(&client->files, number - 1);
+	int err = file ? file->type->close(file) : -EBADF;
+
+	if (!err)
+		table_remove(&client->files, number - 1);
+	return err;
+}
+
+void client_abandon(struct client *client)
+{
+	struct file *file;
+
+	table_for_each(file, &client->files)
+		if (file->type->abandon)
+			file->type->abandon(file);
+}
+
+/* Those of one type, or with NULL of any. */
+static int close_files(struct client *client, const struct file_type *type, uint64_t deadline)
+{
+	struct file *file;
+
+	table_for_each(file, &client->files) {
+		int err;
+
+		if (type && file->type != type)
+			continue;
+		err = clock_now() < deadline ? client_close_file(client, file->number)
+					     : COMMAND_CONTINUES;
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int client_close_all(struct client *client)
+{
+	uint64_t deadline = clock_now() + SLICE_TIME;
+	/* Devices first: the last ACKs of their QPs should leave before any DREQ. */
+	int err = close_files(client, &context_file_type, deadline)
+			  ?: close_files(client, NULL, deadline);
+
+	if (!err)
+		table_free(&client->files);
+	return err;
+}
+
+/* Returns false if the client has no such QP. */
+static bool add_note(const struct client *client, uint32_t qpn, struct note *note)
+{
+	struct verbs_qp *qp = host_find_qp(client->host, qpn);
+
+	if (!qp || context_client(qp->ctx) != client)
+		return false;
+	note->qp = &qp->qp;
+	notes_add(qp->ctx->lane, note);
+	return true;
+}
+
+void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint32_t detail)
+{
+	add_note(client, qpn, &(struct note){ .event = text, .detail = detail });
+}
+
+void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...)
+{
+	struct note note = { 0 };
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(note.failure, sizeof(note.failure), fmt, args);
+	va_end(args);
+	if (!add_note(client, qpn, &note) && client->host->connection_failed)
+		client->host->connection_failed(client, note.failure);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * What the connection manager has to record in QPs. Pausing a busy lane for each message would slow
+ * both, so the notes wait here for whoever has the lane's lock next.
+ */
+#ifndef XROCE_CORE_NOTES_H
+#define XROCE_CORE_NOTES_H
+
+#include "transport/qp.h"
+
+#define NOTES 128
+
+struct lane;
+
+struct notes {
+	uint32_t head, tail;
+	struct note {
+		struct qp *qp;
+		const char *event; /* for its trace; if NULL, failure is set */
+		uint32_t detail;
+		char failure[QP_TEXT_LEN];
+	} ring[NOTES];
+};
+
+/* From the control thread. */
+void notes_add(struct lane *lane, const struct note *note);
+/* With the lane's lock. */
+void notes_apply(struct notes *notes);
+
+#endif

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Answers to questions about devices and QPs. */
+#include "daemon/daemon.h"
+#include "link/xdp/xsk.h"
+#include "uverbs/context.h"
+
+int report_devices(struct daemon *daemon, struct command *cmd)
+{
+	struct xroce_device_info *info = cmd->reply;
+
+	for (uint32_t i = 0; i < daemon->net.port_count; i++) {
+		const struct port *port = &daemon->net.ports[i];
+
+		if (!port->link.present)
+			continue;
+		*info = (struct xroce_device_info){
+			.index = i,
+			.ifindex = port->ifindex,
+			.guid = port->guid,
+			.active = port->active,
+			.active_mtu = port->active_mtu,
+			.queues = port->xsk_count,
+			.zero_copy = port->xsk_count && port->xsks[0]->mode.zero_copy,
+		};
+		memcpy(info->name, port->name, sizeof(info->name));
+		memcpy(info->ifname, port->link.name, sizeof(info->ifname));
+		filter_read_drops(&port->filter, info->drops);
+		info++;
+	}
+	cmd->reply_len = (char *)info - (char *)cmd->reply;
+	return 0;
+}
+
+void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xroce_qp_info *info)
+{
+	const struct client *owner = context_client(qp->ctx);
+
+	*info = (struct xroce_qp_info){
+		.device = qp->ctx->port->index,
+		.service = qp->qp.config.service,
+		.hidden = !may_see(asker, owner->uid),
+		.stats.qpn = qp_number(&qp->qp),
+		.proto = { .qpn = qp_number(&qp->qp), .state = qp->qp.attr.state },
+	};
+	if (info->hidden)
+		return;
+	info->sq_psn = qp->qp.req.max_psn & XROCE_MASK_24;
+	info->rq_psn = qp->qp.resp.expected_psn;
+	memcpy(info->comm, owner->comm, sizeof(info->comm));
+	host_read_stats(qp, &info->stats);
+	host_describe_qp(qp, &info->proto);
+}
+
+int report_qps(struct daemon *daemon, const struct client *client, uint32_t position,
+	       struct command *cmd)
+{
+	struct xroce_qp_info *info = cmd->reply;
+	size_t room = (XROCE_MAX_REPLY - sizeof(struct xroce_reply)) / sizeof(*info), count = 0;
+
+	host_pause(&daemon->host);
+	for (; position < XROCE_MAX_DEVICE_QPS && count < room; position++)
+		if (daemon->host.qps[position])
+			report_qp(daemon->host.qps[position], client, &info[count++]);
+	host_resume(&daemon->host);
+	cmd->value = position < XROCE_MAX_DEVICE_QPS ? position : 0;
+	cmd->reply_len = count * sizeof(*info);
+	return 0;
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* What the device and its port say about themselves. */
+#include <errno.h>
+
+#include "uverbs/call.h"
+
+#define VENDOR_SOFTWARE	    0xffffff /* no OUI; Soft-RoCE reports the same */
+#define DEVICE_ATOMIC_WRITE (UINT64_C(1) << 40)
+#define ACK_DELAY_CODE	    15 /* 134 ms: the daemon shares its cores */
+#define PHYS_STATE_DISABLED 3
+#define PHYS_STATE_LINK_UP  5
+#define WIDTH_1X	    1
+#define SPEED_10G	    4
+#define PORT_GRH_REQUIRED   1
+
+int uverbs_get_context(struct call *call)
+{
+	struct ib_uverbs_get_context_resp *resp = call->out;
+
+	resp->num_comp_vectors = COMP_VECTORS;
+	return 0;
+}
+
+int uverbs_query_device(struct call *call)
+{
+	struct ib_uverbs_query_device_resp *resp = call->out;
+
+	*resp = (struct ib_uverbs_query_device_resp){
+		.node_guid = call->ctx->port->guid,
+		.sys_image_guid = call->ctx->port->guid,
+		.vendor_id = VENDOR_SOFTWARE,
+		.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
+				    IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
+				    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW |
+				    IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS,
+		.max_mr_size = UINT64_MAX,
+		.page_size_cap = 0xfffff000,
+		.max_qp = resource_limit[RESOURCE_QP],
+		.max_qp_wr = MAX_WR,
+		.max_sge = MAX_SGE,
+		.max_sge_rd = MAX_SGE,
+		.max_cq = resource_limit[RESOURCE_CQ],
+		.max_cqe = MAX_CQE,
+		.max_mr = resource_limit[RESOURCE_MR],
+		.max_mw = resource_limit[RESOURCE_MW],
+		.max_pd = resource_limit[RESOURCE_PD],
+		.max_ah = resource_limit[RESOURCE_AH],
+		.max_qp_rd_atom = MAX_RD_ATOMIC,
+		.max_qp_init_rd_atom = MAX_RD_ATOMIC,
+		.max_res_rd_atom = MAX_RD_ATOMIC * resource_limit[RESOURCE_QP],
+		.atomic_cap = IBV_ATOMIC_HCA,
+		.max_mcast_grp = MAX_MCAST_GROUPS,
+		.max_mcast_qp_attach = MAX_GROUP_QPS,
+		.max_total_mcast_qp_attach = resource_limit[RESOURCE_MCAST],
+		.max_srq = resource_limit[RESOURCE_SRQ],
+		.max_srq_wr = MAX_WR,
+		.max_srq_sge = MAX_SGE,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = ACK_DELAY_CODE,
+		.phys_port_cnt = 1,
+	};
+	return 0;
+}
+
+int uverbs_ex_query_device(struct call *call)
+{
+	const struct ib_uverbs_ex_query_device *cmd = call->in;
+	struct ib_uverbs_ex_query_device_resp *resp = call->out;
+
+	if (cmd->comp_mask || cmd->reserved)
+		return -EINVAL;
+	uverbs_query_device(call);
+	resp->device_cap_flags_ex = resp->base.device_cap_flags | DEVICE_ATOMIC_WRITE;
+	resp->response_length = min(sizeof(*resp), call->out_room);
+	return 0;
+}
+
+int uverbs_query_port(struct call *call)
+{
+	const struct ib_uverbs_query_port *cmd = call->in;
+	struct ib_uverbs_query_port_resp *resp = call->out;
+	const struct port *port = call->ctx->port;
+	__u64 drops[XROCE_DROP_REASONS];
+
+	if (cmd->port_num != 1)
+		return -EINVAL;
+	filter_read_drops(&port->filter, drops);
+	*resp = (struct ib_uverbs_query_port_resp){
+		.state = port->active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+		.phys_state = port->active ? PHYS_STATE_LINK_UP : PHYS_STATE_DISABLED,
+		.port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
+		.link_layer = IBV_LINK_LAYER_ETHERNET,
+		.flags = PORT_GRH_REQUIRED,
+		.max_msg_sz = MAX_MESSAGE_SIZE,
+		.max_mtu = IBV_MTU_4096,
+		.active_mtu = mtu_to_code(port->active_mtu),
+		.bad_pkey_cntr = min(drops[XROCE_DROP_PKEY], UINT32_MAX),
+		.gid_tbl_len = PORT_GIDS,
+		.pkey_tbl_len = 1,
+		.max_vl_num = 1,
+		.active_width = WIDTH_1X,
+		.active_speed = SPEED_10G,
+	};
+	return 0;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "uverbs/events.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+#define BACKLOG_MAX 65536U
+/* Whatever net.core.wmem_default is: withdrawing has to take out all that the socket holds. */
+#define SOCKET_BUFFER (96 << 10)
+/* More than that buffer holds, unless the client has enlarged it, which harms only itself. */
+#define SOCKET_MAX 1024U
+#define RETRY_MIN  (1 * MSEC)
+#define RETRY_MAX  (256 * MSEC)
+
+static bool send_record(const struct event_queue *queue, const event_record *record)
+{
+	return send(queue->daemon_fd, record, queue->record_size, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+static void send_backlog(struct event_queue *queue)
+{
+	uint32_t sent = 0;
+
+	while (sent < queue->backlog_len && send_record(queue, &queue->backlog[sent]))
+		sent++;
+	queue->backlog_len -= sent;
+	if (!queue->backlog_len)
+		return;
+	if (sent)
+		memmove(queue->backlog, queue->backlog + sent,
+			queue->backlog_len * sizeof(event_record));
+	queue->retry_delay = sent ? RETRY_MIN : min(2 * queue->retry_delay, RETRY_MAX);
+	timer_arm_by(&queue->lane->engine.timers, &queue->retry,
+		     queue->lane->engine.now + queue->retry_delay);
+}
+
+static void retry(struct timer *timer)
+{
+	send_backlog(container_of(timer, struct event_queue, retry));
+}
+
+int event_queue_open(struct event_queue *queue, size_t record_size, struct lane *lane)
+{
+	int fds[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds))
+		return -errno;
+	setsockopt(fds[1], SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BUFFER }, sizeof(int));
+	*queue = (struct event_queue){
+		.client_fd = fds[0],
+		.daemon_fd = fds[1],
+		.record_size = record_size,
+		.lane = lane,
+		.retry_delay = RETRY_MIN,
+	};
+	timer_init(&queue->retry, retry);
+	return 0;
+}
+
+void event_queue_close(struct event_queue *queue)
+{
+	lane_pause(queue->lane);
+	timer_cancel(&queue->lane->engine.timers, &queue->retry);
+	lane_resume(queue->lane);
+	close(queue->client_fd);
+	close(queue->daemon_fd);
+	free(queue->backlog);
+}
+
+void event_queue_shut_down(struct event_queue *queue)
+{
+	lane_pause(queue->lane);
+	queue->shut_down = true;
+	timer_cancel(&queue->lane->engine.timers, &queue->retry);
+	lane_resume(queue->lane);
+	shutdown(queue->daemon_fd, SHUT_WR);
+}
+
+static bool reserve(struct event_queue *queue, uint32_t more)
+{
+	uint32_t size = roundup_pow2(queue->backlog_len + more);
+	event_record *backlog;
+
+	if (size <= queue->backlog_size)
+		return true;
+	backlog = reallocarray(queue->backlog, size, sizeof(*backlog));
+	if (!backlog)
+		return false;
+	queue->backlog = backlog;
+	queue->backlog_size = size;
+	return true;
+}
+
+bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type)
+{
+	event_record record = { .element = element, .event_type = type };
+
+	if (queue->shut_down)
+		return false;
+	if (!queue->backlog_len && send_record(queue, &record))
+		return true;
+	if (queue->backlog_len >= BACKLOG_MAX || !reserve(queue, 1)) {
+		log_limited("dropping an event: a client has %u that it has not read",
+			    queue->backlog_len);
+		return false;
+	}
+	queue->backlog[queue->backlog_len++] = record;
+	timer_arm_by(&queue->lane->engine.timers, &queue->retry,
+		     queue->lane->engine.now + queue->retry_delay);
+	return true;
+}
+
+static uint32_t remove_element(event_record *records, uint32_t *len, uint64_t element)
+{
+	uint32_t kept = 0, before = *len;
+
+	for (uint32_t i = 0; i < before; i++)
+		if (records[i].element != element)
+			records[kept++] = records[i];
+	*len = kept;
+	return before - kept;
+}
+
+/* The client can take the socket's room, so what does not fit goes in front of the backlog. */
+static void put_back(struct event_queue *queue, const event_record *records, uint32_t count)
+{
+	for (; count && send_record(queue, records); count--)
+		records++;
+	if (!count)
+		return;
+	if (!reserve(queue, count)) {
+		log_limited("dropping %u events that a client has not read: out of memory", count);
+		return;
+	}
+	memmove(queue->backlog + count, queue->backlog, queue->backlog_len * sizeof(*records));
+	memcpy(queue->backlog, records, count * sizeof(*records));
+	queue->backlog_len += count;
+	send_backlog(queue);
+}
+
+uint32_t event_queue_withdraw(struct event_queue *queue, uint64_t element, uint32_t pushed)
+{
+	event_record unread[SOCKET_MAX];
+	uint32_t count = 0, removed;
+
+	if (!pushed)
+		return 0;
+	while (count < SOCKET_MAX && recv(queue->client_fd, &unread[count], queue->record_size,
+					  MSG_DONTWAIT) == (ssize_t)queue->record_size)
+		count++;
+	removed = remove_element(unread, &count, element) +
+		  remove_element(queue->backlog, &queue->backlog_len, element);
+
+	put_back(queue, unread, count);
+	return pushed - min(pushed, removed);
+}

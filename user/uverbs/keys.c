@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Protection domains, memory regions and memory windows. */
+#include <errno.h>
+#include <sys/random.h>
+
+#include "uverbs/call.h"
+
+#define ACCESS_SUPPORTED                                                             \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED |     \
+	 IBV_ACCESS_HUGETLB)
+/* Flags in this range are hints, which a device may ignore. */
+#define ACCESS_OPTIONAL (0x3ffU * IBV_ACCESS_OPTIONAL_FIRST)
+
+int uverbs_alloc_pd(struct call *call)
+{
+	struct ib_uverbs_alloc_pd_resp *resp = call->out;
+	struct pd *pd = object_create(call->ctx, RESOURCE_PD, sizeof(*pd));
+
+	if (!pd)
+		return -ENOMEM;
+	resp->pd_handle = pd->obj.handle;
+	return 0;
+}
+
+void pd_destroy(struct context *ctx, struct object *obj)
+{
+	object_free(ctx, RESOURCE_PD, obj);
+}
+
+int uverbs_dealloc_pd(struct call *call)
+{
+	const struct ib_uverbs_dealloc_pd *cmd = call->in;
+	struct pd *pd = context_get(call->ctx, RESOURCE_PD, cmd->pd_handle);
+
+	if (!pd)
+		return -EINVAL;
+	if (pd->obj.users)
+		return -EBUSY;
+	pd_destroy(call->ctx, &pd->obj);
+	return 0;
+}
+
+/* A key is all that stands between a peer and the memory, so every bit of it is random. */
+static int create_key(struct context *ctx, uint32_t pd_handle, const struct key *key,
+		      struct verbs_key **out)
+{
+	enum resource kind = key->type == KEY_REGION ? RESOURCE_MR : RESOURCE_MW;
+	struct pd *pd = context_get(ctx, RESOURCE_PD, pd_handle);
+	struct verbs_key *vk;
+	int err;
+
+	if (!pd)
+		return -EINVAL;
+	vk = object_create(ctx, kind, sizeof(*vk));
+	if (!vk)
+		return -ENOMEM;
+	vk->key = *key;
+	vk->key.pd = vk->pd = pd;
+	do {
+		if (getrandom(&vk->key.value, sizeof(vk->key.value), 0) < 0)
+			err = -EIO;
+		else
+			err = key_insert(&ctx->keys, &vk->key);
+	} while (err == -EEXIST);
+	if (err) {
+		object_free(ctx, kind, &vk->obj);
+		return err;
+	}
+	pd->obj.users++;
+	*out = vk;
+	return 0;
+}
+
+static void destroy_key(struct context *ctx, enum resource kind, struct object *obj)
+{
+	struct verbs_key *vk = container_of(obj, struct verbs_key, obj);
+
+	key_remove(&ctx->keys, &vk->key);
+	vk->pd->obj.users--;
+	object_free(ctx, kind, obj);
+}
+
+void region_destroy(struct context *ctx, struct object *obj)
+{
+	destroy_key(ctx, RESOURCE_MR, obj);
+}
+
+void window_destroy(struct context *ctx, struct object *obj)
+{
+	destroy_key(ctx, RESOURCE_MW, obj);
+}
+
+static int check_region(const struct ib_uverbs_reg_mr *cmd)
+{
+	uint32_t access = cmd->access_flags & ~ACCESS_OPTIONAL;
+
+	if (access & IBV_ACCESS_ON_DEMAND)
+		return -EOPNOTSUPP;
+	if (access & ~ACCESS_SUPPORTED)
+		return -EINVAL;
+	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
+	    !(access & IBV_ACCESS_LOCAL_WRITE))
+		return -EINVAL;
+	if (cmd->length && (cmd->start + (cmd->length - 1) < cmd->start ||
+			    cmd->hca_va + (cmd->length - 1) < cmd->hca_va))
+		return -EINVAL;
+	return 0;
+}
+
+int uverbs_reg_mr(struct call *call)
+{
+	const struct ib_uverbs_reg_mr *cmd = call->in;
+	struct ib_uverbs_reg_mr_resp *resp = call->out;
+	struct key key = {
+		.type = KEY_REGION,
+		.valid = true,
+		.access = cmd->access_flags & ACCESS_SUPPORTED,
+		.iova = cmd->access_flags & IBV_ACCESS_ZERO_BASED ? 0 : cmd->hca_va,
+		.addr = cmd->start,
+		.length = cmd->length,
+	};
+	struct verbs_key *mr;
+	int err = check_region(cmd);
+
+	if (!err)
+		err = create_key(call->ctx, cmd->pd_handle, &key, &mr);
+	if (err)
+		return err;
+	resp->mr_handle = mr->obj.handle;
+	resp->lkey = resp->rkey = mr->key.value;
+	return 0;
+}
+
+int uverbs_dereg_mr(struct call *call)
+{
+	const struct ib_uverbs_dereg_mr *cmd = call->in;
+	struct verbs_key *mr = context_get(call->ctx, RESOURCE_MR, cmd->mr_handle);
+
+	if (!mr)
+		return -EINVAL;
+	if (mr->key.windows)
+		return -EBUSY;
+	region_destroy(call->ctx, &mr->obj);
+	return 0;
+}
+
+int uverbs_alloc_mw(struct call *call)
+{
+	const struct ib_uverbs_alloc_mw *cmd = call->in;
+	struct ib_uverbs_alloc_mw_resp *resp = call->out;
+	struct key key = { .type = cmd->mw_type == IBV_MW_TYPE_1 ? KEY_WINDOW_1 : KEY_WINDOW_2 };
+	struct verbs_key *mw;
+	int err;
+
+	if (cmd->mw_type != IBV_MW_TYPE_1 && cmd->mw_type != IBV_MW_TYPE_2)
+		return -EINVAL;
+	err = create_key(call->ctx, cmd->pd_handle, &key, &mw);
+	if (err)
+		return err;
+	resp->mw_handle = mw->obj.handle;
+	resp->rkey = mw->key.value;
+	return 0;
+}
+
+int uverbs_dealloc_mw(struct call *call)
+{
+	const struct ib_uverbs_dealloc_mw *cmd = call->in;
+	struct verbs_key *mw = context_get(call->ctx, RESOURCE_MW, cmd->mw_handle);
+
+	if (!mw)
+		return -EINVAL;
+	window_destroy(call->ctx, &mw->obj);
+	return 0;
+}

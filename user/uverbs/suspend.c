@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "uverbs/context.h"
+
+/* A bound, because a client can keep posting, and a peer can keep a request from being sent. */
+#define CATCH_UP_BATCHES 16
+
+static struct context *begin_access(struct memory *memory)
+{
+	struct context *ctx = container_of(memory, struct context, memory);
+
+	ctx->lane->host->ops->begin_access(ctx);
+	return ctx;
+}
+
+static void end_access(struct context *ctx)
+{
+	ctx->lane->host->ops->end_access(ctx);
+}
+
+static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t len)
+{
+	struct context *ctx = begin_access(memory);
+	bool done = ctx->procmem.memory.read(&ctx->procmem.memory, addr, buf, len);
+
+	end_access(ctx);
+	return done;
+}
+
+static size_t write_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			   int count)
+{
+	struct context *ctx = begin_access(memory);
+	size_t written = ctx->procmem.memory.write(&ctx->procmem.memory, addr, pieces, count);
+
+	end_access(ctx);
+	return written;
+}
+
+static bool atomic_in_memory(struct memory *memory, uint64_t addr, const struct atomic_op *op,
+			     uint64_t *original)
+{
+	struct context *ctx = begin_access(memory);
+	bool done = ctx->procmem.memory.atomic(&ctx->procmem.memory, addr, op, original);
+
+	end_access(ctx);
+	return done;
+}
+
+void context_init_memory(struct context *ctx)
+{
+	ctx->memory = (struct memory){ .read = read_memory,
+				       .write = write_memory,
+				       .atomic = atomic_in_memory };
+	list_init(&ctx->suspension.awaited);
+}
+
+static void update(struct context *ctx)
+{
+	bool suspended = ctx->suspension.stalled || ctx->suspension.held;
+
+	if (suspended == ctx->memory.suspended)
+		return;
+	if (suspended)
+		engine_suspend(&ctx->lane->engine, &ctx->memory);
+	else
+		engine_resume(&ctx->memory);
+	backlog_schedule(ctx);
+}
+
+/* An awaited context has had a chance to run. */
+static void count_batch(struct context *ctx)
+{
+	struct suspension *suspension = &ctx->suspension;
+	struct host *host = ctx->lane->host;
+
+	if (suspension->batches_left && --suspension->batches_left && lane_has_work(ctx->lane))
+		return;
+	list_remove(&suspension->awaited);
+	suspension->held = true;
+	update(ctx);
+	host->ops->retry_commands(host);
+}
+
+void context_stall(struct context *ctx)
+{
+	ctx->suspension.stalled = true;
+	update(ctx);
+	counter_inc(&ctx->lane->host->counters.memory_stalls);
+}
+
+void context_unstall(struct context *ctx)
+{
+	ctx->suspension.stalled = false;
+	update(ctx);
+	if (list_linked(&ctx->suspension.awaited))
+		count_batch(ctx);
+}
+
+void suspensions_end_batch(struct lane *lane)
+{
+	struct context *ctx;
+
+	lane->batches++;
+	list_for_each_safe(ctx, &lane->awaited, suspension.awaited)
+		if (!ctx->suspension.stalled)
+			count_batch(ctx);
+}
+
+static bool must_catch_up(struct context *ctx)
+{
+	struct lane *lane = ctx->lane;
+
+	lane_poll_context(ctx);
+	return ctx->suspension.stalled || ctx->backlog.count ||
+	       (engine_has_work(&lane->engine) && lane->batches - ctx->rang_at < CATCH_UP_BATCHES);
+}
+
+int context_pause(struct context *ctx, bool after_posts)
+{
+	struct suspension *suspension = &ctx->suspension;
+
+	lane_pause(ctx->lane);
+	if (!suspension->held && !list_linked(&suspension->awaited)) {
+		suspension->batches_left = after_posts && must_catch_up(ctx) ? CATCH_UP_BATCHES : 0;
+		if (suspension->stalled || suspension->batches_left)
+			list_append(&ctx->lane->awaited, &suspension->awaited);
+	}
+	if (!list_linked(&suspension->awaited))
+		return 0;
+	lane_resume(ctx->lane);
+	return COMMAND_WAITS;
+}
+
+void context_resume(struct context *ctx)
+{
+	ctx->suspension.held = false;
+	update(ctx);
+	lane_resume(ctx->lane);
+}
+
+void context_release_lane(struct context *ctx)
+{
+	ctx->suspension.held = true;
+	update(ctx);
+	lane_resume(ctx->lane);
+}
+
+void context_reacquire_lane(struct context *ctx)
+{
+	lane_pause(ctx->lane);
+}
