@@ -7,8 +7,14 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "net/internal.h"
-#include "ucma/ucma.h"
+#include "net/fib.h"
+#include "net/gids.h"
+#include "net/group.h"
+#include "net/route.h"
+#include "ucma/channel.h"
+#include "ucma/mad.h"
+#include "uverbs/command.h"
+#include "uverbs/doorbell.h"
 #include "uverbs/mcast.h"
 
 #define ROUNDS	    8
@@ -117,16 +123,16 @@ static void transmit(struct engine *engine, const struct path *path, const struc
 	struct frame frame;
 
 	require(pkt->len <= XROCE_MAX_MTU);
-	raw->len = frame_build(raw->bytes, &path->route->link, &path->flow, pkt);
+	raw->len = frame_build(raw->bytes, &path->route->header, &path->flow, pkt);
 	require(frame_parse(&frame, raw->bytes, raw->len) == FRAME_OK);
 }
 
 static void check_access(struct context *ctx)
 {
-	require(!ctx->memory.suspended && !ctx->lane->pauses);
+	require(!ctx->memory.suspended && !ctx->worker->pauses);
 }
 
-static void ignore_nudge(struct lane *lane)
+static void ignore_nudge(struct worker *worker)
 {
 }
 
@@ -137,7 +143,7 @@ static void note_retry(struct host *host)
 
 static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
 {
-	transmit(&rig.lane.engine, path, pkt);
+	transmit(&rig.worker.engine, path, pkt);
 	return true;
 }
 
@@ -168,14 +174,14 @@ static void add_port(void)
 					    .resume_workers = resume_workers };
 
 	rig.net = (struct net){ .ops = &ops, .timers = &rig.timers, .port_count = 1 };
-	list_init(&rig.net.links);
+	list_init(&rig.net.netdevs);
 	list_init(&rig.net.groups);
 	routes_init(&rig.net);
 	rig.net.ports[0] = (struct port){
 		.net = &rig.net,
 		.name = "xroce0",
 		.guid = 1,
-		.link = { .name = "lo", .present = true, .running = true },
+		.netdev = { .name = "lo", .present = true, .running = true },
 		.active = true,
 		.active_mtu = XROCE_MAX_MTU,
 		.gids = { { { .raw = { 0xfe, 0x80, [15] = 1 } }, true, LOOPBACK_IFINDEX },
@@ -202,14 +208,14 @@ void rig_start(const uint8_t *data, size_t size)
 	rig.room = BURST_PACKETS;
 	add_port();
 	require(!host_init(&rig.host, &host_ops, &rig.net, &rig.timers) && !ucma_create(&rig.host));
-	lane_init(&rig.lane, &rig.host, &ops, 48, epoll_create1(EPOLL_CLOEXEC));
-	rig.host.now = rig.lane.engine.now = SEC;
+	worker_init(&rig.worker, &rig.host, &ops, 48, epoll_create1(EPOLL_CLOEXEC));
+	rig.host.now = rig.worker.engine.now = SEC;
 	rig.client = (struct client){ .host = &rig.host, .pid = 1, .is_root = true };
 }
 
 void rig_finish(void)
 {
-	const struct engine *engine = &rig.lane.engine;
+	const struct engine *engine = &rig.worker.engine;
 	struct route *route;
 
 	dma_flush(engine->dma);
@@ -226,7 +232,7 @@ void rig_finish(void)
 	routes_free(&rig.net);
 	require(!rig.timers.root);
 	host_destroy(&rig.host);
-	lane_destroy(&rig.lane);
+	worker_destroy(&rig.worker);
 }
 
 static int dispatch(const struct request *request, struct command *cmd)
@@ -257,18 +263,18 @@ int rig_serve(const struct request *request)
 	memcpy(body, request->body, request->len);
 	if (rig.history_len < ARRAY_SIZE(rig.history))
 		rig.history[rig.history_len++] = *request;
-	dma_flush(rig.lane.engine.dma);
+	dma_flush(rig.worker.engine.dma);
 	rig.may_retry = false;
 	err = dispatch(request, &cmd);
 	if (err == COMMAND_WAITS) {
 		for (int batches = 0; !rig.may_retry; batches++) {
 			require(batches < IDLE_ROUNDS);
-			engine_run(&rig.lane.engine);
-			suspensions_end_batch(&rig.lane);
+			engine_run(&rig.worker.engine);
+			suspensions_end_batch(&rig.worker);
 		}
 		err = dispatch(request, &cmd);
 	}
-	require(err > COMMAND_WAITS && !rig.lane.pauses);
+	require(err > COMMAND_WAITS && !rig.worker.pauses);
 	require(err <= 0 && cmd.reply_len <= XROCE_MAX_REPLY - sizeof(struct xroce_reply));
 	free(body);
 	return err ?: (int)cmd.value;
@@ -276,12 +282,12 @@ int rig_serve(const struct request *request)
 
 void rig_work(void)
 {
-	struct engine *engine = &rig.lane.engine;
+	struct engine *engine = &rig.worker.engine;
 	uint32_t idle = 0;
 
-	for (uint32_t i = 0; i < rig.lane.contexts.size; i++)
-		lane_watch(&rig.lane, i);
-	lane_poll(&rig.lane);
+	for (uint32_t i = 0; i < rig.worker.contexts.size; i++)
+		doorbell_watch(&rig.worker, i);
+	doorbells_poll(&rig.worker);
 	dma_flush(engine->dma);
 	for (int rounds = 0; rounds < ROUNDS && engine_has_work(engine);) {
 		if (engine_run(engine) || !rig.room)
@@ -289,14 +295,14 @@ void rig_work(void)
 		else
 			require(++idle < IDLE_ROUNDS);
 	}
-	lane_try_sleep(&rig.lane);
+	doorbells_try_sleep(&rig.worker);
 }
 
 void rig_pass_time(uint64_t duration)
 {
-	rig.lane.engine.now = rig.host.now += duration;
+	rig.worker.engine.now = rig.host.now += duration;
 	timers_run(&rig.timers, rig.host.now);
-	timers_run(&rig.lane.engine.timers, rig.host.now);
+	timers_run(&rig.worker.engine.timers, rig.host.now);
 }
 
 struct raw_frame *rig_take_frame(void)
@@ -309,7 +315,7 @@ static void steer(const struct frame *frame)
 	const struct packet *pkt = &frame->packet;
 	struct port *port = &rig.net.ports[0];
 	const struct group *group = group_find(&rig.host, port, &frame->flow.dgid);
-	struct verbs_qp *qp = host_find_qp(&rig.host, pkt->dest_qpn);
+	struct verbs_qp *qp = verbs_qp_of(qp_table_find(&rig.host, pkt->dest_qpn));
 
 	if (qp)
 		qp_receive(&qp->qp, frame);

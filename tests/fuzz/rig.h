@@ -7,7 +7,7 @@
 #define XROCE_TESTS_FUZZ_RIG_H
 
 #include "tests/fuzz/input.h"
-#include "uverbs/context.h"
+#include "uverbs/qp.h"
 
 /* The client's address space. The last page of the open region is not mapped. */
 #define OPEN_BASE      0x10000
@@ -55,7 +55,7 @@ struct rig {
 	struct net net;
 	struct timers timers;
 	struct host host;
-	struct lane lane;
+	struct worker worker;
 	struct client client;
 	struct context *ctx; /* the first, made by rig_furnish() */
 

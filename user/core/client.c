@@ -3,18 +3,16 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <xroce/doorbell.h>
 
 #include "base/log.h"
 #include "core/account.h"
-#include "uverbs/context.h"
 
 const uint64_t resource_limit[RESOURCES] = {
 	[RESOURCE_CONTEXT] = 128,     [RESOURCE_CHANNEL] = 4096, [RESOURCE_PD] = 65536,
 	[RESOURCE_MR] = 262144,	      [RESOURCE_MW] = 262144,	 [RESOURCE_CQ] = XROCE_MAX_CQ,
 	[RESOURCE_QP] = XROCE_MAX_QP, [RESOURCE_SRQ] = 16384,	 [RESOURCE_AH] = 262144,
-	[RESOURCE_MCAST] = 8192,      [RESOURCE_CM_ID] = 32768,	 [RESOURCE_RING_BYTES] = ARENA_SIZE,
+	[RESOURCE_MCAST] = 8192,      [RESOURCE_CM_ID] = 32768,	 [RESOURCE_RING_BYTES] = RING_BYTES_MAX,
 };
 
 static const char *const resource_name[RESOURCES] = {
@@ -117,15 +115,14 @@ void client_abandon(struct client *client)
 			file->type->abandon(file);
 }
 
-/* Those of one type, or with NULL of any. */
-static int close_files(struct client *client, const struct file_type *type, uint64_t deadline)
+static int close_files(struct client *client, bool only_first, uint64_t deadline)
 {
 	struct file *file;
 
 	table_for_each(file, &client->files) {
 		int err;
 
-		if (type && file->type != type)
+		if (only_first && !file->type->closes_first)
 			continue;
 		err = clock_now() < deadline ? client_close_file(client, file->number)
 					     : COMMAND_CONTINUES;
@@ -138,40 +135,9 @@ static int close_files(struct client *client, const struct file_type *type, uint
 int client_close_all(struct client *client)
 {
 	uint64_t deadline = clock_now() + SLICE_TIME;
-	/* Devices first: the last ACKs of their QPs should leave before any DREQ. */
-	int err = close_files(client, &context_file_type, deadline)
-			  ?: close_files(client, NULL, deadline);
+	int err = close_files(client, true, deadline) ?: close_files(client, false, deadline);
 
 	if (!err)
 		table_free(&client->files);
 	return err;
-}
-
-/* Returns false if the client has no such QP. */
-static bool add_note(const struct client *client, uint32_t qpn, struct note *note)
-{
-	struct verbs_qp *qp = host_find_qp(client->host, qpn);
-
-	if (!qp || context_client(qp->ctx) != client)
-		return false;
-	note->qp = &qp->qp;
-	notes_add(qp->ctx->lane, note);
-	return true;
-}
-
-void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint32_t detail)
-{
-	add_note(client, qpn, &(struct note){ .event = text, .detail = detail });
-}
-
-void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...)
-{
-	struct note note = { 0 };
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(note.failure, sizeof(note.failure), fmt, args);
-	va_end(args);
-	if (!add_note(client, qpn, &note) && client->host->connection_failed)
-		client->host->connection_failed(client, note.failure);
 }

@@ -24,6 +24,8 @@ enum resource {
 	RESOURCES,
 };
 
+#define RING_BYTES_MAX (UINT64_C(4) << 30)
+
 extern const uint64_t resource_limit[RESOURCES];
 
 struct account;
@@ -48,6 +50,7 @@ struct file_type {
 	int (*close)(struct file *file);
 	/* If set: the client has gone, so give up at once what its successor may ask for. */
 	void (*abandon)(struct file *file);
+	bool closes_first; /* of a departed client's files */
 };
 
 /* Embedded in each kind of file. */
@@ -73,6 +76,12 @@ struct command {
 	struct message_fds fds_out; /* stay the handler's */
 };
 
+/* Whether a client may see the details of what belongs to a user. */
+static inline bool client_may_see(const struct client *asker, uid_t owner)
+{
+	return asker->is_root || asker->uid == owner;
+}
+
 /* Returns 0, or logs the quota and returns -ENOMEM. */
 int client_charge(struct client *client, enum resource resource, uint64_t amount);
 void client_uncharge(struct client *client, enum resource resource, uint64_t amount);
@@ -88,13 +97,5 @@ int client_close_file(struct client *client, uint32_t number);
 /* The client has gone. After this, call client_close_all() until it returns 0. */
 void client_abandon(struct client *client);
 int client_close_all(struct client *client);
-
-/*
- * Put a line from the connection manager in the trace of one of the client's QPs, if it has that
- * QP. text must be a string constant with no conversion; detail is shown after it unless 0.
- */
-void client_trace_cm(struct client *client, uint32_t qpn, const char *text, uint32_t detail);
-/* And say why that QP, or an id without one, will never connect, for `xroce why`. */
-void client_explain_qp(struct client *client, uint32_t qpn, const char *fmt, ...) __printf(3, 4);
 
 #endif

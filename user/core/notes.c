@@ -1,23 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "core/worker.h"
+#include "core/notes.h"
 
-void notes_add(struct lane *lane, const struct note *note)
-{
-	struct notes *notes = &lane->notes;
-
-	if (notes->tail - __atomic_load_n(&notes->head, __ATOMIC_ACQUIRE) == NOTES) {
-		lane_pause(lane);
-		notes_apply(notes);
-		lane_resume(lane);
-	}
-	notes->ring[notes->tail % NOTES] = *note;
-	__atomic_store_n(&notes->tail, notes->tail + 1, __ATOMIC_RELEASE);
-	/* The worker may be asleep. */
-	if (ticket_try_lock(&lane->lock)) {
-		lane->engine.now = clock_now();
-		lane_unlock(lane);
-	}
-}
+#include <string.h>
 
 void notes_apply(struct notes *notes)
 {

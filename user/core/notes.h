@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * What the connection manager has to record in QPs. Pausing a busy lane for each message would slow
- * both, so the notes wait here for whoever has the lane's lock next.
+ * What the connection manager has to record in QPs. Pausing a busy worker for each message would
+ * slow both, so the notes wait here for whoever has the worker's lock next.
  */
 #ifndef XROCE_CORE_NOTES_H
 #define XROCE_CORE_NOTES_H
@@ -9,8 +9,6 @@
 #include "transport/qp.h"
 
 #define NOTES 128
-
-struct lane;
 
 struct notes {
 	uint32_t head, tail;
@@ -22,9 +20,7 @@ struct notes {
 	} ring[NOTES];
 };
 
-/* From the control thread. */
-void notes_add(struct lane *lane, const struct note *note);
-/* With the lane's lock. */
+/* With the worker's lock. */
 void notes_apply(struct notes *notes);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The files that programs expect under /sys. The preload library redirects them to this tree. */
+#include "core/sysfs.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "daemon/daemon.h"
+#include "net/netdev.h"
 #include "wire/bytes.h"
 
 #define RXE_ABI_VERSION 2
@@ -122,14 +123,14 @@ static void write_port(int root, const struct port *port)
 void sysfs_write_device(int root, const struct port *port)
 {
 	struct dir dir = subdir(root, "class/infiniband/%s", port->name);
-	struct dir net = subdir(root, "%s/device/net/%s", dir.path, port->link.name);
+	struct dir net = subdir(root, "%s/device/net/%s", dir.path, port->netdev.name);
 	struct dir own = subdir(root, "%s/device/infiniband_verbs/uverbs%u", dir.path, port->index);
 	struct dir class = subdir(root, "class/infiniband_verbs/uverbs%u", port->index);
 
 	put(&dir, "node_type", "1: CA\n");
 	put(&dir, "node_desc", "xroce\n");
 	put(&dir, "fw_ver", "%s\n", XROCE_VERSION);
-	put(&dir, "parent", "%s\n", port->link.name);
+	put(&dir, "parent", "%s\n", port->netdev.name);
 	put_hex(&dir, "node_guid", &port->guid, sizeof(port->guid));
 	put_hex(&dir, "sys_image_guid", &port->guid, sizeof(port->guid));
 	/* This is what binds the rxe provider to a device of another name. */
@@ -164,7 +165,7 @@ void sysfs_write_gids(int root, const struct port *port)
 		snprintf(name, sizeof(name), "%d", i);
 		put(&types, name, "RoCE v2\n");
 		put(&ndevs, name, "%s%s",
-		    entry->valid ? net_link_name(port->net, entry->ifindex) : "",
+		    entry->valid ? netdev_name(port->net, entry->ifindex) : "",
 		    entry->valid ? "\n" : "");
 		put_hex(&gids, name, entry->valid ? &entry->gid : &zero, sizeof(zero));
 	}

@@ -1,144 +1,94 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "core/worker.h"
+
 #include <unistd.h>
 
-#include "uverbs/context.h"
+#include "core/host.h"
 
-void lane_init(struct lane *lane, struct host *host, const struct engine_ops *ops,
-	       uint32_t max_in_flight, int epoll_fd)
+void worker_init(struct worker *worker, struct host *host, const struct engine_ops *ops,
+		 uint32_t max_in_flight, int epoll_fd)
 {
-	*lane = (struct lane){
+	*worker = (struct worker){
 		.host = host,
-		.index = host->lane_count,
+		.index = host->worker_count,
 		.lock = TICKET_LOCK_INITIALIZER,
 		.epoll_fd = epoll_fd,
 	};
-	engine_init(&lane->engine, ops, &lane->dma, max_in_flight);
-	list_init(&lane->watched);
-	list_init(&lane->awaited);
-	list_init(&lane->backlogged);
-	host->lanes[host->lane_count++] = lane;
+	engine_init(&worker->engine, ops, &worker->dma, max_in_flight);
+	list_init(&worker->watched);
+	list_init(&worker->awaited);
+	list_init(&worker->backlogged);
+	host->workers[host->worker_count++] = worker;
 }
 
-void lane_destroy(struct lane *lane)
+void worker_destroy(struct worker *worker)
 {
-	table_free(&lane->contexts);
-	close(lane->epoll_fd);
+	table_free(&worker->contexts);
+	close(worker->epoll_fd);
 }
 
-static void wait_for_lock(struct lane *lane, uint32_t ticket, struct dma *dma)
+static void wait_for_lock(struct worker *worker, uint32_t ticket, struct dma *dma)
 {
-	ticket_wait(&lane->lock, ticket);
-	lane->engine.dma = dma;
-	lane->engine.now = clock_now();
-	notes_apply(&lane->notes);
+	ticket_wait(&worker->lock, ticket);
+	worker->engine.dma = dma;
+	worker->engine.now = clock_now();
+	notes_apply(&worker->notes);
 }
 
-void lane_lock(struct lane *lane, struct dma *dma)
+void worker_lock(struct worker *worker, struct dma *dma)
 {
-	wait_for_lock(lane, ticket_take(&lane->lock), dma);
+	wait_for_lock(worker, ticket_take(&worker->lock), dma);
 }
 
-void lane_unlock(struct lane *lane)
+void worker_unlock(struct worker *worker)
 {
-	notes_apply(&lane->notes);
-	lane->engine.interrupted = false;
-	ticket_unlock(&lane->lock);
+	notes_apply(&worker->notes);
+	worker->engine.interrupted = false;
+	ticket_unlock(&worker->lock);
 }
 
-void lane_request_pause(struct lane *lane)
+void worker_request_pause(struct worker *worker)
 {
-	if (!lane->pauses)
-		lane->ticket = ticket_take(&lane->lock);
+	if (!worker->pauses)
+		worker->ticket = ticket_take(&worker->lock);
 }
 
-void lane_await_pause(struct lane *lane)
+void worker_await_pause(struct worker *worker)
 {
-	if (lane->pauses++)
+	if (worker->pauses++)
 		return;
-	wait_for_lock(lane, lane->ticket, &lane->dma);
-	lane->host->now = lane->engine.now;
+	wait_for_lock(worker, worker->ticket, &worker->dma);
+	worker->host->now = worker->engine.now;
 }
 
-void lane_pause(struct lane *lane)
+void worker_pause(struct worker *worker)
 {
-	lane_request_pause(lane);
-	lane_await_pause(lane);
+	worker_request_pause(worker);
+	worker_await_pause(worker);
 }
 
-void lane_resume(struct lane *lane)
+void worker_resume(struct worker *worker)
 {
-	if (--lane->pauses)
+	if (--worker->pauses)
 		return;
-	lane->host->ops->nudge(lane);
-	lane_unlock(lane);
+	worker->host->ops->nudge(worker);
+	worker_unlock(worker);
 }
 
-struct verbs_qp *lane_find_qp(const struct lane *lane, uint32_t qpn)
+void worker_add_note(struct worker *worker, const struct note *note)
 {
-	return host_find_lane(lane->host, qpn) == lane ? host_find_qp(lane->host, qpn) : NULL;
-}
+	struct notes *notes = &worker->notes;
 
-void lane_watch(struct lane *lane, uint32_t index)
-{
-	struct context *ctx = table_get(&lane->contexts, index);
-
-	if (ctx && !list_linked(&ctx->watched))
-		list_append(&lane->watched, &ctx->watched);
-}
-
-/* Reading first leaves the cache line shared while nothing is posted. */
-static uint64_t take_bits(__u64 *word)
-{
-	return __atomic_load_n(word, __ATOMIC_SEQ_CST)
-		       ? __atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST)
-		       : 0;
-}
-
-bool lane_poll_context(struct context *ctx)
-{
-	struct xroce_doorbell *db = ctx->doorbell;
-	bool rang = false;
-
-	for (uint32_t i = 0; i < ARRAY_SIZE(db->summary); i++) {
-		for (uint64_t words = take_bits(&db->summary[i]); words; words &= words - 1) {
-			uint32_t word = i * 64 + __builtin_ctzll(words);
-
-			for (uint64_t bits = take_bits(&db->posted[word]); bits; bits &= bits - 1) {
-				struct verbs_qp *qp = context_get(
-					ctx, RESOURCE_QP, word * 64 + __builtin_ctzll(bits));
-
-				if (qp)
-					qp_doorbell(&qp->qp);
-				rang |= qp != NULL;
-			}
-		}
+	if (notes->tail - __atomic_load_n(&notes->head, __ATOMIC_ACQUIRE) == NOTES) {
+		worker_pause(worker);
+		notes_apply(notes);
+		worker_resume(worker);
 	}
-	if (rang)
-		ctx->rang_at = ctx->lane->batches;
-	return rang;
-}
-
-bool lane_poll(struct lane *lane)
-{
-	struct context *ctx;
-	bool rang = false;
-
-	list_for_each(ctx, &lane->watched, watched)
-		rang |= lane_poll_context(ctx);
-	return rang;
-}
-
-bool lane_try_sleep(struct lane *lane)
-{
-	struct context *ctx;
-
-	list_for_each_safe(ctx, &lane->watched, watched) {
-		__atomic_store_n(&ctx->doorbell->asleep, 1, __ATOMIC_SEQ_CST);
-		if (lane_poll_context(ctx)) {
-			__atomic_store_n(&ctx->doorbell->asleep, 0, __ATOMIC_RELAXED);
-			return false;
-		}
-		list_remove(&ctx->watched);
+	notes->ring[notes->tail % NOTES] = *note;
+	__atomic_store_n(&notes->tail, notes->tail + 1, __ATOMIC_RELEASE);
+	/* The worker may be asleep. */
+	if (ticket_try_lock(&worker->lock)) {
+		worker->engine.now = clock_now();
+		worker_unlock(worker);
 	}
-	return true;
 }

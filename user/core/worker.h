@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The verbs contexts that one worker serves. QPs share CQs, SRQs and keys, so a context is never
- * split between workers.
+ * A worker runs the QPs of some verbs contexts. QPs share CQs, SRQs and keys, so a context is never
+ * split between workers. Its threads are in daemon/.
  *
- * A lane's lock covers its engine and whatever of its contexts a worker touches. The worker holds
- * it for one batch at a time. The control thread takes it between batches, to pause the lane.
+ * A worker's lock covers its engine and whatever it touches of its contexts. It holds the lock for
+ * one batch at a time. The control thread takes it between batches, to pause the worker.
  */
 #ifndef XROCE_CORE_WORKER_H
 #define XROCE_CORE_WORKER_H
@@ -13,13 +13,11 @@
 #include "base/ticket_lock.h"
 #include "core/notes.h"
 
-struct context;
 struct host;
-struct verbs_qp;
 
-struct lane {
+struct worker {
 	struct host *host;
-	uint32_t index; /* in host->lanes */
+	uint32_t index; /* in host->workers */
 	struct ticket_lock lock;
 	uint32_t pauses, ticket; /* the control thread's */
 	struct notes notes;
@@ -36,37 +34,27 @@ struct lane {
 };
 
 /* Also adds it to the host. */
-void lane_init(struct lane *lane, struct host *host, const struct engine_ops *ops,
-	       uint32_t max_in_flight, int epoll_fd);
-void lane_destroy(struct lane *lane);
+void worker_init(struct worker *worker, struct host *host, const struct engine_ops *ops,
+		 uint32_t max_in_flight, int epoll_fd);
+void worker_destroy(struct worker *worker);
 
 /* For a worker's threads, each of which has its own dma. */
-void lane_lock(struct lane *lane, struct dma *dma);
-void lane_unlock(struct lane *lane);
+void worker_lock(struct worker *worker, struct dma *dma);
+void worker_unlock(struct worker *worker);
 
 /* For the control thread. Pauses nest. */
-void lane_pause(struct lane *lane);
-void lane_resume(struct lane *lane);
-/* The two halves of lane_pause(). */
-void lane_request_pause(struct lane *lane);
-void lane_await_pause(struct lane *lane);
+void worker_pause(struct worker *worker);
+void worker_resume(struct worker *worker);
+/* The two halves of worker_pause(). */
+void worker_request_pause(struct worker *worker);
+void worker_await_pause(struct worker *worker);
 
-/* With the lane's lock. NULL also for another lane's QP. */
-struct verbs_qp *lane_find_qp(const struct lane *lane, uint32_t qpn);
+/* Leave a note for one of its QPs, without waiting for the end of a batch. */
+void worker_add_note(struct worker *worker, const struct note *note);
 
-/* A doorbell's eventfd was written. The index may be stale. */
-void lane_watch(struct lane *lane, uint32_t index);
-
-/* Hand newly posted work to the transport. Both return whether there was any. */
-bool lane_poll(struct lane *lane);
-bool lane_poll_context(struct context *ctx);
-
-/* Tell clients to use the eventfd again. Returns false if one posted meanwhile. */
-bool lane_try_sleep(struct lane *lane);
-
-static inline bool lane_has_work(const struct lane *lane)
+static inline bool worker_has_work(const struct worker *worker)
 {
-	return engine_has_work(&lane->engine) || !list_empty(&lane->backlogged);
+	return engine_has_work(&worker->engine) || !list_empty(&worker->backlogged);
 }
 
 #endif

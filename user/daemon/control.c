@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The control thread: starting up, its event loop, and shutting down. */
+#include "daemon/control.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "daemon/daemon.h"
+#include "core/sysfs.h"
+#include "daemon/device.h"
+#include "daemon/listener.h"
 #include "daemon/log_queue.h"
-#include "daemon/poller.h"
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
-#include "daemon/session.h"
 #include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
-#include "ucma/ucma.h"
+#include "observe/totals.h"
+#include "ucma/mad.h"
 
 #define MAD_MAILBOX_SIZE 1024
 #define MAD_BATCH	 64
@@ -22,74 +24,113 @@
 #define STOP_WAIT	 (3 * SEC)    /* less than the parent gives us */
 #define REFRESH_ATTEMPTS 10
 
-int daemon_watch(struct daemon *daemon, int fd, uint32_t events, struct watch *watch)
-{
-	struct epoll_event event = { .events = events, .data.ptr = watch };
+struct daemon {
+	const struct options *options;
+	struct inheritance fds;
+	bool stopping;
 
-	return epoll_ctl(daemon->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+	struct loop loop;
+	struct watch mads_watch, netlink_watch, supervisor_watch;
+	struct devices devices;
+	struct host host;
+	struct observer observer;
+	struct datapath datapath;
+	struct sender mad_sender;
+	struct sessions sessions;
+	struct listener listener;
+};
+
+static struct daemon *daemon_of(struct host *host)
+{
+	return container_of(host, struct daemon, host);
 }
 
-void daemon_unwatch(struct daemon *daemon, int fd)
+static void retry_commands(struct host *host)
 {
-	epoll_ctl(daemon->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+	sessions_retry(&daemon_of(host)->sessions);
 }
 
-static void deliver_mad(struct daemon *daemon, const struct letter *letter)
+static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
+{
+	return transmit_mad(&daemon_of(host)->mad_sender, path, pkt);
+}
+
+static bool flush_mads(struct host *host)
+{
+	return transmit_flush(&daemon_of(host)->mad_sender);
+}
+
+static void read_totals(struct host *host, struct xroce_totals *totals)
+{
+	const struct datapath *datapath = &daemon_of(host)->datapath;
+
+	totals->log_drops = log_queue_drops();
+	totals->mailbox_overflows = counter_read(&datapath->mads.overflows);
+	for (uint32_t i = 0; i < host->worker_count; i++)
+		totals->mailbox_overflows += counter_read(&datapath->pollers[i]->mailbox.overflows);
+}
+
+static const struct host_ops host_ops = {
+	.begin_access = threads_begin_access,
+	.end_access = threads_end_access,
+	.nudge = poller_nudge,
+	.retry_commands = retry_commands,
+	.send_mad = send_mad,
+	.flush_mads = flush_mads,
+	.read_totals = read_totals,
+};
+
+static void deliver_mad(struct host *host, const struct link_frame *raw)
 {
 	struct frame frame;
 
-	if (frame_parse(&frame, letter->frame, letter->len) == FRAME_OK &&
+	if (frame_parse(&frame, raw->data, raw->len) == FRAME_OK &&
 	    frame.packet.opcode == (XROCE_SERVICE_UD | XROCE_SEND_ONLY) &&
 	    frame.packet.qkey == XROCE_QKEY_GSI && frame.packet.len == XROCE_MAD_LEN)
-		ucma_receive(&daemon->host, &daemon->net.ports[letter->port], &frame.flow,
-			     frame.packet.payload);
+		ucma_receive(host, &host->net->ports[raw->port], &frame.flow, frame.packet.payload);
 	else
 		log_limited("dropped a packet for QP 1 that is not a MAD");
 }
 
-static void mads_ready(struct daemon *daemon, struct watch *watch)
+static void mads_ready(struct watch *watch)
 {
-	struct letter letter;
+	struct daemon *daemon = container_of(watch, struct daemon, mads_watch);
+	struct mailbox *mads = &daemon->datapath.mads;
+	struct link_frame raw;
 
-	for (int i = 0; i < MAD_BATCH && mailbox_peek(&daemon->mads, &letter); i++) {
-		mailbox_consume(&daemon->mads);
-		deliver_mad(daemon, &letter);
+	for (int i = 0; i < MAD_BATCH && mads->queue.ops->peek(&mads->queue, &raw); i++) {
+		mads->queue.ops->consume(&mads->queue);
+		deliver_mad(&daemon->host, &raw);
 	}
-	if (!mailbox_try_sleep(&daemon->mads))
-		mailbox_wake(&daemon->mads);
+	if (!mailbox_try_sleep(mads))
+		mailbox_wake(mads);
 }
 
-static void netlink_ready(struct daemon *daemon, struct watch *watch)
+static void netlink_ready(struct watch *watch)
 {
-	net_handle_events(&daemon->net);
+	net_handle_events(container_of(watch, struct daemon, netlink_watch)->host.net);
 }
 
-/* It speaks only when spoken to, so this is the end of the channel. */
-static void supervisor_ready(struct daemon *daemon, struct watch *watch)
+/* The parent only ever answers, so this is the end of the channel. */
+static void supervisor_ready(struct watch *watch)
 {
-	daemon->stopping = true;
+	container_of(watch, struct daemon, supervisor_watch)->stopping = true;
 }
 
-/* One event at a time: handling one may free the watch that the next would name. */
 static void handle_event(struct daemon *daemon)
 {
-	uint64_t now = clock_now(), next = max(timers_next(&daemon->timers), now);
-	struct epoll_event event;
-	int count = epoll_wait(daemon->epoll_fd, &event, 1, DIV_ROUND_UP(next - now, MSEC));
+	struct watch *watch;
 
 	/* A tick that finds us waiting is the last, so an idle daemon stays asleep. */
-	if (count < 0) {
+	if (!loop_wait(&daemon->loop, &watch)) {
 		watchdog_stop();
 		return;
 	}
 	watchdog_start();
 	daemon->host.now = clock_now();
-	if (count == 1) {
-		struct watch *watch = event.data.ptr;
-
-		watch->ready(daemon, watch);
-	}
-	timers_run(&daemon->timers, daemon->host.now);
+	if (watch)
+		watch->ready(watch);
+	timers_run(&daemon->loop.timers, daemon->host.now);
 }
 
 static void run(struct daemon *daemon)
@@ -99,70 +140,84 @@ static void run(struct daemon *daemon)
 	while (!daemon->stopping) {
 		handle_event(daemon);
 		if (daemon->host.now >= next_check) {
-			devices_check(daemon);
+			devices_check(&daemon->devices);
 			next_check = daemon->host.now + CHECK_PERIOD;
 		}
 	}
 }
 
-static const struct host_ops host_ops = {
-	.begin_access = threads_begin_access,
-	.end_access = threads_end_access,
-	.nudge = worker_nudge,
-	.retry_commands = sessions_retry,
-	.send_mad = transmit_mad,
-	.flush_mads = transmit_flush_mads,
-};
-
 /* Leaves the workers paused. */
-static int open_everything(struct daemon *daemon)
+static int open_datapath(struct daemon *daemon)
 {
-	static struct watch mads = { mads_ready }, netlink = { netlink_ready },
-			    supervisor = { supervisor_ready };
+	const struct options *options = daemon->options;
+	struct datapath *datapath = &daemon->datapath;
 	int err;
 
-	err = log_queue_start();
-	if (err)
-		return err;
-	daemon->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	err = daemon->epoll_fd < 0 ? -errno
-				   : net_open(&daemon->net, &device_net_ops, &daemon->timers);
-	err = err ?: host_init(&daemon->host, &host_ops, &daemon->net, &daemon->timers);
+	*datapath = (struct datapath){ .options = options, .host = &daemon->host };
+	daemon->mad_sender = (struct sender){ .datapath = datapath,
+					      .faults = { options->loss, ~options->seed } };
+	err = mailbox_open(&datapath->mads, MAD_MAILBOX_SIZE);
+	for (uint32_t i = 0; !err && i < options->workers; i++)
+		err = poller_create(datapath) ?: threads_start(datapath->pollers[i]);
+	return err;
+}
+
+static int watch_descriptors(struct daemon *daemon)
+{
+	struct loop *loop = &daemon->loop;
+	int err;
+
+	daemon->mads_watch.ready = mads_ready;
+	daemon->netlink_watch.ready = netlink_ready;
+	daemon->supervisor_watch.ready = supervisor_ready;
+	err = loop_watch(loop, daemon->datapath.mads.queue.fd, EPOLLIN | EPOLLET,
+			 &daemon->mads_watch);
+	err = err
+		      ?: loop_watch(loop, net_event_fd(daemon->host.net), EPOLLIN,
+				    &daemon->netlink_watch);
+	err = err ?: loop_watch(loop, daemon->fds.supervisor, EPOLLIN, &daemon->supervisor_watch);
+	err = err ?: sessions_init(&daemon->sessions, &daemon->host, loop, daemon->fds.sysfs);
+	return err ?: listener_start(&daemon->listener);
+}
+
+static int open_everything(struct daemon *daemon)
+{
+	struct timers *timers = &daemon->loop.timers;
+	struct net *net = &daemon->devices.net;
+	int err = log_queue_start();
+
+	err = err ?: loop_open(&daemon->loop);
+	err = err ?: net_open(net, &devices_net_ops, timers);
+	err = err ?: host_init(&daemon->host, &host_ops, net, timers);
 	err = err ?: ucma_create(&daemon->host);
-	err = err ?: mailbox_open(&daemon->mads, MAD_MAILBOX_SIZE);
-	err = err ?: daemon_watch(daemon, daemon->mads.wake_fd, EPOLLIN | EPOLLET, &mads);
-	err = err ?: daemon_watch(daemon, net_event_fd(&daemon->net), EPOLLIN, &netlink);
-	err = err ?: daemon_watch(daemon, daemon->fds.supervisor, EPOLLIN, &supervisor);
-	while (!err && daemon->worker_count < daemon->options->workers)
-		err = worker_create(daemon);
-	err = err ?: watchdog_init();
-	err = err ?: sessions_init(daemon);
-	return err ?: listener_start(daemon);
+	err = err ?: open_datapath(daemon);
+	err = err ?: watch_descriptors(daemon);
+	return err ?: watchdog_init();
 }
 
 static bool start(struct daemon *daemon)
 {
+	const struct options *options = daemon->options;
 	int err = open_everything(daemon), attempts = 0;
 
 	if (!err) {
 		if (!sandbox_restrict_calls())
 			return false;
+		daemon->host.filter_config.icrc_xdp_max = options->icrc_xdp_max;
 		sysfs_write_classes(daemon->fds.sysfs);
-		observer_init(daemon);
-		devices_init(daemon);
+		observer_init(&daemon->observer, &daemon->host, daemon->fds.sysfs,
+			      options->private ? daemon->listener.owner : 0);
+		devices_init(&daemon->devices, &daemon->datapath, &daemon->loop,
+			     daemon->fds.supervisor, daemon->fds.sysfs);
 		do
-			err = net_refresh(&daemon->net);
+			err = net_refresh(daemon->host.net);
 		while (err == -EINTR && ++attempts < REFRESH_ATTEMPTS);
 	}
-	if (err) {
+	if (err)
 		log_line("cannot start: %s", strerror(-err));
+	if (err || !devices_are_usable(&daemon->devices))
 		return false;
-	}
-	for (uint32_t i = 0; i < daemon->net.port_count; i++)
-		if (daemon->devices[i].last_error || !daemon->net.ports[i].link.present)
-			return false;
-	daemon->started = true;
-	publisher_start(daemon);
+	publisher_start(&daemon->observer);
 	host_resume(&daemon->host);
 	return true;
 }
@@ -182,10 +237,10 @@ static void dismiss_clients(struct daemon *daemon)
 {
 	uint64_t deadline = clock_now() + STOP_WAIT;
 
-	daemon_unwatch(daemon, daemon->fds.supervisor);
-	listener_stop(daemon);
-	sessions_close(daemon);
-	while ((!list_empty(&daemon->sessions) || ucma_is_sending(&daemon->host)) &&
+	loop_unwatch(&daemon->loop, daemon->fds.supervisor);
+	listener_stop(&daemon->listener);
+	sessions_close(&daemon->sessions);
+	while ((!list_empty(&daemon->sessions.all) || ucma_is_sending(&daemon->host)) &&
 	       clock_now() < deadline)
 		handle_event(daemon);
 	watchdog_stop();
@@ -193,35 +248,37 @@ static void dismiss_clients(struct daemon *daemon)
 
 static void stop(struct daemon *daemon)
 {
+	struct datapath *datapath = &daemon->datapath;
+	struct host *host = &daemon->host;
+
 	dismiss_clients(daemon);
-	devices_close(daemon);
-	if (!list_empty(&daemon->sessions)) {
+	devices_close(&daemon->devices);
+	if (!list_empty(&daemon->sessions.all)) {
 		log_line("stopping while an access to a client's memory is stalled");
 		quick_exit(EXIT_SUCCESS);
 	}
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
-		threads_stop(daemon->workers[i]);
-	ucma_destroy(&daemon->host);
-	for (uint32_t i = 0; i < daemon->worker_count; i++)
-		worker_free(daemon->workers[i]);
-	mailbox_close(&daemon->mads);
-	host_destroy(&daemon->host);
-	net_close(&daemon->net);
+	for (uint32_t i = 0; i < host->worker_count; i++)
+		threads_stop(datapath->pollers[i]);
+	ucma_destroy(host);
+	for (uint32_t i = 0; i < host->worker_count; i++)
+		poller_free(datapath->pollers[i]);
+	datapath->mads.queue.ops->close(&datapath->mads.queue);
+	host_destroy(host);
+	net_close(host->net);
 }
 
-int daemon_main(const struct options *options, const struct inheritance *fds)
+int control_main(const struct options *options, const struct inheritance *fds)
 {
 	static struct daemon daemon;
 
 	daemon.options = options;
 	daemon.fds = *fds;
-	daemon.owner = geteuid();
-	daemon.mad_sender = (struct sender){ .daemon = &daemon, .loss_state = ~options->seed };
+	daemon.listener = (struct listener){ .fd = fds->listener,
+					     .options = options,
+					     .owner = geteuid(),
+					     .sessions = &daemon.sessions };
 	priority_raise(options->busy_poll);
-	if (!sandbox_drop_privilege(fds->sysfs))
-		return EXIT_FAILURE;
-
-	if (!start(&daemon))
+	if (!sandbox_drop_privilege(fds->sysfs) || !start(&daemon))
 		return EXIT_FAILURE;
 	announce_ready(options, fds->supervisor);
 	run(&daemon);

@@ -19,7 +19,7 @@ enum rest {
 };
 
 /* All zero to begin with. */
-struct pace {
+struct idle_policy {
 	uint32_t packet_run;	 /* grows while frames arrive in long bursts */
 	bool arrived, mid_burst; /* in this batch */
 	uint32_t naps;		 /* in a row */
@@ -27,13 +27,13 @@ struct pace {
 };
 
 /* A frame came from a socket. */
-void pace_note_packet(struct pace *pace, const struct packet *pkt);
+void idle_note_packet(struct idle_policy *idle, const struct packet *pkt);
 /* A doorbell rang, and the engine has not run since. */
-void pace_note_post(struct pace *pace, struct engine *engine);
+void idle_note_post(struct idle_policy *idle, struct engine *engine);
 
 /* After a batch that left nothing to do. */
-enum rest pace_choose(struct pace *pace, struct engine *engine, bool did_work);
+enum rest idle_choose(struct idle_policy *idle, struct engine *engine, bool did_work);
 /* Take the nap, if it is one. */
-void pace_nap(enum rest rest);
+void idle_nap(enum rest rest);
 
 #endif

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Accepting clients' connections: who may have one. */
+#include "daemon/listener.h"
+
 #include <errno.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "core/account.h"
-#include "daemon/daemon.h"
-#include "daemon/session.h"
 
 #define REFUSED_PER_USER 16
 #define LISTEN_PAUSE	 (100 * MSEC)
@@ -26,24 +25,24 @@ static bool in_group(int fd, const struct ucred *cred, gid_t gid)
 	return cred->gid == gid;
 }
 
-static bool is_master(const struct daemon *daemon, uid_t uid)
+static bool is_master(const struct listener *listener, uid_t uid)
 {
-	return !uid || uid == daemon->owner;
+	return !uid || uid == listener->owner;
 }
 
-static bool admitted(const struct daemon *daemon, int fd, const struct ucred *cred)
+static bool admitted(const struct listener *listener, int fd, const struct ucred *cred)
 {
-	const struct options *options = daemon->options;
+	const struct options *options = listener->options;
 
-	if (is_master(daemon, cred->uid))
+	if (is_master(listener, cred->uid))
 		return true;
 	/* A private daemon is for one command, which may change its user only if that is root. */
 	return options->group ? in_group(fd, cred, options->gid)
-			      : !options->private || !daemon->owner;
+			      : !options->private || !listener->owner;
 }
 
 /* Returns false if fd is still ours. */
-static bool admit(struct daemon *daemon, int fd)
+static bool admit(struct listener *listener, int fd)
 {
 	struct account *account;
 	struct ucred cred;
@@ -51,56 +50,57 @@ static bool admit(struct daemon *daemon, int fd)
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &cred, &(socklen_t){ sizeof(cred) }))
 		return false;
-	account = account_get(&daemon->accounts, cred.uid);
+	account = account_get(&listener->accounts, cred.uid);
 	if (!account)
 		return false;
-	account->unlimited = is_master(daemon, cred.uid);
-	refusal = !admitted(daemon, fd, &cred)		 ? EACCES
+	account->unlimited = is_master(listener, cred.uid);
+	refusal = !admitted(listener, fd, &cred)	 ? EACCES
 		  : account_has_room_for_client(account) ? 0
 							 : EUSERS;
 	/* A few of the refused stay for long enough to be told so. */
 	if ((!refusal || account->refused < REFUSED_PER_USER) &&
-	    session_open(daemon, fd, cred.pid, account, refusal))
+	    session_open(listener->sessions, fd, cred.pid, account, refusal))
 		return true;
 	account_put(account);
 	return false;
 }
 
-static void listener_readable(struct daemon *daemon, struct watch *watch)
+static void listener_readable(struct watch *watch)
 {
-	int fd = accept4(daemon->fds.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct listener *listener = container_of(watch, struct listener, watch);
+	int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	if (fd >= 0) {
-		if (!admit(daemon, fd))
+		if (!admit(listener, fd))
 			close(fd);
 	} else if (errno != EAGAIN) {
 		/* The connection stays in the queue, and would have us spin. */
 		log_limited("cannot accept a client: %m%s",
 			    errno == EMFILE ? "; raise xroced's `ulimit -n`" : "");
-		daemon_unwatch(daemon, daemon->fds.listener);
-		timer_arm(&daemon->timers, &daemon->listener_timer,
-			  daemon->host.now + LISTEN_PAUSE);
+		loop_unwatch(listener->sessions->loop, listener->fd);
+		timer_arm(&listener->sessions->loop->timers, &listener->timer,
+			  clock_now() + LISTEN_PAUSE);
 	}
 }
 
 static void resume_listening(struct timer *timer)
 {
-	struct daemon *daemon = container_of(timer, struct daemon, listener_timer);
+	struct listener *listener = container_of(timer, struct listener, timer);
 
-	if (daemon_watch(daemon, daemon->fds.listener, EPOLLIN, &daemon->listener_watch))
-		timer_arm(&daemon->timers, timer, daemon->host.now + LISTEN_PAUSE);
+	if (loop_watch(listener->sessions->loop, listener->fd, EPOLLIN, &listener->watch))
+		timer_arm(&listener->sessions->loop->timers, timer, clock_now() + LISTEN_PAUSE);
 }
 
-int listener_start(struct daemon *daemon)
+int listener_start(struct listener *listener)
 {
-	list_init(&daemon->accounts);
-	timer_init(&daemon->listener_timer, resume_listening);
-	daemon->listener_watch.ready = listener_readable;
-	return daemon_watch(daemon, daemon->fds.listener, EPOLLIN, &daemon->listener_watch);
+	list_init(&listener->accounts);
+	timer_init(&listener->timer, resume_listening);
+	listener->watch.ready = listener_readable;
+	return loop_watch(listener->sessions->loop, listener->fd, EPOLLIN, &listener->watch);
 }
 
-void listener_stop(struct daemon *daemon)
+void listener_stop(struct listener *listener)
 {
-	timer_cancel(&daemon->timers, &daemon->listener_timer);
-	daemon_unwatch(daemon, daemon->fds.listener);
+	timer_cancel(&listener->sessions->loop->timers, &listener->timer);
+	loop_unwatch(listener->sessions->loop, listener->fd);
 }

@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "daemon/daemon.h"
+#include "base/message.h"
+#include "daemon/control.h"
 #include "daemon/log_queue.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
@@ -144,7 +145,7 @@ static int split(const struct options *options, struct inheritance *gets)
 		close(channel[0]);
 		supervisor_release(options);
 		gets->supervisor = channel[1];
-		exit(daemon_main(options, gets));
+		exit(control_main(options, gets));
 	}
 	close(channel[1]);
 	if (options->ready_fd >= 0)

@@ -59,7 +59,7 @@ static void parse_cpus(struct options *options, char *list)
 		uint64_t first = parse_number("cpus", strsep(&range, "-"), 0, CPU_SETSIZE - 1);
 		uint64_t last = range ? parse_number("cpus", range, first, CPU_SETSIZE - 1) : first;
 
-		for (uint64_t cpu = first; cpu <= last && options->cpu_count < HOST_MAX_LANES;
+		for (uint64_t cpu = first; cpu <= last && options->cpu_count < HOST_MAX_WORKERS;
 		     cpu++) {
 			if (!CPU_ISSET(cpu, &allowed))
 				usage_error("--cpus: this process may not run on CPU %ju",
@@ -122,7 +122,7 @@ static void take_option(struct options *options, int letter, const char *name)
 		options->mode = parse_mode(optarg);
 		break;
 	case 'w':
-		options->workers = parse_number(name, optarg, 1, HOST_MAX_LANES);
+		options->workers = parse_number(name, optarg, 1, HOST_MAX_WORKERS);
 		break;
 	case 'c':
 		parse_cpus(options, optarg);

@@ -20,7 +20,7 @@ struct options {
 
 	enum loader_mode mode;
 	uint32_t workers;
-	int cpus[HOST_MAX_LANES];
+	int cpus[HOST_MAX_WORKERS];
 	uint32_t cpu_count;
 	bool busy_poll;
 	uint32_t icrc_xdp_max;

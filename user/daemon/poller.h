@@ -1,18 +1,29 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A worker runs one lane in batches while there is work, and sleeps when there is none. */
+/* A poller drives one worker: it runs batches while there is work, and sleeps when there is none.
+ */
 #ifndef XROCE_DAEMON_POLLER_H
 #define XROCE_DAEMON_POLLER_H
 
 #include "core/worker.h"
 #include "daemon/idle_policy.h"
+#include "daemon/options.h"
 #include "daemon/threads.h"
 #include "daemon/transmit.h"
 #include "link/mailbox.h"
 
-/* The lane's lock covers all but the mailbox and the threads. */
-struct worker {
-	struct lane lane;
-	struct daemon *daemon;
+/* What the pollers share. */
+struct datapath {
+	const struct options *options;
+	struct host *host;
+	struct poller *pollers[HOST_MAX_WORKERS]; /* in the order of host->workers */
+	uint32_t sending;			  /* how many have packets in flight */
+	struct mailbox mads;			  /* for the control thread */
+};
+
+/* The worker's lock covers all but the mailbox and the threads. */
+struct poller {
+	struct worker worker;
+	struct datapath *datapath;
 	struct threads threads;
 	struct mailbox mailbox;
 	struct sender sender;
@@ -20,27 +31,28 @@ struct worker {
 	uint64_t wakes_at;   /* when timer_fd is set to fire */
 	bool blocked;	     /* a QP found no room to transmit */
 	bool ring_full;	     /* and that was in a transmit ring */
-	bool sending;	     /* it is counted in daemon->sending_workers */
+	bool sending;	     /* it is counted in datapath->sending */
 	uint32_t held_back;  /* frames put in backlogs since those were last served */
 	uint64_t multicasts; /* frames received for groups */
-	struct pace pace;
+	struct idle_policy idle;
 };
 
-static inline struct worker *worker_of_lane(struct lane *lane)
+static inline struct poller *poller_of(struct worker *worker)
 {
-	return container_of(lane, struct worker, lane);
+	return container_of(worker, struct poller, worker);
 }
 
-/* Add a worker, with its lane paused. Returns 0 or -errno. */
-int worker_create(struct daemon *daemon);
+/* Add one, with its worker paused and no threads yet. Returns 0 or -errno. */
+int poller_create(struct datapath *datapath);
 /* After threads_stop(). */
-void worker_free(struct worker *worker);
+void poller_free(struct poller *poller);
 
-/* Entered and left with the lane's lock. Returns when the thread is interrupted or told to stop. */
-void worker_run(struct worker *worker);
-/* With the lane's lock, from another thread than the one in worker_run(): see host_ops.nudge. */
-void worker_nudge(struct lane *lane);
-/* Make a worker wake for a socket. Returns 0 or -errno. */
-int worker_watch_socket(struct worker *worker, int fd);
+/* Entered and left with the worker's lock. Returns when the thread is interrupted or told to stop.
+ */
+void poller_run(struct poller *poller);
+/* With the worker's lock, from another thread than the one in poller_run(): see host_ops.nudge. */
+void poller_nudge(struct worker *worker);
+/* Make it wake for a queue. Returns 0 or -errno. */
+int poller_watch(struct poller *poller, int fd);
 
 #endif

@@ -3,63 +3,58 @@
 
 #include <stdlib.h>
 
-#include "daemon/daemon.h"
 #include "daemon/poller.h"
-#include "link/xdp/xsk.h"
+#include "observe/capture_frame.h"
+#include "observe/rejects.h"
+#include "observe/totals.h"
 #include "uverbs/mcast.h"
 #include "wire/icrc.h"
 
 /* A frame on its way in. It is a copy: its buffer is reused while a stalled thread has it. */
 struct arrival {
-	struct worker *worker;
+	struct poller *poller;
 	struct port *port;
-	struct letter letter;
+	struct link_frame raw;
 	struct frame frame;
 };
 
-static void forward(const struct arrival *in, struct mailbox *box)
-{
-	mailbox_put(box, in->letter.frame, in->letter.len, in->port->index,
-		    in->letter.flags | LETTER_FORWARDED);
-}
-
 static void deliver(struct verbs_qp *qp, const struct frame *frame, uint8_t flags)
 {
-	if (flags & LETTER_LOCAL || frame->packet.dest_qpn == XROCE_QPN_MULTICAST) {
-		qp->untallied.rx_packets++;
-		qp->untallied.rx_bytes += packet_wire_len(&frame->packet);
+	if (flags & LINK_LOCAL || frame->packet.dest_qpn == XROCE_QPN_MULTICAST) {
+		qp->entry.untallied.rx_packets++;
+		qp->entry.untallied.rx_bytes += packet_wire_len(&frame->packet);
 	}
 	qp_receive(&qp->qp, frame);
 }
 
 static void hold_back(const struct arrival *in, struct context *ctx)
 {
-	backlog_add(ctx, in->letter.frame, in->letter.len, in->letter.flags);
-	in->worker->held_back++;
+	backlog_add(ctx, in->raw.data, in->raw.len, in->raw.flags);
+	in->poller->held_back++;
 }
 
 /* Through the backlogs, so that no member waits for another's memory. */
 static void dispatch_to_group(const struct arrival *in)
 {
-	struct worker *worker = in->worker;
+	struct poller *poller = in->poller;
 	const struct group *group =
-		group_find(&worker->daemon->host, in->port, &in->frame.flow.dgid);
-	uint64_t told = in->letter.flags & LETTER_FORWARDED ? UINT64_MAX : 0;
+		group_find(poller->datapath->host, in->port, &in->frame.flow.dgid);
+	uint64_t told = in->raw.flags & LINK_FORWARDED ? UINT64_MAX : 0;
 	struct verbs_qp *qp;
 
 	if (!group)
 		return;
-	worker->multicasts++;
+	poller->multicasts++;
 	table_for_each(qp, &group->qps) {
 		struct context *ctx = qp->ctx;
-		uint64_t bit = UINT64_C(1) << ctx->lane->index;
+		uint64_t bit = UINT64_C(1) << ctx->worker->index;
 
-		if (ctx->lane != &worker->lane) {
+		if (ctx->worker != &poller->worker) {
 			if (!(told & bit))
-				forward(in, &worker_of_lane(ctx->lane)->mailbox);
+				mailbox_forward(&poller_of(ctx->worker)->mailbox, &in->raw);
 			told |= bit;
-		} else if (ctx->backlog.last_multicast != worker->multicasts) {
-			ctx->backlog.last_multicast = worker->multicasts;
+		} else if (ctx->backlog.last_multicast != poller->multicasts) {
+			ctx->backlog.last_multicast = poller->multicasts;
 			hold_back(in, ctx);
 		}
 	}
@@ -68,12 +63,12 @@ static void dispatch_to_group(const struct arrival *in)
 /* For frames above --icrc-xdp-max. XDP has counted them as received, so take a bad one back. */
 static bool icrc_holds(const struct arrival *in)
 {
-	struct daemon *daemon = in->worker->daemon;
-	const struct letter *letter = &in->letter;
-	uint32_t xdp_max = daemon->options->icrc_xdp_max;
+	struct datapath *datapath = in->poller->datapath;
+	const struct link_frame *raw = &in->raw;
+	uint32_t xdp_max = datapath->options->icrc_xdp_max;
 	struct xroce_qp_stats correction;
 
-	if (!xdp_max || letter->len <= xdp_max || letter->flags ||
+	if (!xdp_max || raw->len <= xdp_max || raw->flags ||
 	    icrc_valid(in->frame.ip, in->frame.ip_len))
 		return true;
 	correction = (struct xroce_qp_stats){
@@ -83,39 +78,41 @@ static bool icrc_holds(const struct arrival *in)
 		.icrc_errors = 1,
 	};
 	filter_tally(&in->port->filter, &correction);
-	totals_invalidate(daemon);
-	capture_drop(daemon, in->port, XROCE_DROP_ICRC, letter->frame, letter->len, letter->len);
-	rejects_explain(&in->worker->lane, in->port, XROCE_DROP_ICRC, letter->frame, letter->len);
+	totals_invalidate(datapath->host->observer);
+	capture_drop(datapath->host->observer, in->port, XROCE_DROP_ICRC, raw->data, raw->len,
+		     raw->len);
+	rejects_explain(&in->poller->worker, in->port, XROCE_DROP_ICRC, raw->data, raw->len);
 	return false;
 }
 
 static void dispatch_to_qp(const struct arrival *in)
 {
-	struct worker *worker = in->worker;
+	struct poller *poller = in->poller;
 	uint32_t qpn = in->frame.packet.dest_qpn;
-	struct lane *lane = host_find_lane(&worker->daemon->host, qpn);
-	struct verbs_qp *qp = lane_find_qp(&worker->lane, qpn);
+	struct worker *worker = qp_table_worker(poller->datapath->host, qpn);
+	struct verbs_qp *qp = verbs_qp_of(qp_table_find_own(&poller->worker, qpn));
 
-	if (lane && lane != &worker->lane)
-		forward(in, &worker_of_lane(lane)->mailbox);
+	if (worker && worker != &poller->worker)
+		mailbox_forward(&poller_of(worker)->mailbox, &in->raw);
 	else if (!qp || qp->ctx->port != in->port)
-		counter_inc(&worker->daemon->devices[in->port->index].strays);
+		counter_inc(&in->port->strays);
 	else if (qp->ctx->memory.suspended || qp->ctx->backlog.count)
 		hold_back(in, qp->ctx);
 	else
-		deliver(qp, &in->frame, in->letter.flags);
+		deliver(qp, &in->frame, in->raw.flags);
 }
 
 static void dispatch(const struct arrival *in)
 {
-	struct daemon *daemon = in->worker->daemon;
+	struct datapath *datapath = in->poller->datapath;
 
 	if (!icrc_holds(in))
 		return;
-	if (daemon_captures(daemon) && !in->letter.flags)
-		capture_frame(daemon, in->port, XROCE_FRAME_IN, in->letter.frame, in->letter.len);
+	if (capture_is_on(datapath->host->observer) && !in->raw.flags)
+		capture_frame(datapath->host->observer, in->port, XROCE_FRAME_IN, in->raw.data,
+			      in->raw.len);
 	if (in->frame.packet.dest_qpn == XROCE_QPN_GSI)
-		forward(in, &daemon->mads);
+		mailbox_forward(&datapath->mads, &in->raw);
 	else if (in->frame.packet.dest_qpn == XROCE_QPN_MULTICAST)
 		dispatch_to_group(in);
 	else
@@ -128,80 +125,57 @@ static void dispatch(const struct arrival *in)
  */
 static bool prepare(struct arrival *in)
 {
-	struct lane *lane = &in->worker->lane;
-	const struct memory *pending = dma_pending(lane->engine.dma);
+	struct worker *worker = &in->poller->worker;
+	const struct memory *pending = dma_pending(worker->engine.dma);
 	const struct verbs_qp *qp;
 
-	if (frame_parse(&in->frame, in->letter.frame, in->letter.len) != FRAME_OK)
+	if (frame_parse(&in->frame, in->raw.data, in->raw.len) != FRAME_OK)
 		return false;
-	qp = pending ? lane_find_qp(lane, in->frame.packet.dest_qpn) : NULL;
+	qp = pending ? verbs_qp_of(qp_table_find_own(worker, in->frame.packet.dest_qpn)) : NULL;
 	if (qp && qp->qp.config.mem != pending)
-		dma_flush(lane->engine.dma);
+		dma_flush(worker->engine.dma);
 	return true;
 }
 
-/* After an interruption the socket may be gone. */
-static uint32_t from_socket(struct arrival *in, struct xsk *xsk)
+/* After an interruption the queue may be gone. */
+static uint32_t receive_from(struct arrival *in, struct link_queue *queue)
 {
-	const struct engine *engine = &in->worker->lane.engine;
+	struct poller *poller = in->poller;
+	const struct engine *engine = &poller->worker.engine;
 	uint32_t count = 0;
 
-	if (in->worker->daemon->options->busy_poll)
-		xsk_poll_driver(xsk);
-	in->letter.flags = 0;
-	for (; count < RX_BUDGET && (in->letter.len = xsk_peek(xsk, in->letter.frame)); count++) {
-		bool valid = prepare(in);
-
-		if (engine->interrupted)
-			return count;
-		xsk_consume(xsk);
-		if (!valid)
-			continue;
-		pace_note_packet(&in->worker->pace, &in->frame.packet);
-		dispatch(in);
-		if (engine->interrupted)
-			return count;
-	}
-	if (count)
-		xsk_finish_receiving(xsk);
-	return count;
-}
-
-static uint32_t from_mailbox(struct arrival *in, struct mailbox *box)
-{
-	const struct engine *engine = &in->worker->lane.engine;
-	uint32_t count = 0;
-
-	for (; count < RX_BUDGET && !engine->interrupted && mailbox_peek(box, &in->letter);
+	queue->ops->poll(queue);
+	for (; count < RX_BUDGET && !engine->interrupted && queue->ops->peek(queue, &in->raw);
 	     count++) {
 		bool valid = prepare(in);
 
 		if (engine->interrupted)
 			break;
-		mailbox_consume(box);
-		in->port = &in->worker->daemon->net.ports[in->letter.port];
-		if (valid)
-			dispatch(in);
+		queue->ops->consume(queue);
+		if (!valid)
+			continue;
+		if (!in->raw.flags)
+			idle_note_packet(&poller->idle, &in->frame.packet);
+		in->port = &poller->worker.host->net->ports[in->raw.port];
+		dispatch(in);
 	}
 	return count;
 }
 
-uint32_t receive_frames(struct worker *worker)
+uint32_t receive_frames(struct poller *poller)
 {
-	struct daemon *daemon = worker->daemon;
-	struct engine *engine = &worker->lane.engine;
+	const struct host *host = poller->worker.host;
+	struct engine *engine = &poller->worker.engine;
 	struct arrival in; /* too large to zero for every batch */
 	uint32_t count = 0;
 
-	in.worker = worker;
-	for (uint32_t i = 0; i < daemon->net.port_count; i++) {
-		in.port = &daemon->net.ports[i];
-		for (uint32_t queue = worker->lane.index;
-		     queue < in.port->xsk_count && !engine->interrupted;
-		     queue += daemon->worker_count)
-			count += from_socket(&in, in.port->xsks[queue]);
-	}
-	count += from_mailbox(&in, &worker->mailbox);
+	in.poller = poller;
+	for (const struct port *port = host->net->ports;
+	     port < host->net->ports + host->net->port_count; port++)
+		for (uint32_t i = poller->worker.index;
+		     i < port->queue_count && !engine->interrupted; i += host->worker_count)
+			count += receive_from(&in, port->queues[i]);
+	count += receive_from(&in, &poller->mailbox.queue);
 	dma_flush(engine->dma);
 	return count;
 }
@@ -218,7 +192,7 @@ static void deliver_to_members(struct context *ctx, const struct frame *frame, u
 				deliver(qp, frame, flags);
 }
 
-static void deliver_held_back(struct worker *worker, struct context *ctx,
+static void deliver_held_back(struct poller *poller, struct context *ctx,
 			      const struct backlog_frame *held)
 {
 	struct verbs_qp *qp;
@@ -226,33 +200,33 @@ static void deliver_held_back(struct worker *worker, struct context *ctx,
 
 	if (frame_parse(&frame, held->data, held->len) != FRAME_OK)
 		return;
-	qp = lane_find_qp(&worker->lane, frame.packet.dest_qpn);
+	qp = verbs_qp_of(qp_table_find_own(&poller->worker, frame.packet.dest_qpn));
 	if (frame.packet.dest_qpn == XROCE_QPN_MULTICAST)
 		deliver_to_members(ctx, &frame, held->flags);
 	else if (qp && qp->ctx == ctx)
 		deliver(qp, &frame, held->flags);
 	else
-		counter_inc(&worker->daemon->devices[ctx->port->index].strays);
+		counter_inc(&ctx->port->strays);
 }
 
-uint32_t receive_backlogs(struct worker *worker)
+uint32_t receive_backlogs(struct poller *poller)
 {
-	struct lane *lane = &worker->lane;
+	struct worker *worker = &poller->worker;
 	/* More than have just been added, or a backlog would last as long as its traffic. */
-	uint32_t budget = worker->held_back + RX_BUDGET, count = 0;
+	uint32_t budget = poller->held_back + RX_BUDGET, count = 0;
 
-	worker->held_back = 0;
-	while (count < budget && !lane->engine.interrupted && !list_empty(&lane->backlogged)) {
-		struct context *ctx = list_first(&lane->backlogged, struct context, backlog.node);
+	poller->held_back = 0;
+	while (count < budget && !worker->engine.interrupted && !list_empty(&worker->backlogged)) {
+		struct context *ctx = list_first(&worker->backlogged, struct context, backlog.node);
 		struct backlog_frame *held;
 
 		backlog_schedule(ctx);
-		for (; count < budget && !lane->engine.interrupted && (held = backlog_take(ctx));
+		for (; count < budget && !worker->engine.interrupted && (held = backlog_take(ctx));
 		     count++) {
-			deliver_held_back(worker, ctx, held);
+			deliver_held_back(poller, ctx, held);
 			free(held);
 		}
-		dma_flush(lane->engine.dma);
+		dma_flush(worker->engine.dma);
 	}
 	return count;
 }

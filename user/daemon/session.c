@@ -13,23 +13,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "core/account.h"
-#include "daemon/daemon.h"
-#include "ucma/ucma.h"
-#include "uverbs/context.h"
+#include "daemon/request.h"
 
 #define DRAIN_CHECK (250 * MSEC)
 
 enum session_state {
 	SESSION_IDLE,
-	SESSION_DEFERRED, /* its request is on one of the daemon's lists */
+	SESSION_DEFERRED, /* its request is on one of the lists of struct sessions */
 	SESSION_CLOSING,
 	SESSION_CLOSED, /* but its last reply is unread */
 };
 
 struct session {
 	struct client client;
+	struct sessions *sessions;
 	enum session_state state;
 	struct list node, deferred;
 	int fd, pid_fd;
@@ -46,11 +44,6 @@ struct session {
 
 /* Replies are sent as soon as they are made, so one buffer serves all sessions. */
 static uint64_t reply_buffer[XROCE_MAX_REPLY / 8];
-
-static struct daemon *daemon_of(const struct session *session)
-{
-	return container_of(session->client.host, struct daemon, host);
-}
 
 /*
  * The kernel counts descriptors in flight against their sender, and past RLIMIT_NOFILE would let
@@ -88,7 +81,7 @@ static void free_when_drained(struct timer *timer)
 	struct session *session = container_of(timer, struct session, drain);
 	struct host *host = session->client.host;
 
-	if (descriptors_unread(session) && !daemon_of(session)->stopping)
+	if (descriptors_unread(session) && !session->sessions->stopping)
 		timer_arm(host->timers, timer, host->now + DRAIN_CHECK);
 	else
 		free_session(session);
@@ -97,14 +90,14 @@ static void free_when_drained(struct timer *timer)
 /* Returns false if err is a result. */
 static bool defer(struct session *session, int err)
 {
-	struct daemon *daemon = daemon_of(session);
+	struct sessions *sessions = session->sessions;
 
 	if (err == COMMAND_WAITS) {
-		list_append(&daemon->waiting, &session->deferred);
+		list_append(&sessions->waiting, &session->deferred);
 	} else if (err == COMMAND_CONTINUES) {
-		list_append(&daemon->continuing, &session->deferred);
-		timer_arm_by(&daemon->timers, &daemon->continue_timer,
-			     daemon->stopping ? 0 : clock_now() + SLICE_GAP);
+		list_append(&sessions->continuing, &session->deferred);
+		timer_arm_by(&sessions->loop->timers, &sessions->continue_timer,
+			     sessions->stopping ? 0 : clock_now() + SLICE_GAP);
 	}
 	return list_linked(&session->deferred);
 }
@@ -120,7 +113,7 @@ static void continue_closing(struct session *session)
 	if (session->closed_in_slices)
 		malloc_trim(0);
 	if (session->pid_fd >= 0)
-		daemon_unwatch(daemon_of(session), session->pid_fd);
+		loop_unwatch(session->sessions->loop, session->pid_fd);
 	/* Only now, because the library takes this to mean that its rings are left alone. */
 	shutdown(session->fd, SHUT_RDWR);
 	session->state = SESSION_CLOSED;
@@ -134,13 +127,12 @@ static void close_session(struct session *session)
 	session->state = SESSION_CLOSING;
 	list_remove(&session->deferred);
 	message_fds_close(&session->cmd.fds_in);
-	daemon_unwatch(daemon_of(session), session->fd);
+	loop_unwatch(session->sessions->loop, session->fd);
 	client_abandon(&session->client);
 	continue_closing(session);
 }
 
-static int greet(struct daemon *daemon, struct session *session, uint32_t version,
-		 struct command *cmd)
+static int greet(struct session *session, uint32_t version, struct command *cmd)
 {
 	cmd->value = XROCE_CONTROL_VERSION;
 	if (version != XROCE_CONTROL_VERSION)
@@ -148,57 +140,17 @@ static int greet(struct daemon *daemon, struct session *session, uint32_t versio
 	if (session->refusal)
 		return -session->refusal;
 	session->greeted = true;
-	cmd->fds_out = (struct message_fds){ .fd = { daemon->fds.sysfs }, .count = 1 };
+	cmd->fds_out = (struct message_fds){ .fd = { session->sessions->sysfs }, .count = 1 };
 	return 0;
 }
 
-static int serve(struct daemon *daemon, struct session *session,
-		 const struct xroce_request *request, struct command *cmd)
+static int serve(struct session *session)
 {
-	struct client *client = &session->client;
+	const struct xroce_request *request = (void *)session->request;
 
-	if (!session->greeted)
-		return request->op == XROCE_HELLO ? greet(daemon, session, request->arg, cmd)
-						  : -EPROTO;
-	switch (request->op) {
-	case XROCE_LIST_DEVICES:
-		return report_devices(daemon, cmd);
-	case XROCE_LIST_QPS:
-		return report_qps(daemon, client, request->arg, cmd);
-	case XROCE_OPEN_DEVICE:
-		return context_open(client, request->arg, cmd);
-	case XROCE_OPEN_CM:
-		return ucma_open(client, cmd);
-	case XROCE_CLOSE:
-		return client_close_file(client, request->arg);
-	case XROCE_UVERBS:
-		return uverbs_command(client, request->arg, cmd);
-	case XROCE_UCMA:
-		return ucma_command(client, request->arg, cmd);
-	case XROCE_READ_TOTALS:
-		return totals_report(daemon, request->arg, cmd);
-	case XROCE_DIAGNOSE:
-		return why_qp(daemon, client, request->arg, cmd);
-	case XROCE_LIST_TROUBLE:
-		return why_list(daemon, client, request->arg, cmd);
-	case XROCE_OPEN_TRACE:
-		return tracer_open(daemon, client, request->arg, cmd);
-	case XROCE_OPEN_CAPTURE:
-		return capture_open(daemon, client, cmd);
-	default:
-		return -EOPNOTSUPP;
-	}
-}
-
-/* The client would take these errors for limits of its own. */
-static void explain_limit(const struct client *client, int err)
-{
-	if (err == -EMFILE)
-		log_limited("no descriptor is left for process %d; raise xroced's `ulimit -n`",
-			    client->pid);
-	else if (err == -EFBIG)
-		log_limited("cannot share memory with process %d; raise xroced's `ulimit -f`",
-			    client->pid);
+	if (session->greeted)
+		return request_serve(&session->client, request, &session->cmd);
+	return request->op == XROCE_HELLO ? greet(session, request->arg, &session->cmd) : -EPROTO;
 }
 
 static void send_reply(struct session *session, int err)
@@ -208,7 +160,6 @@ static void send_reply(struct session *session, int err)
 	ssize_t sent;
 
 	message_fds_close(&cmd->fds_in);
-	explain_limit(&session->client, err);
 	*reply = (struct xroce_reply){ .error = -err, .value = cmd->value };
 	sent = message_send(session->fd, reply, sizeof(*reply) + (err ? 0 : cmd->reply_len),
 			    err ? NULL : &cmd->fds_out, MSG_DONTWAIT);
@@ -220,18 +171,16 @@ static void send_reply(struct session *session, int err)
 /* While its request is deferred, a session is watched only for its end. */
 static bool set_state(struct session *session, enum session_state state)
 {
-	struct epoll_event event = { .events = state == SESSION_IDLE ? EPOLLIN : 0,
-				     .data.ptr = &session->readable };
 	bool changed = session->state != state;
 
 	session->state = state;
-	return !changed ||
-	       !epoll_ctl(daemon_of(session)->epoll_fd, EPOLL_CTL_MOD, session->fd, &event);
+	return !changed || !loop_change(session->sessions->loop, session->fd,
+					state == SESSION_IDLE ? EPOLLIN : 0, &session->readable);
 }
 
 static void run_request(struct session *session)
 {
-	int err = serve(daemon_of(session), session, (void *)session->request, &session->cmd);
+	int err = serve(session);
 	bool deferred = defer(session, err);
 
 	if (!set_state(session, deferred ? SESSION_DEFERRED : SESSION_IDLE))
@@ -263,7 +212,7 @@ static void read_request(struct session *session)
 }
 
 /* A client waits for each reply, so one that lets them pile up is not playing by the rules. */
-static void session_readable(struct daemon *daemon, struct watch *watch)
+static void session_readable(struct watch *watch)
 {
 	struct session *session = container_of(watch, struct session, readable);
 
@@ -274,12 +223,12 @@ static void session_readable(struct daemon *daemon, struct watch *watch)
 }
 
 /* A child made by a bare clone() can keep the socket open after its parent has gone. */
-static void session_exited(struct daemon *daemon, struct watch *watch)
+static void session_exited(struct watch *watch)
 {
 	struct session *session = container_of(watch, struct session, exited);
 
 	session->client.exited = true;
-	daemon_unwatch(daemon, session->pid_fd);
+	loop_unwatch(session->sessions->loop, session->pid_fd);
 	close_session(session);
 }
 
@@ -294,32 +243,33 @@ static void resume_first(struct list *deferred)
 		run_request(session);
 }
 
-static void retry_waiting(struct daemon *daemon, struct watch *watch)
+static void retry_waiting(struct watch *watch)
 {
+	struct sessions *sessions = container_of(watch, struct sessions, retry_watch);
 	size_t count = 0;
 
 	/* Those that must wait again go to the end. */
-	for (struct list *at = daemon->waiting.next; at != &daemon->waiting; at = at->next)
+	for (struct list *at = sessions->waiting.next; at != &sessions->waiting; at = at->next)
 		count++;
 	while (count--)
-		resume_first(&daemon->waiting);
+		resume_first(&sessions->waiting);
 }
 
 /* One slice at a time for all of them together, since this thread may have real-time priority. */
 static void continue_next(struct timer *timer)
 {
-	struct daemon *daemon = container_of(timer, struct daemon, continue_timer);
+	struct sessions *sessions = container_of(timer, struct sessions, continue_timer);
 
-	if (!list_empty(&daemon->continuing))
-		resume_first(&daemon->continuing);
-	if (!list_empty(&daemon->continuing))
-		timer_arm_by(&daemon->timers, timer,
-			     daemon->stopping ? 0 : clock_now() + SLICE_GAP);
+	if (!list_empty(&sessions->continuing))
+		resume_first(&sessions->continuing);
+	if (!list_empty(&sessions->continuing))
+		timer_arm_by(&sessions->loop->timers, timer,
+			     sessions->stopping ? 0 : clock_now() + SLICE_GAP);
 }
 
-void sessions_retry(struct host *host)
+void sessions_retry(struct sessions *sessions)
 {
-	eventfd_write(container_of(host, struct daemon, host)->retry_fd, 1);
+	eventfd_write(sessions->retry_fd, 1);
 }
 
 static void read_process_name(struct client *client)
@@ -337,17 +287,19 @@ static void read_process_name(struct client *client)
 	close(fd);
 }
 
-bool session_open(struct daemon *daemon, int fd, pid_t pid, struct account *account, int refusal)
+bool session_open(struct sessions *sessions, int fd, pid_t pid, struct account *account,
+		  int refusal)
 {
 	struct session *session = malloc(sizeof(*session));
 
 	if (!session)
 		return false;
 	*session = (struct session){
-		.client = { .host = &daemon->host,
+		.client = { .host = sessions->host,
 			    .account = account,
 			    .pid = pid,
 			    .uid = account->uid },
+		.sessions = sessions,
 		.fd = fd,
 		.pid_fd = syscall(SYS_pidfd_open, pid, 0), /* fails across pid namespaces */
 		.readable = { session_readable },
@@ -358,33 +310,36 @@ bool session_open(struct daemon *daemon, int fd, pid_t pid, struct account *acco
 	list_init(&session->deferred);
 	++*tally_of(session);
 	read_process_name(&session->client);
-	list_append(&daemon->sessions, &session->node);
-	if (daemon_watch(daemon, fd, EPOLLIN, &session->readable) ||
+	list_append(&sessions->all, &session->node);
+	if (loop_watch(sessions->loop, fd, EPOLLIN, &session->readable) ||
 	    (session->pid_fd >= 0 &&
-	     daemon_watch(daemon, session->pid_fd, EPOLLIN, &session->exited)))
+	     loop_watch(sessions->loop, session->pid_fd, EPOLLIN, &session->exited)))
 		close_session(session);
 	return true;
 }
 
-int sessions_init(struct daemon *daemon)
+int sessions_init(struct sessions *sessions, struct host *host, struct loop *loop, int sysfs)
 {
-	list_init(&daemon->sessions);
-	list_init(&daemon->waiting);
-	list_init(&daemon->continuing);
-	timer_init(&daemon->continue_timer, continue_next);
-	daemon->retry_watch.ready = retry_waiting;
+	*sessions = (struct sessions){ .host = host, .loop = loop, .sysfs = sysfs };
+	list_init(&sessions->all);
+	list_init(&sessions->waiting);
+	list_init(&sessions->continuing);
+	timer_init(&sessions->continue_timer, continue_next);
+	sessions->retry_watch.ready = retry_waiting;
 	/* Never read: every write is an edge. */
-	daemon->retry_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (daemon->retry_fd < 0)
+	sessions->retry_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (sessions->retry_fd < 0)
 		return -errno;
-	return daemon_watch(daemon, daemon->retry_fd, EPOLLIN | EPOLLET, &daemon->retry_watch);
+	return loop_watch(sessions->loop, sessions->retry_fd, EPOLLIN | EPOLLET,
+			  &sessions->retry_watch);
 }
 
-void sessions_close(struct daemon *daemon)
+void sessions_close(struct sessions *sessions)
 {
 	struct session *session;
 
-	list_for_each_safe(session, &daemon->sessions, node) {
+	sessions->stopping = true;
+	list_for_each_safe(session, &sessions->all, node) {
 		if (session->state == SESSION_CLOSED)
 			free_session(session);
 		else

@@ -12,25 +12,25 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "daemon/notify.h"
-#include "link/xdp/xsk.h"
+#include "link/xdp/xsk_setup.h"
 
 #define STOP_GRACE_MS	 5000
 #define BUSY_POLL_USEC	 20
 #define BUSY_POLL_BUDGET 64
 
-enum errand {
-	ERRAND_PROGRAM, /* find the interface's program again; attach one if there is none */
-	ERRAND_MAP,	/* arg: an enum loader_map */
-	ERRAND_TALLY,
-	ERRAND_SOCKET, /* arg: the size of the receive ring */
-	ERRAND_READY,
+enum parent_op {
+	PARENT_PROGRAM, /* find the interface's program again; attach one if there is none */
+	PARENT_MAP,	/* arg: an enum loader_map */
+	PARENT_TALLY,
+	PARENT_SOCKET, /* arg: the size of the receive ring */
+	PARENT_READY,
 };
 
-struct request {
-	uint32_t errand, port, arg;
+struct parent_request {
+	uint32_t op, port, arg;
 };
 
-struct answer {
+struct parent_reply {
 	int32_t error;
 	uint32_t prog_id, mode;
 };
@@ -113,27 +113,27 @@ static int give(struct message_fds *fds, int fd)
 }
 
 /* The child is not trusted either. */
-static int run_errand(const struct options *options, const struct request *request,
-		      struct message_fds *fds)
+static int run_op(const struct options *options, const struct parent_request *request,
+		  struct message_fds *fds)
 {
 	char why[LOADER_WHY_LEN];
 	int err;
 
 	if (request->port >= options->interface_count)
 		return -EINVAL;
-	if (request->errand == ERRAND_READY) {
+	if (request->op == PARENT_READY) {
 		notify_manager("READY=1");
 		return 0;
 	}
-	if (request->errand == ERRAND_SOCKET)
+	if (request->op == PARENT_SOCKET)
 		return make_socket(options, request->arg, fds);
-	if (request->errand == ERRAND_PROGRAM)
+	if (request->op == PARENT_PROGRAM)
 		return acquire(options, request->port);
 	if (!held[request->port])
 		return -ENOENT;
-	if (request->errand == ERRAND_MAP && request->arg < LOADER_MAPS)
+	if (request->op == PARENT_MAP && request->arg < LOADER_MAPS)
 		return give(fds, dup(programs[request->port].map_fd[request->arg])) ? -errno : 0;
-	if (request->errand != ERRAND_TALLY)
+	if (request->op != PARENT_TALLY)
 		return -EINVAL;
 	err = give(fds, loader_load_tally(&programs[request->port], why));
 	if (err)
@@ -145,12 +145,12 @@ static int run_errand(const struct options *options, const struct request *reque
 static bool serve(const struct options *options, int channel)
 {
 	struct message_fds fds = { .count = 0 };
-	struct answer answer = { 0 };
-	struct request request;
+	struct parent_reply answer = { 0 };
+	struct parent_request request;
 
 	if (message_receive(channel, &request, sizeof(request), NULL, 0) != sizeof(request))
 		return false;
-	answer.error = run_errand(options, &request, &fds);
+	answer.error = run_op(options, &request, &fds);
 	if (!answer.error) {
 		answer.prog_id = programs[request.port].prog_id;
 		answer.mode = programs[request.port].mode;
@@ -195,8 +195,8 @@ int supervisor_run(const struct options *options, int channel, pid_t child)
 	return reap(child, channel);
 }
 
-static int ask(int channel, struct request request, struct answer *answer, struct message_fds *fds,
-	       unsigned int count)
+static int ask(int channel, struct parent_request request, struct parent_reply *answer,
+	       struct message_fds *fds, unsigned int count)
 {
 	if (message_send(channel, &request, sizeof(request), NULL, 0) < 0 ||
 	    message_receive(channel, answer, sizeof(*answer), fds, 0) != sizeof(*answer))
@@ -211,13 +211,14 @@ int supervisor_get_filter(int channel, uint32_t port, struct filter *filter)
 {
 	int all[LOADER_MAPS + 1], count = 0;
 	struct message_fds fds;
-	struct answer answer;
-	int err = ask(channel, (struct request){ ERRAND_PROGRAM, port, 0 }, &answer, &fds, 0);
+	struct parent_reply answer;
+	int err =
+		ask(channel, (struct parent_request){ PARENT_PROGRAM, port, 0 }, &answer, &fds, 0);
 
 	while (!err && count <= LOADER_MAPS) {
 		err = ask(channel,
-			  (struct request){ count < LOADER_MAPS ? ERRAND_MAP : ERRAND_TALLY, port,
-					    count },
+			  (struct parent_request){ count < LOADER_MAPS ? PARENT_MAP : PARENT_TALLY,
+						   port, count },
 			  &answer, &fds, 1);
 		if (!err)
 			all[count++] = fds.fd[0];
@@ -238,8 +239,9 @@ int supervisor_get_filter(int channel, uint32_t port, struct filter *filter)
 int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *umem_fd)
 {
 	struct message_fds fds;
-	struct answer answer;
-	int err = ask(channel, (struct request){ ERRAND_SOCKET, 0, rx_size }, &answer, &fds, 2);
+	struct parent_reply answer;
+	int err = ask(channel, (struct parent_request){ PARENT_SOCKET, 0, rx_size }, &answer, &fds,
+		      2);
 
 	if (err)
 		return err;
@@ -251,7 +253,7 @@ int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *um
 void supervisor_report_ready(int channel)
 {
 	struct message_fds fds;
-	struct answer answer;
+	struct parent_reply answer;
 
-	ask(channel, (struct request){ ERRAND_READY, 0, 0 }, &answer, &fds, 0);
+	ask(channel, (struct parent_request){ PARENT_READY, 0, 0 }, &answer, &fds, 0);
 }

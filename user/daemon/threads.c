@@ -18,7 +18,7 @@
 #define STACK_SIZE   (1 << 20)
 
 struct thread {
-	struct worker *worker;
+	struct poller *poller;
 	struct context *ctx; /* of its latest access */
 	bool replaced;
 	struct dma dma;
@@ -28,14 +28,14 @@ static _Thread_local struct thread *self;
 
 void threads_begin_access(struct context *ctx)
 {
-	struct threads *threads = &worker_of_lane(ctx->lane)->threads;
+	struct threads *threads = &poller_of(ctx->worker)->threads;
 
 	/* The control thread never touches a client's memory. */
 	assert(self);
 	assert(self->replaced ? ctx == self->ctx : !ctx->memory.suspended);
 	if (self->replaced) {
-		worker_nudge(ctx->lane);
-		lane_unlock(ctx->lane);
+		poller_nudge(ctx->worker);
+		worker_unlock(ctx->worker);
 		return;
 	}
 	self->ctx = ctx;
@@ -54,11 +54,11 @@ static bool claim_lock(struct threads *threads, struct thread *accessing)
 
 void threads_end_access(struct context *ctx)
 {
-	if (!self->replaced && claim_lock(&self->worker->threads, self))
+	if (!self->replaced && claim_lock(&self->poller->threads, self))
 		return;
 	self->replaced = true;
-	lane_lock(ctx->lane, &self->dma);
-	ctx->lane->engine.interrupted = true;
+	worker_lock(ctx->worker, &self->dma);
+	ctx->worker->engine.interrupted = true;
 }
 
 static void sleep_until_access(struct threads *threads)
@@ -69,7 +69,8 @@ static void sleep_until_access(struct threads *threads)
 	__atomic_store_n(&threads->standby_asleep, false, __ATOMIC_SEQ_CST);
 }
 
-/* Returns the stalled thread, whose hold on the lane is now ours; or NULL if it is time to stop. */
+/* Returns the stalled thread, whose hold on the worker is now ours; or NULL if it is time to stop.
+ */
 static struct thread *stand_by(struct threads *threads)
 {
 	while (!__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED)) {
@@ -91,7 +92,7 @@ static struct thread *stand_by(struct threads *threads)
 static void *standby_main(void *arg);
 
 /* A thread inherits its creator's priority and, without cpus, its CPUs. */
-static int spawn(struct worker *worker, void *(*main)(void *), const cpu_set_t *cpus)
+static int spawn(struct poller *poller, void *(*main)(void *), const cpu_set_t *cpus)
 {
 	pthread_attr_t attr;
 	pthread_t thread;
@@ -99,30 +100,30 @@ static int spawn(struct worker *worker, void *(*main)(void *), const cpu_set_t *
 
 	if (err)
 		return -err;
-	__atomic_fetch_add(&worker->threads.count, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&poller->threads.count, 1, __ATOMIC_RELAXED);
 	err = pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
 	err = err ?: pthread_attr_setstacksize(&attr, STACK_SIZE);
 	if (!err && cpus)
 		err = pthread_attr_setaffinity_np(&attr, sizeof(*cpus), cpus);
-	err = err ?: pthread_create(&thread, &attr, main, worker);
+	err = err ?: pthread_create(&thread, &attr, main, poller);
 	if (err)
-		__atomic_fetch_sub(&worker->threads.count, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_sub(&poller->threads.count, 1, __ATOMIC_RELAXED);
 	pthread_attr_destroy(&attr);
 	return -err;
 }
 
-static bool take_over(struct worker *worker)
+static bool take_over(struct poller *poller)
 {
-	struct thread *stalled = stand_by(&worker->threads);
+	struct thread *stalled = stand_by(&poller->threads);
 	int err;
 
 	if (!stalled)
 		return false;
-	worker->lane.engine.dma = &self->dma;
-	worker->lane.engine.now = clock_now();
+	poller->worker.engine.dma = &self->dma;
+	poller->worker.engine.now = clock_now();
 	context_stall(stalled->ctx);
-	err = spawn(worker, standby_main, NULL);
-	worker->threads.has_standby = !err;
+	err = spawn(poller, standby_main, NULL);
+	poller->threads.has_standby = !err;
 	if (err)
 		log_limited(
 			"cannot start a thread (%s), so clients may wait for each other's memory; raise xroced's `ulimit -u`",
@@ -130,38 +131,38 @@ static bool take_over(struct worker *worker)
 	return true;
 }
 
-/* Entered with the lane's lock. Returns whether this thread is needed as the standby. */
-static bool be_active(struct worker *worker)
+/* Entered with the worker's lock. Returns whether this thread is needed as the standby. */
+static bool be_active(struct poller *poller)
 {
 	bool needed = false;
 
-	worker_run(worker);
+	poller_run(poller);
 	if (self->replaced) {
 		assert(!dma_pending(&self->dma));
 		self->replaced = false;
 		context_unstall(self->ctx);
-		worker_nudge(&worker->lane);
-		needed = !worker->threads.has_standby;
-		worker->threads.has_standby = true;
+		poller_nudge(&poller->worker);
+		needed = !poller->threads.has_standby;
+		poller->threads.has_standby = true;
 	}
-	lane_unlock(&worker->lane);
+	worker_unlock(&poller->worker);
 	return needed;
 }
 
-static void run(struct worker *worker, bool standby)
+static void run(struct poller *poller, bool standby)
 {
-	struct thread thread = { .worker = worker };
+	struct thread thread = { .poller = poller };
 
 	self = &thread;
 	if (!standby) {
-		lane_lock(&worker->lane, &thread.dma);
-		standby = be_active(worker);
+		worker_lock(&poller->worker, &thread.dma);
+		standby = be_active(poller);
 	}
-	while (standby && take_over(worker))
-		standby = be_active(worker);
+	while (standby && take_over(poller))
+		standby = be_active(poller);
 	self = NULL;
-	if (!__atomic_sub_fetch(&worker->threads.count, 1, __ATOMIC_ACQ_REL))
-		sem_post(&worker->threads.all_ended);
+	if (!__atomic_sub_fetch(&poller->threads.count, 1, __ATOMIC_ACQ_REL))
+		sem_post(&poller->threads.all_ended);
 }
 
 static void *active_main(void *arg)
@@ -176,28 +177,29 @@ static void *standby_main(void *arg)
 	return NULL;
 }
 
-int threads_start(struct worker *worker, int cpu)
+int threads_start(struct poller *poller)
 {
-	struct threads *threads = &worker->threads;
-	cpu_set_t set, *cpus = cpu < 0 ? NULL : &set;
+	const struct options *options = poller->datapath->options;
+	struct threads *threads = &poller->threads;
+	cpu_set_t set, *cpus = options->cpu_count ? &set : NULL;
 
 	CPU_ZERO(&set);
 	if (cpus)
-		CPU_SET(cpu, cpus);
+		CPU_SET(options->cpus[poller->worker.index % options->cpu_count], cpus);
 	if (sem_init(&threads->wake_standby, false, 0) || sem_init(&threads->all_ended, false, 0))
 		return -errno;
 	threads->has_standby = true;
-	return spawn(worker, active_main, cpus) ?: spawn(worker, standby_main, cpus);
+	return spawn(poller, active_main, cpus) ?: spawn(poller, standby_main, cpus);
 }
 
-void threads_stop(struct worker *worker)
+void threads_stop(struct poller *poller)
 {
-	struct threads *threads = &worker->threads;
+	struct threads *threads = &poller->threads;
 
-	lane_pause(&worker->lane);
+	worker_pause(&poller->worker);
 	__atomic_store_n(&threads->stopping, true, __ATOMIC_RELAXED);
-	lane_resume(&worker->lane);
-	mailbox_wake(&worker->mailbox);
+	worker_resume(&poller->worker);
+	mailbox_wake(&poller->mailbox);
 	sem_post(&threads->wake_standby);
 	TEMP_FAILURE_RETRY(sem_wait(&threads->all_ended));
 }

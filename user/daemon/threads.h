@@ -3,7 +3,7 @@
  * A worker's threads. One is active, and reads and writes clients' memory itself, because handing
  * that to another thread would add two wake-ups to every message. But such an access can sleep for
  * as long as a page fault or the client's mmap_lock takes. So a second thread stands by, and if a
- * batch is overdue and in an access, it takes over: it inherits the lane's lock, suspends that
+ * batch is overdue and in an access, it takes over: it inherits the worker's lock, suspends that
  * context, starts a new standby and becomes the active thread. The old one, once its access has
  * returned, finishes the packet or the turn that it was at, lets the context run again, and ends.
  */
@@ -16,24 +16,24 @@
 
 struct context;
 struct thread;
-struct worker;
+struct poller;
 
 struct threads {
-	/* The active thread while it is in an access. Whoever clears this has the lane's lock. */
+	/* The active thread while it is in an access. Whoever clears this has the worker's lock. */
 	struct thread *accessing;
 	uint64_t batch_began;
 	bool standby_asleep, stopping;
 	sem_t wake_standby;
 
-	bool has_standby; /* under the lane's lock */
+	bool has_standby; /* under the worker's lock */
 	uint32_t count;
 	sem_t all_ended;
 };
 
-/* cpu is -1 for any. Returns 0 or -errno. */
-int threads_start(struct worker *worker, int cpu);
+/* Returns 0 or -errno. */
+int threads_start(struct poller *poller);
 /* Waits for them all, so no context may be stalled. */
-void threads_stop(struct worker *worker);
+void threads_stop(struct poller *poller);
 
 /* Returns false if it is time to stop. */
 static inline bool threads_begin_batch(struct threads *threads, uint64_t now)

@@ -1,118 +1,147 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/transmit.h"
 
-#include "daemon/daemon.h"
 #include "daemon/poller.h"
-#include "link/xdp/xsk.h"
 #include "net/route.h"
+#include "observe/capture_frame.h"
 #include "uverbs/mcast.h"
-#include "wire/icrc.h"
 
 /* Room that QPs leave for what cannot wait its turn: MADs, and the last ACK of a QP that stops. */
 #define TX_RESERVE 8U
 
-static struct worker *worker_of_engine(struct engine *engine)
+static struct poller *poller_of_engine(struct engine *engine)
 {
-	return container_of(engine, struct worker, lane.engine);
+	return container_of(engine, struct poller, worker.engine);
 }
 
 /* NULL while the port is down. */
-static struct xsk *tx_socket(const struct sender *sender, const struct port *port)
+static struct link_queue *wire_queue(const struct sender *sender, const struct port *port)
 {
-	return port->active && port->xsk_count ? port->xsks[sender->index % port->xsk_count] : NULL;
+	return port->active && port->queue_count ? port->queues[sender->index % port->queue_count]
+						 : NULL;
 }
 
 /* Straight to the worker that will want it. */
-static struct mailbox *local_mailbox(const struct sender *sender, uint32_t qpn)
+static struct link_queue *local_queue(const struct sender *sender, uint32_t qpn)
 {
-	struct lane *lane = host_find_lane(&sender->daemon->host, qpn);
+	struct worker *owner = qp_table_worker(sender->datapath->host, qpn);
 
-	return lane ? &worker_of_lane(lane)->mailbox
-		    : &sender->daemon->workers[sender->index]->mailbox;
+	return &sender->datapath->pollers[owner ? owner->index : sender->index]->mailbox.queue;
+}
+
+static uint32_t room_in(struct link_queue *queue)
+{
+	return queue ? queue->ops->room(queue) : UINT32_MAX;
 }
 
 static uint32_t room(struct engine *engine, const struct qp *qp)
 {
-	struct worker *worker = worker_of_engine(engine);
-	struct xsk *xsk =
-		tx_socket(&worker->sender, container_of(qp, struct verbs_qp, qp)->ctx->port);
+	struct poller *poller = poller_of_engine(engine);
+	const struct port *port = container_of(qp, struct verbs_qp, qp)->entry.port;
 	const struct route *route = qp->attr.path.route;
-	uint32_t packets = UINT32_MAX;
+	/* A UD QP has no one route, and could need either link. */
+	uint32_t wire = room_in(route && route->local ? NULL : wire_queue(&poller->sender, port));
+	uint32_t local = room_in(
+		route && !route->local ? NULL : local_queue(&poller->sender, qp->attr.dest_qpn));
+	uint32_t packets = min(wire, local);
 
-	/* A UD QP has no one route, and could need either. */
-	if (xsk && !(route && route->local))
-		packets = xsk_tx_room(xsk);
-	worker->ring_full |= packets <= TX_RESERVE;
-	if (!route || route->local) {
-		uint32_t letters = mailbox_room(local_mailbox(&worker->sender, qp->attr.dest_qpn));
-
-		packets = min(packets, letters);
-	}
 	packets -= min(packets, TX_RESERVE);
-	worker->blocked |= !packets;
+	poller->ring_full |= wire <= TX_RESERVE;
+	poller->blocked |= !packets;
 	return packets;
 }
 
-static void send_locally(struct sender *sender, const struct port *port, const struct path *path,
-			 const struct packet *pkt)
+static void capture(const struct link_batch *batch, enum xroce_direction direction,
+		    const uint8_t *frame, uint32_t len)
 {
-	struct mailbox *box = local_mailbox(sender, pkt->dest_qpn);
-	struct letter *letter = mailbox_reserve(box);
+	struct observer *observer = batch->capture_arg;
 
-	if (!letter)
-		return;
-	letter->len = frame_build(letter->frame, &path->route->link, &path->flow, pkt);
-	letter->port = port->index;
-	letter->flags = LETTER_LOCAL;
-	if (daemon_captures(sender->daemon)) {
-		frame_seal(letter->frame, letter->len, &path->route->link);
-		capture_frame(sender->daemon, port, XROCE_FRAME_LOCAL, letter->frame, letter->len);
-	}
-	mailbox_commit(box);
+	capture_frame(observer, observer->ports[batch->port].port, direction, frame, len);
 }
 
-static void send_on_wire(struct sender *sender, const struct path *path, const struct packet *pkt)
+static void capture_local(const struct link_batch *batch, const uint8_t *frame, uint32_t len)
 {
-	const struct route *route = path->route;
-	struct xsk *xsk = tx_socket(sender, route->port);
-	uint8_t *frame = xsk && route->link.len && pkt->len <= route->port->active_mtu
-				 ? xsk_tx_reserve(xsk)
-				 : NULL;
-	size_t len;
-
-	if (!frame) {
-		if (route->port->ifindex)
-			counter_inc(&sender->daemon->devices[route->port->index].tx_drops);
-		return;
-	}
-	len = frame_build(frame, &route->link, &path->flow, pkt);
-	frame_seal(frame, len, &route->link);
-	if (daemon_captures(sender->daemon))
-		capture_frame(sender->daemon, route->port, XROCE_FRAME_OUT, frame, len);
-	xsk_tx_commit(xsk, len);
-	sender->unsent_ports |= 1U << route->port->index;
+	capture(batch, XROCE_FRAME_LOCAL, frame, len);
 }
 
-static void send_packet(struct sender *sender, const struct path *path, const struct packet *pkt)
+static void capture_wire(const struct link_batch *batch, const uint8_t *frame, uint32_t len)
 {
-	const struct route *route = path->route;
-	double loss = sender->daemon->options->loss;
+	capture(batch, XROCE_FRAME_OUT, frame, len);
+}
 
-	if (loss > 0 && (prng_next(&sender->loss_state) >> 11) * 0x1p-53 < loss)
-		return;
+static void send_locally(struct sender *sender, const struct port *port, struct link_batch batch)
+{
+	struct link_queue *queue = local_queue(sender, batch.packets->dest_qpn);
+
+	batch.port = port->index;
+	batch.capture = capture_is_on(batch.capture_arg) ? capture_local : NULL;
+	/* The mailbox counts what it has no room for. */
+	queue->ops->transmit(queue, &batch);
+}
+
+static void send_on_wire(struct sender *sender, struct port *port, struct link_batch batch)
+{
+	struct link_queue *queue = wire_queue(sender, port);
+	uint32_t sent = 0;
+
+	batch.port = port->index;
+	batch.capture = capture_is_on(batch.capture_arg) ? capture_wire : NULL;
+	if (queue && batch.header->len && batch.packets->len <= port->active_mtu)
+		sent = queue->ops->transmit(queue, &batch);
+	if (sent)
+		sender->unsent_ports |= 1U << port->index;
+	if (sent < batch.count && port->ifindex)
+		__atomic_fetch_add(&port->tx_drops, batch.count - sent, __ATOMIC_RELAXED);
+}
+
+/* Either all of the packets fit the port's MTU, or there is only one. */
+static void send_batch(struct sender *sender, const struct path *path, const struct packet *packets,
+		       uint32_t count)
+{
+	const struct host *host = sender->datapath->host;
+	const struct route *route = path->route;
+	struct link_batch batch = {
+		.header = &route->header,
+		.flow = &path->flow,
+		.packets = packets,
+		.count = count,
+		.capture_arg = host->observer,
+	};
+
 	if (route->local) {
-		send_locally(sender, route->local, path, pkt);
+		send_locally(sender, route->local, batch);
 		return;
 	}
-	if (pkt->dest_qpn == XROCE_QPN_MULTICAST &&
-	    group_find(&sender->daemon->host, route->port, &path->flow.dgid))
-		send_locally(sender, route->port, path, pkt);
-	send_on_wire(sender, path, pkt);
+	if (packets->dest_qpn == XROCE_QPN_MULTICAST &&
+	    group_find(host, route->port, &path->flow.dgid))
+		send_locally(sender, route->port, batch);
+	send_on_wire(sender, route->port, batch);
+}
+
+/* A packet that is lost on purpose, or is too long for the port, cuts the batch in two. */
+static void send_packets(struct sender *sender, const struct path *path,
+			 const struct packet *packets, uint32_t count)
+{
+	uint32_t first = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		bool lost = faults_drop(&sender->faults);
+
+		if (!lost && packets[i].len <= path->route->port->active_mtu)
+			continue;
+		if (i > first)
+			send_batch(sender, path, packets + first, i - first);
+		if (!lost)
+			send_batch(sender, path, packets + i, 1);
+		first = i + 1;
+	}
+	if (count > first)
+		send_batch(sender, path, packets + first, count - first);
 }
 
 static void transmit(struct engine *engine, const struct path *path, const struct packet *pkt)
 {
-	send_packet(&worker_of_engine(engine)->sender, path, pkt);
+	send_packets(&poller_of_engine(engine)->sender, path, pkt, 1);
 }
 
 const struct engine_ops transmit_ops = { .room = room, .transmit = transmit };
@@ -121,32 +150,22 @@ bool transmit_flush(struct sender *sender)
 {
 	for (uint32_t ports = sender->unsent_ports; ports; ports &= ports - 1) {
 		uint32_t index = __builtin_ctz(ports);
-		struct xsk *xsk = tx_socket(sender, &sender->daemon->net.ports[index]);
+		struct link_queue *queue =
+			wire_queue(sender, &sender->datapath->host->net->ports[index]);
 
-		if (!xsk || xsk_tx_kick(xsk))
+		if (!queue || queue->ops->flush(queue))
 			sender->unsent_ports &= ~(1U << index);
 	}
 	return !sender->unsent_ports;
 }
 
-static struct sender *mad_sender(struct host *host)
+bool transmit_mad(struct sender *sender, const struct path *path, const struct packet *pkt)
 {
-	return &container_of(host, struct daemon, host)->mad_sender;
-}
+	const struct route *route = path->route;
 
-bool transmit_mad(struct host *host, const struct path *path, const struct packet *pkt)
-{
-	struct sender *sender = mad_sender(host);
-	struct xsk *xsk = tx_socket(sender, path->route->port);
-
-	if (path->route->local ? !mailbox_room(local_mailbox(sender, pkt->dest_qpn))
-			       : xsk && !xsk_tx_room(xsk))
+	if (!room_in(route->local ? local_queue(sender, pkt->dest_qpn)
+				  : wire_queue(sender, route->port)))
 		return false;
-	send_packet(sender, path, pkt);
+	send_packets(sender, path, pkt, 1);
 	return true;
-}
-
-bool transmit_flush_mads(struct host *host)
-{
-	return transmit_flush(mad_sender(host));
 }

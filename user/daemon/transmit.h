@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Packets to the sockets, or within this host to a worker's mailbox. */
+/* Choosing the link for a path's packets. */
 #ifndef XROCE_DAEMON_TRANSMIT_H
 #define XROCE_DAEMON_TRANSMIT_H
 
+#include "link/faults.h"
 #include "transport/engine.h"
 
-struct daemon;
-struct host;
+struct datapath;
 
 /* Each worker has one, and the control thread has one for MADs. */
 struct sender {
-	struct daemon *daemon;
-	uint32_t index;	       /* of the worker whose sockets it uses */
+	struct datapath *datapath;
+	uint32_t index;	       /* of the worker whose queues it uses */
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
-	uint64_t loss_state;
+	struct faults faults;
 };
 
 extern const struct engine_ops transmit_ops;
@@ -21,8 +21,7 @@ extern const struct engine_ops transmit_ops;
 /* Have the kernel send what was transmitted. Returns false if it left some for later. */
 bool transmit_flush(struct sender *sender);
 
-/* For struct host_ops. */
-bool transmit_mad(struct host *host, const struct path *path, const struct packet *pkt);
-bool transmit_flush_mads(struct host *host);
+/* Returns false, having sent nothing, if the link has no room. */
+bool transmit_mad(struct sender *sender, const struct path *path, const struct packet *pkt);
 
 #endif

@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
-#include "net/internal.h"
+#include "net/gids.h"
+#include "net/netlink.h"
 
 static int take_route(const struct nlmsghdr *msg, void *data)
 {

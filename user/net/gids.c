@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/*
- * The GID tables. As on Soft-RoCE, GID 0 is the link-local address and GID 1 the first IPv4
- * address. An address keeps its index while the table has room, even across being deleted.
- */
+#include "net/gids.h"
+
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
 #include "base/log.h"
-#include "net/internal.h"
+#include "net/group.h"
+#include "net/netdev.h"
 
 struct addresses {
 	struct port_gid list[PORT_GIDS];
@@ -57,7 +56,7 @@ static void add_defaults(const struct port *port, struct addresses *found)
 	union xroce_gid gid = { .raw = { 0xfe, 0x80 } },
 			loopback = gid_from_ipv4(htonl(INADDR_LOOPBACK));
 
-	if (!port->link.present)
+	if (!port->netdev.present)
 		return;
 	memcpy(gid.raw + 8, &port->guid, sizeof(port->guid));
 	add(found, &gid, port->ifindex ? port->ifindex : LOOPBACK_IFINDEX);
@@ -70,21 +69,21 @@ static int add_address(const struct nlmsghdr *msg, void *data)
 	const struct ifaddrmsg *info = mnl_nlmsg_get_payload(msg);
 	const struct nlattr *attrs[IFA_MAX + 1] = { 0 };
 	struct dump *dump = data;
-	const struct link *link = link_find(dump->net, info->ifa_index);
+	const struct netdev *netdev = netdev_find(dump->net, info->ifa_index);
 	struct addresses *found;
 	union xroce_gid gid;
 
 	netlink_attrs(msg, sizeof(*info), attrs, IFA_MAX);
-	if (!link || info->ifa_flags & IFA_F_DADFAILED ||
+	if (!netdev || info->ifa_flags & IFA_F_DADFAILED ||
 	    !netlink_get_address(attrs[IFA_LOCAL] ? attrs[IFA_LOCAL] : attrs[IFA_ADDRESS], &gid))
 		return MNL_CB_OK;
-	found = &dump->ports[link->port->index];
-	if (gid_is_link_local(&gid) && link->ifindex == link->port->ifindex &&
+	found = &dump->ports[netdev->port->index];
+	if (gid_is_link_local(&gid) && netdev->ifindex == netdev->port->ifindex &&
 	    !found->has_link_local) {
 		found->list[0].gid = gid;
 		found->has_link_local = true;
 	} else {
-		add(found, &gid, link->ifindex);
+		add(found, &gid, netdev->ifindex);
 	}
 	return MNL_CB_OK;
 }
@@ -162,10 +161,10 @@ void port_claim_addresses(const struct port *port)
 /* The modified EUI-64 of the first MAC address seen. Programs take it for the device's identity. */
 static void choose_guid(struct port *port)
 {
-	const uint8_t *mac = port->link.mac;
+	const uint8_t *mac = port->netdev.mac;
 	uint8_t guid[] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
 
-	if (!port->guid && port->link.present)
+	if (!port->guid && port->netdev.present)
 		memcpy(&port->guid, guid, sizeof(guid));
 }
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Membership of multicast groups. The kernel's own sockets do the IGMP and MLD for us. */
+#include "net/group.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "net/internal.h"
+#include "net/netlink.h"
 
 #define MEMBERSHIPS_MAX 2048
 

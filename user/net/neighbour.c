@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Using the kernel's neighbour table without sending through the kernel. */
+#include "net/neighbour.h"
+
 #include <linux/if_ether.h>
 #include <linux/rtnetlink.h>
 #include <unistd.h>
-
-#include "net/internal.h"
 
 #define DISCARD_PORT 9
 #define NUD_USABLE   (NUD_REACHABLE | NUD_STALE | NUD_DELAY | NUD_PROBE | NUD_PERMANENT | NUD_NOARP)

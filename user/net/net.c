@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Following the kernel's notifications. Any that matters leads to a fresh look at the whole. */
+#include "net/net.h"
+
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
 #include "base/log.h"
-#include "net/internal.h"
+#include "net/gids.h"
+#include "net/netdev.h"
+#include "net/route.h"
 
 #define REFRESH_RETRY	(20 * MSEC)
 #define REROUTE_PAUSE	(100 * MSEC)
 #define EVENT_READS_MAX 64
 
-struct news {
+struct changes {
 	struct net *net;
 	bool links, routes;
 };
@@ -41,7 +45,7 @@ int net_open(struct net *net, const struct net_ops *ops, struct timers *timers)
 			      RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE;
 
 	*net = (struct net){ .ops = ops, .timers = timers };
-	list_init(&net->links);
+	list_init(&net->netdevs);
 	list_init(&net->groups);
 	timer_init(&net->refresh_timer, refresh_or_retry);
 	timer_init(&net->reroute_timer, reroute);
@@ -60,7 +64,7 @@ void net_close(struct net *net)
 	timer_cancel(net->timers, &net->refresh_timer);
 	timer_cancel(net->timers, &net->reroute_timer);
 	routes_free(net);
-	links_free(&net->links);
+	netdevs_free(&net->netdevs);
 	if (net->queries)
 		mnl_socket_close(net->queries);
 	if (net->events)
@@ -70,7 +74,7 @@ void net_close(struct net *net)
 int net_refresh(struct net *net)
 {
 	uint32_t links = 0, gids = 0;
-	int err = links_refresh(net, &links);
+	int err = netdevs_refresh(net, &links);
 
 	if (!err)
 		err = gids_refresh(net, &gids);
@@ -93,23 +97,23 @@ int net_event_fd(const struct net *net)
 static int note_event(const struct nlmsghdr *msg, void *data)
 {
 	const struct ifaddrmsg *addr = mnl_nlmsg_get_payload(msg);
-	struct news *news = data;
+	struct changes *changes = data;
 
 	switch (msg->nlmsg_type) {
 	case RTM_NEWLINK:
 	case RTM_DELLINK:
-		news->links |= link_concerns_us(news->net, msg);
+		changes->links |= netdev_concerns_us(changes->net, msg);
 		break;
 	case RTM_NEWADDR:
 	case RTM_DELADDR:
-		news->links |= link_find(news->net, addr->ifa_index) != NULL;
+		changes->links |= netdev_find(changes->net, addr->ifa_index) != NULL;
 		break;
 	case RTM_NEWNEIGH:
 	case RTM_DELNEIGH:
-		routes_neighbour_changed(news->net, msg);
+		routes_neighbour_changed(changes->net, msg);
 		break;
 	default:
-		news->routes = true;
+		changes->routes = true;
 	}
 	return MNL_CB_OK;
 }
@@ -117,7 +121,7 @@ static int note_event(const struct nlmsghdr *msg, void *data)
 void net_handle_events(struct net *net)
 {
 	static uint32_t buf[8192];
-	struct news news = { .net = net };
+	struct changes changes = { .net = net };
 
 	for (int i = 0; i < EVENT_READS_MAX; i++) {
 		ssize_t len = mnl_socket_recvfrom(net->events, buf, sizeof(buf));
@@ -125,14 +129,14 @@ void net_handle_events(struct net *net)
 		if (len < 0 && errno == EAGAIN)
 			break;
 		if (len < 0) /* some were lost */
-			news.links = news.routes = true;
+			changes.links = changes.routes = true;
 		else
-			mnl_cb_run(buf, len, 0, 0, note_event, &news);
+			mnl_cb_run(buf, len, 0, 0, note_event, &changes);
 	}
-	if (news.links)
+	if (changes.links)
 		refresh_or_retry(&net->refresh_timer);
 	/* A routing daemon can change thousands a second, and each look costs a query for every
 	 * route. */
-	if (news.routes)
+	if (changes.routes)
 		timer_arm_by(net->timers, &net->reroute_timer, net->rerouted_at + REROUTE_PAUSE);
 }

@@ -3,7 +3,7 @@
  * The daemon's picture of its network namespace, kept current over netlink.
  *
  * Only the control thread changes anything here. It asks the kernel while the workers run, and
- * pauses them just to store what they read: a port's state, MTU, sockets and filter, and the header
+ * pauses them just to store what they read: a port's state, MTU, queues and filter, and the header
  * of a route that is in use.
  */
 #ifndef XROCE_NET_NET_H
@@ -14,6 +14,7 @@
 
 #include "base/list.h"
 #include "base/timer.h"
+#include "link/link.h"
 #include "link/xdp/filter.h"
 #include "wire/packet.h"
 
@@ -22,7 +23,6 @@
 #define ROUTE_BUCKETS	 1024
 
 struct route;
-struct xsk;
 
 struct port_gid {
 	union xroce_gid gid; /* outlives the address, so that it gets its old index if it returns */
@@ -30,7 +30,7 @@ struct port_gid {
 	int ifindex; /* the interface itself, or a VLAN device above it */
 };
 
-struct link_state {
+struct netdev_state {
 	char name[IF_NAMESIZE];
 	uint8_t mac[6];
 	bool present, running;
@@ -45,15 +45,19 @@ struct port {
 	__be64 guid;
 
 	int ifindex; /* 0 for the port of a private daemon, which reaches this host only */
-	struct link_state link;
+	struct netdev_state netdev;
 
 	bool active;	     /* running, and with the XDP program and sockets in place */
 	uint32_t active_mtu; /* bytes */
 	struct port_gid gids[PORT_GIDS];
 
 	struct filter filter;
-	struct xsk *xsks[XROCE_MAX_QUEUES];
-	uint32_t xsk_count;
+	struct link_queue *queues[XROCE_MAX_QUEUES];
+	uint32_t queue_count;
+
+	uint64_t strays;   /* frames past XDP, or from this host, that found no QP */
+	uint64_t tx_drops; /* no link, no neighbour, no room, or too long */
+	uint64_t link_downs;
 };
 
 struct net_ops {
@@ -74,12 +78,20 @@ struct net {
 
 	struct mnl_socket *queries, *events;
 	uint32_t sequence;
-	struct list links, groups;
+	struct list netdevs, groups;
 	struct list routes[ROUTE_BUCKETS];
 	uint32_t route_count, group_count;
 	struct timer route_timer, refresh_timer, reroute_timer;
 	uint64_t rerouted_at;
 };
+
+/* For those fields of a port that workers read. */
+#define PORT_SET(port, field, value)                           \
+	do {                                                   \
+		(port)->net->ops->pause_workers((port)->net);  \
+		(port)->field = (value);                       \
+		(port)->net->ops->resume_workers((port)->net); \
+	} while (0)
 
 /* Both return 0 or -errno. Fill in ifindex and port_count between them. */
 int net_open(struct net *net, const struct net_ops *ops, struct timers *timers);
@@ -89,28 +101,5 @@ void net_close(struct net *net);
 /* Call net_handle_events() when this descriptor is readable. */
 int net_event_fd(const struct net *net);
 void net_handle_events(struct net *net);
-
-/* Ask the kernel which XDP program a port has now; BPF links come and go unannounced. */
-uint32_t port_query_program(const struct port *port);
-
-/* The name of a GID's interface, or "" if it is gone. */
-const char *net_link_name(const struct net *net, int ifindex);
-
-/* The index of a valid GID, or -1. An ifindex of 0 matches any interface of the port. */
-int port_find_gid(const struct port *port, const union xroce_gid *gid, int ifindex);
-
-/* Enter the GIDs and joined groups in the maps of the XDP program. */
-void port_claim_addresses(const struct port *port);
-
-/* The port that has an address, or NULL. */
-struct port *net_find_address(struct net *net, const union xroce_gid *gid, int ifindex,
-			      int *gid_index);
-
-/*
- * Receive a multicast group on an interface of a port (0: the port's own): announce it by IGMP or
- * MLD and claim it in XDP. Joins are counted.
- */
-int net_join_group(struct port *port, int ifindex, const union xroce_gid *group);
-void net_leave_group(struct port *port, int ifindex, const union xroce_gid *group);
 
 #endif

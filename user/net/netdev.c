@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The served interfaces and the VLAN devices above them. */
+#include "net/netdev.h"
+
 #include <errno.h>
 #include <linux/if_ether.h>
 #include <linux/rtnetlink.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "net/internal.h"
 
 #ifndef IFF_LOWER_UP
 #define IFF_LOWER_UP 0x10000
@@ -14,34 +13,34 @@
 
 struct dump {
 	struct net *net;
-	struct list links;
-	struct link_state states[XROCE_MAX_DEVICES];
+	struct list netdevs;
+	struct netdev_state states[XROCE_MAX_DEVICES];
 };
 
-struct link *link_find(const struct net *net, int ifindex)
+struct netdev *netdev_find(const struct net *net, int ifindex)
 {
-	struct link *link;
+	struct netdev *netdev;
 
-	list_for_each(link, &net->links, node)
-		if (link->ifindex == ifindex)
-			return link;
+	list_for_each(netdev, &net->netdevs, node)
+		if (netdev->ifindex == ifindex)
+			return netdev;
 	return NULL;
 }
 
-const char *net_link_name(const struct net *net, int ifindex)
+const char *netdev_name(const struct net *net, int ifindex)
 {
-	const struct link *link = link_find(net, ifindex);
+	const struct netdev *netdev = netdev_find(net, ifindex);
 
-	return link ? link->name : "";
+	return netdev ? netdev->name : "";
 }
 
-void links_free(struct list *links)
+void netdevs_free(struct list *netdevs)
 {
-	struct link *link;
+	struct netdev *netdev;
 
-	list_for_each_safe(link, links, node)
-		free(link);
-	list_init(links);
+	list_for_each_safe(netdev, netdevs, node)
+		free(netdev);
+	list_init(netdevs);
 }
 
 static uint32_t u32_or_zero(const struct nlattr *attr)
@@ -73,13 +72,13 @@ static int port_of(const struct net *net, int ifindex, const struct nlattr **att
 	return found;
 }
 
-bool link_concerns_us(const struct net *net, const struct nlmsghdr *msg)
+bool netdev_concerns_us(const struct net *net, const struct nlmsghdr *msg)
 {
 	const struct ifinfomsg *info = mnl_nlmsg_get_payload(msg);
 	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 };
 
 	netlink_attrs(msg, sizeof(*info), attrs, IFLA_MAX);
-	return port_of(net, info->ifi_index, attrs) >= 0 || link_find(net, info->ifi_index);
+	return port_of(net, info->ifi_index, attrs) >= 0 || netdev_find(net, info->ifi_index);
 }
 
 static uint32_t program_of(const struct nlattr **attrs)
@@ -98,7 +97,7 @@ static int take_program(const struct nlmsghdr *msg, void *id)
 
 uint32_t port_query_program(const struct port *port)
 {
-	uint32_t buf[NETLINK_REQUEST_SIZE / 4], id = port->link.xdp_prog_id;
+	uint32_t buf[NETLINK_REQUEST_SIZE / 4], id = port->netdev.xdp_prog_id;
 	struct ifinfomsg which = { .ifi_index = port->ifindex };
 
 	netlink_query(port->net, netlink_begin(buf, RTM_GETLINK, 0, &which, sizeof(which)),
@@ -106,11 +105,11 @@ uint32_t port_query_program(const struct port *port)
 	return id;
 }
 
-static void read_state(struct link_state *state, const struct link *link,
+static void read_state(struct netdev_state *state, const struct netdev *netdev,
 		       const struct ifinfomsg *info, const struct nlattr **attrs)
 {
-	memcpy(state->name, link->name, sizeof(state->name));
-	memcpy(state->mac, link->mac, sizeof(state->mac));
+	memcpy(state->name, netdev->name, sizeof(state->name));
+	memcpy(state->mac, netdev->mac, sizeof(state->mac));
 	state->present = true;
 	/* IFF_RUNNING follows the carrier up to a second late. */
 	state->running = info->ifi_flags & IFF_UP && info->ifi_flags & IFF_LOWER_UP;
@@ -118,74 +117,74 @@ static void read_state(struct link_state *state, const struct link *link,
 	state->xdp_prog_id = program_of(attrs);
 }
 
-static int add_link(const struct nlmsghdr *msg, void *data)
+static int add_netdev(const struct nlmsghdr *msg, void *data)
 {
 	const struct ifinfomsg *info = mnl_nlmsg_get_payload(msg);
 	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 }, *id, *protocol;
 	struct dump *dump = data;
-	struct link *link;
+	struct netdev *netdev;
 	int index;
 
 	netlink_attrs(msg, sizeof(*info), attrs, IFLA_MAX);
 	index = port_of(dump->net, info->ifi_index, attrs);
 	if (index < 0 || !attrs[IFLA_IFNAME])
 		return MNL_CB_OK;
-	link = calloc(1, sizeof(*link));
-	if (!link)
+	netdev = calloc(1, sizeof(*netdev));
+	if (!netdev)
 		return MNL_CB_ERROR;
-	list_append(&dump->links, &link->node);
-	link->port = &dump->net->ports[index];
-	link->ifindex = info->ifi_index;
-	snprintf(link->name, sizeof(link->name), "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
+	list_append(&dump->netdevs, &netdev->node);
+	netdev->port = &dump->net->ports[index];
+	netdev->ifindex = info->ifi_index;
+	snprintf(netdev->name, sizeof(netdev->name), "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
 	if (attrs[IFLA_ADDRESS] && mnl_attr_get_payload_len(attrs[IFLA_ADDRESS]) == ETH_ALEN)
-		memcpy(link->mac, mnl_attr_get_payload(attrs[IFLA_ADDRESS]), ETH_ALEN);
+		memcpy(netdev->mac, mnl_attr_get_payload(attrs[IFLA_ADDRESS]), ETH_ALEN);
 
 	id = netlink_nested(vlan_data(attrs), IFLA_VLAN_ID);
 	protocol = netlink_nested(vlan_data(attrs), IFLA_VLAN_PROTOCOL);
-	if (link->ifindex == link->port->ifindex) {
-		read_state(&dump->states[index], link, info, attrs);
+	if (netdev->ifindex == netdev->port->ifindex) {
+		read_state(&dump->states[index], netdev, info, attrs);
 	} else if (id) {
-		link->vlan_id = mnl_attr_get_u16(id);
-		link->vlan_protocol = protocol ? ntohs(mnl_attr_get_u16(protocol)) : ETH_P_8021Q;
+		netdev->vlan_id = mnl_attr_get_u16(id);
+		netdev->vlan_protocol = protocol ? ntohs(mnl_attr_get_u16(protocol)) : ETH_P_8021Q;
 	}
 	return MNL_CB_OK;
 }
 
-static bool same_state(const struct link_state *a, const struct link_state *b)
+static bool same_state(const struct netdev_state *a, const struct netdev_state *b)
 {
 	return a->present == b->present && a->running == b->running && a->mtu == b->mtu &&
 	       a->xdp_prog_id == b->xdp_prog_id && !strcmp(a->name, b->name) &&
 	       !memcmp(a->mac, b->mac, sizeof(a->mac));
 }
 
-int links_refresh(struct net *net, uint32_t *changed)
+int netdevs_refresh(struct net *net, uint32_t *changed)
 {
 	uint32_t buf[NETLINK_REQUEST_SIZE / 4];
 	struct ifinfomsg all = { .ifi_family = AF_UNSPEC };
 	struct dump dump = { .net = net };
-	struct link *link;
+	struct netdev *netdev;
 	int err;
 
-	list_init(&dump.links);
+	list_init(&dump.netdevs);
 	err = netlink_query(net, netlink_begin(buf, RTM_GETLINK, NLM_F_DUMP, &all, sizeof(all)),
-			    add_link, &dump);
+			    add_netdev, &dump);
 	if (err) {
-		links_free(&dump.links);
+		netdevs_free(&dump.netdevs);
 		return err;
 	}
-	links_free(&net->links);
-	list_for_each_safe(link, &dump.links, node)
-		list_append(&net->links, &link->node);
+	netdevs_free(&net->netdevs);
+	list_for_each_safe(netdev, &dump.netdevs, node)
+		list_append(&net->netdevs, &netdev->node);
 
 	for (uint32_t i = 0; i < net->port_count; i++) {
 		struct port *port = &net->ports[i];
 
-		if (!port->ifindex || same_state(&port->link, &dump.states[i]))
+		if (!port->ifindex || same_state(&port->netdev, &dump.states[i]))
 			continue;
 		if (dump.states[i].present)
-			port->link = dump.states[i];
-		else if (port->link.present)
-			port->link.present = port->link.running = false;
+			port->netdev = dump.states[i];
+		else if (port->netdev.present)
+			port->netdev.present = port->netdev.running = false;
 		else
 			continue;
 		*changed |= 1U << i;

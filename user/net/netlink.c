@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Requests to rtnetlink, and its attributes. */
-#include <errno.h>
+#include "net/netlink.h"
 
-#include "net/internal.h"
+#include <errno.h>
 
 struct nlmsghdr *netlink_begin(void *buf, uint16_t type, uint16_t flags, const void *header,
 			       size_t header_len)

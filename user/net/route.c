@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The cache of routes, and keeping each one's Ethernet header current. */
+#include "net/route.h"
+
 #include <errno.h>
 #include <linux/if_ether.h>
 #include <stdlib.h>
 
 #include "net/fib.h"
-#include "net/internal.h"
+#include "net/gids.h"
+#include "net/neighbour.h"
+#include "net/netdev.h"
 #include "wire/bytes.h"
 
 #define ROUTES_MAX	(1U << 20)    /* more than the quotas let one user hold */
@@ -39,29 +43,29 @@ static void set_link(struct route *route, struct port *local, struct link_header
 {
 	struct net *net = route->port->net;
 
-	if (route->local == local && route->link.len == header.len &&
-	    !memcmp(route->link.bytes, header.bytes, header.len))
+	if (route->local == local && route->header.len == header.len &&
+	    !memcmp(route->header.bytes, header.bytes, header.len))
 		return;
 	if (route->refs)
 		net->ops->pause_workers(net);
 	route->local = local;
-	route->link = header;
+	route->header = header;
 	if (route->refs)
 		net->ops->resume_workers(net);
 }
 
 static void set_destination(struct route *route, struct port *local, const uint8_t mac[ETH_ALEN])
 {
-	const struct link *link = link_find(route->port->net, route->ifindex);
-	struct link_header header = route->link;
+	const struct netdev *netdev = netdev_find(route->port->net, route->ifindex);
+	struct link_header header = route->header;
 	uint8_t *at = header.bytes + 2 * ETH_ALEN;
 
 	memcpy(header.bytes, mac, ETH_ALEN);
-	if (link)
-		memcpy(header.bytes + ETH_ALEN, link->mac, ETH_ALEN);
-	if (link && link->vlan_protocol) {
-		push_be(&at, 2, link->vlan_protocol);
-		push_be(&at, 2, link->vlan_id);
+	if (netdev)
+		memcpy(header.bytes + ETH_ALEN, netdev->mac, ETH_ALEN);
+	if (netdev && netdev->vlan_protocol) {
+		push_be(&at, 2, netdev->vlan_protocol);
+		push_be(&at, 2, netdev->vlan_id);
 	}
 	header.len = at - header.bytes;
 	set_link(route, local, header);
@@ -164,7 +168,7 @@ static void look_up(struct route *route)
 	if (neighbour.known) {
 		set_destination(route, NULL, neighbour.mac);
 	} else {
-		set_link(route, NULL, route->link);
+		set_link(route, NULL, route->header);
 		settle(route, ROUTE_PENDING, 0);
 	}
 }
@@ -225,7 +229,7 @@ void routes_neighbour_changed(struct net *net, const struct nlmsghdr *msg)
 	struct neighbour neighbour;
 	struct route *route;
 
-	if (!neighbour_parse(msg, &neighbour) || !link_find(net, neighbour.ifindex))
+	if (!neighbour_parse(msg, &neighbour) || !netdev_find(net, neighbour.ifindex))
 		return;
 	for_each_route(route, net)
 		if (route->ifindex == neighbour.ifindex &&

@@ -20,7 +20,7 @@ struct route {
 	int error;	    /* ETIMEDOUT: the neighbour is silent; else the routing table's errno */
 	struct port *local; /* the port that has dgid, if it is on this host */
 	union xroce_gid next_hop;
-	struct link_header link; /* empty until there is an address to send to */
+	struct link_header header; /* empty until there is an address to send to */
 
 	struct list node;
 	uint32_t refs;
@@ -39,11 +39,11 @@ void route_put(struct route *route);
 /* Whether route_get() would find the route rather than make it. */
 bool route_is_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid);
 
-/*
- * The port and GID that the routing table would use for dgid, given an IPv6 scope or 0. A loopback
- * address has no GID, and gives -ENODEV as does any route through an interface that is not served.
- */
-int route_choose_source(struct net *net, const union xroce_gid *dgid, int scope, struct port **port,
-			int *gid_index);
+/* For net.c, which follows the kernel. */
+struct nlmsghdr;
+void routes_init(struct net *net);
+void routes_free(struct net *net);
+void routes_look_up_again(struct net *net);
+void routes_neighbour_changed(struct net *net, const struct nlmsghdr *msg);
 
 #endif

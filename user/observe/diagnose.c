@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Why a QP has failed or is stuck, in one sentence with the evidence. */
+#include "observe/diagnose.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/duration.h"
-#include "daemon/daemon.h"
 #include "net/route.h"
-#include "uverbs/context.h"
 
 /* Loss, a late receive and a busy program are all normal for less than this. */
 #define PATIENCE	  SEC
@@ -90,11 +89,12 @@ static bool say_obstacle(const struct patient *p, const char *lead)
 	if (!route || route->local)
 		return false;
 	if (!port->active)
-		say(p, "%sthe port is down: see `ip link show %s`", lead, port->link.name);
+		say(p, "%sthe port is down: see `ip link show %s`", lead, port->netdev.name);
 	else if (route->state == ROUTE_FAILED && route->error == ETIMEDOUT)
 		say(p, "%sthe neighbour %s is unresolved: it does not answer %s on %s", lead,
 		    gid_format(&route->next_hop).text,
-		    gid_is_ipv4(&route->next_hop) ? "ARP" : "neighbour discovery", port->link.name);
+		    gid_is_ipv4(&route->next_hop) ? "ARP" : "neighbour discovery",
+		    port->netdev.name);
 	else if (route->state == ROUTE_FAILED)
 		say(p, "%sthere is no route to %s (%s)", lead, gid_format(&route->dgid).text,
 		    strerror(route->error));
@@ -107,7 +107,7 @@ static bool say_local_peer(const struct patient *p)
 {
 	const struct route *route = p->qp->attr.path.route;
 	uint32_t qpn = p->qp->attr.dest_qpn;
-	const struct verbs_qp *peer = host_find_qp(context_host(p->vqp->ctx), qpn);
+	const struct verbs_qp *peer = verbs_qp_of(qp_table_find(context_host(p->vqp->ctx), qpn));
 	enum xroce_qp_state state;
 
 	if (!route || !route->local)
@@ -116,9 +116,9 @@ static bool say_local_peer(const struct patient *p)
 		say(p, "; this host has no QP %u", qpn);
 		return true;
 	}
-	lane_pause(peer->ctx->lane);
+	worker_pause(peer->ctx->worker);
 	state = peer->qp.attr.state;
-	lane_resume(peer->ctx->lane);
+	worker_resume(peer->ctx->worker);
 	if (state >= XROCE_QPS_RTR && state != XROCE_QPS_ERR)
 		return false;
 	say(p, "; QP %u, on this host, is in %s", qpn, qp_state_name(state));
@@ -139,7 +139,7 @@ static void say_cause_of_silence(const struct patient *p)
 		return;
 	else if (qp->attr.mtu > port->active_mtu)
 		say(p, "; MTU mismatch: the path MTU is %u, but %s carries only %u", qp->attr.mtu,
-		    port->link.name, port->active_mtu);
+		    port->netdev.name, port->active_mtu);
 	else if (qp->last_heard)
 		say(p, "; it was last heard %s ago", since(p, qp->last_heard).text);
 	else

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A device's totals under the sysfs names of Soft-RoCE, mlx5 and the InfiniBand PMA. */
-#include "daemon/daemon.h"
+#include "observe/hw_counters.h"
 
-static void write_device(int root, struct device *device)
+#include "core/sysfs.h"
+
+static void write_device(int root, struct port_observer *state)
 {
-	const struct xroce_device_totals *totals = &device->totals;
+	const struct xroce_device_totals *totals = &state->totals;
 	__u64 drops[XROCE_DROP_REASONS];
 
-	filter_read_drops(&device->port->filter, drops);
+	filter_read_drops(&state->port->filter, drops);
 
 	const struct {
 		const char *path;
@@ -51,18 +52,18 @@ static void write_device(int root, struct device *device)
 		{ "counters/link_downed", totals->link_downs },
 	};
 
-	_Static_assert(ARRAY_SIZE(files) <= ARRAY_SIZE(device->in_files), "a file has no cache");
+	_Static_assert(ARRAY_SIZE(files) <= ARRAY_SIZE(state->in_files), "a file has no cache");
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		if (device->has_files && device->in_files[i] == files[i].value)
+		if (state->has_files && state->in_files[i] == files[i].value)
 			continue;
-		device->in_files[i] = files[i].value;
-		sysfs_write_counter(root, device->port, files[i].path, files[i].value);
+		state->in_files[i] = files[i].value;
+		sysfs_write_counter(root, state->port, files[i].path, files[i].value);
 	}
-	device->has_files = true;
+	state->has_files = true;
 }
 
-void hw_counters_write(struct daemon *daemon)
+void hw_counters_write(struct observer *observer)
 {
-	for (uint32_t i = 0; i < daemon->net.port_count; i++)
-		write_device(daemon->fds.sysfs, &daemon->devices[i]);
+	for (uint32_t i = 0; i < observer->host->net->port_count; i++)
+		write_device(observer->sysfs, &observer->ports[i]);
 }

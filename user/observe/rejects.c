@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Saying why frames are dropped, and whose they were. */
+#include "observe/rejects.h"
+
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdio.h>
-#include <sys/epoll.h>
 
 #include "base/log.h"
-#include "daemon/daemon.h"
-#include "uverbs/context.h"
+#include "core/qp_table.h"
+#include "observe/capture_frame.h"
 #include "wire/icrc_cause.h"
 
 /* During a capture XDP reports every frame, and a flood must not keep pausing the workers. */
@@ -44,11 +44,11 @@ static void describe(char *text, size_t size, enum xroce_drop_reason reason,
 	}
 }
 
-void rejects_explain(const struct lane *lane, const struct port *port,
+void rejects_explain(const struct worker *worker, const struct port *port,
 		     enum xroce_drop_reason reason, const uint8_t *data, uint32_t len)
 {
 	char text[QP_TEXT_LEN];
-	struct verbs_qp *qp;
+	struct qp_entry *entry;
 	struct frame frame;
 	int verdict = frame_locate(&frame, data, len);
 
@@ -58,9 +58,9 @@ void rejects_explain(const struct lane *lane, const struct port *port,
 	if (verdict != FRAME_OK)
 		return;
 	describe(text, sizeof(text), reason, &frame);
-	qp = lane ? lane_find_qp(lane, frame.packet.dest_qpn) : NULL;
-	if (qp && qp->ctx->port == port)
-		qp_remark(&qp->qp, "%s", text);
+	entry = worker ? qp_table_find_own(worker, frame.packet.dest_qpn) : NULL;
+	if (entry && entry->port == port)
+		qp_remark(entry->qp, "%s", text);
 	else
 		log_limited("%s: QP %u: %s", port->name, frame.packet.dest_qpn, text);
 }
@@ -68,56 +68,44 @@ void rejects_explain(const struct lane *lane, const struct port *port,
 static int take_sample(void *arg, void *data, size_t size)
 {
 	const struct xroce_reject *reject = data;
-	struct device *device = arg;
-	struct daemon *daemon = container_of(device->port->net, struct daemon, net);
+	struct port_observer *state = arg;
+	struct observer *observer = state->observer;
 	uint32_t reason = reject->reason, len;
 
 	if (size < offsetof(struct xroce_reject, frame) || reason >= XROCE_DROP_REASONS)
 		return 0;
 	len = min(reject->len, size - offsetof(struct xroce_reject, frame));
-	capture_drop(daemon, device->port, reason, reject->frame, len, reject->len);
-	if (!daemon_captures(daemon) ||
-	    daemon->host.now >= device->explained_at[reason] + EXPLAIN_GAP) {
-		struct lane *lane = host_find_lane(&daemon->host, reject->qpn);
+	capture_drop(observer, state->port, reason, reject->frame, len, reject->len);
+	if (!capture_is_on(observer) ||
+	    observer->host->now >= state->explained_at[reason] + EXPLAIN_GAP) {
+		struct worker *worker = qp_table_worker(observer->host, reject->qpn);
 
-		device->explained_at[reason] = daemon->host.now;
-		if (lane)
-			lane_pause(lane);
-		rejects_explain(lane, device->port, reason, reject->frame, len);
-		if (lane)
-			lane_resume(lane);
+		state->explained_at[reason] = observer->host->now;
+		if (worker)
+			worker_pause(worker);
+		rejects_explain(worker, state->port, reason, reject->frame, len);
+		if (worker)
+			worker_resume(worker);
 	}
-	return --device->rejects_budget ? 0 : -EAGAIN;
+	return --state->rejects_budget ? 0 : -EAGAIN;
 }
 
-void rejects_drain(struct device *device)
+void rejects_drain(struct port_observer *state)
 {
-	device->rejects_budget = REJECTS_BATCH;
-	if (device->rejects)
-		ring_buffer__consume(device->rejects);
+	state->rejects_budget = REJECTS_BATCH;
+	if (state->rejects)
+		ring_buffer__consume(state->rejects);
 }
 
-static void samples_ready(struct daemon *daemon, struct watch *watch)
+int rejects_open(struct port_observer *state)
 {
-	rejects_drain(container_of(watch, struct device, rejects_watch));
+	state->rejects = ring_buffer__new(state->port->filter.map_fd[LOADER_MAP_REJECTS],
+					  take_sample, state, NULL);
+	return state->rejects ? 0 : -errno;
 }
 
-int rejects_open(struct daemon *daemon, struct device *device)
+void rejects_close(struct port_observer *state)
 {
-	int fd = device->port->filter.map_fd[LOADER_MAP_REJECTS];
-
-	device->rejects = ring_buffer__new(fd, take_sample, device, NULL);
-	if (!device->rejects)
-		return -errno;
-	device->rejects_watch.ready = samples_ready;
-	return daemon_watch(daemon, fd, EPOLLIN, &device->rejects_watch);
-}
-
-void rejects_close(struct daemon *daemon, struct device *device)
-{
-	if (!device->rejects)
-		return;
-	daemon_unwatch(daemon, device->port->filter.map_fd[LOADER_MAP_REJECTS]);
-	ring_buffer__free(device->rejects);
-	device->rejects = NULL;
+	ring_buffer__free(state->rejects);
+	state->rejects = NULL;
 }

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Answers to questions about devices and QPs. */
-#include "daemon/daemon.h"
-#include "link/xdp/xsk.h"
-#include "uverbs/context.h"
+#include "observe/report.h"
 
-int report_devices(struct daemon *daemon, struct command *cmd)
+int report_devices(struct observer *observer, struct command *cmd)
 {
 	struct xroce_device_info *info = cmd->reply;
 
-	for (uint32_t i = 0; i < daemon->net.port_count; i++) {
-		const struct port *port = &daemon->net.ports[i];
+	for (uint32_t i = 0; i < observer->host->net->port_count; i++) {
+		const struct port *port = &observer->host->net->ports[i];
 
-		if (!port->link.present)
+		if (!port->netdev.present)
 			continue;
 		*info = (struct xroce_device_info){
 			.index = i,
@@ -19,11 +16,11 @@ int report_devices(struct daemon *daemon, struct command *cmd)
 			.guid = port->guid,
 			.active = port->active,
 			.active_mtu = port->active_mtu,
-			.queues = port->xsk_count,
-			.zero_copy = port->xsk_count && port->xsks[0]->mode.zero_copy,
+			.queues = port->queue_count,
+			.zero_copy = port->queue_count && port->queues[0]->zero_copy,
 		};
 		memcpy(info->name, port->name, sizeof(info->name));
-		memcpy(info->ifname, port->link.name, sizeof(info->ifname));
+		memcpy(info->ifname, port->netdev.name, sizeof(info->ifname));
 		filter_read_drops(&port->filter, info->drops);
 		info++;
 	}
@@ -33,12 +30,12 @@ int report_devices(struct daemon *daemon, struct command *cmd)
 
 void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xroce_qp_info *info)
 {
-	const struct client *owner = context_client(qp->ctx);
+	const struct client *owner = qp->entry.client;
 
 	*info = (struct xroce_qp_info){
 		.device = qp->ctx->port->index,
 		.service = qp->qp.config.service,
-		.hidden = !may_see(asker, owner->uid),
+		.hidden = !client_may_see(asker, owner->uid),
 		.stats.qpn = qp_number(&qp->qp),
 		.proto = { .qpn = qp_number(&qp->qp), .state = qp->qp.attr.state },
 	};
@@ -47,21 +44,22 @@ void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xro
 	info->sq_psn = qp->qp.req.max_psn & XROCE_MASK_24;
 	info->rq_psn = qp->qp.resp.expected_psn;
 	memcpy(info->comm, owner->comm, sizeof(info->comm));
-	host_read_stats(qp, &info->stats);
-	host_describe_qp(qp, &info->proto);
+	qp_entry_read_stats(&qp->entry, &info->stats);
+	qp_entry_describe(&qp->entry, &info->proto);
 }
 
-int report_qps(struct daemon *daemon, const struct client *client, uint32_t position,
+int report_qps(struct observer *observer, const struct client *client, uint32_t position,
 	       struct command *cmd)
 {
 	struct xroce_qp_info *info = cmd->reply;
 	size_t room = (XROCE_MAX_REPLY - sizeof(struct xroce_reply)) / sizeof(*info), count = 0;
 
-	host_pause(&daemon->host);
+	host_pause(observer->host);
 	for (; position < XROCE_MAX_DEVICE_QPS && count < room; position++)
-		if (daemon->host.qps[position])
-			report_qp(daemon->host.qps[position], client, &info[count++]);
-	host_resume(&daemon->host);
+		if (observer->host->qps[position])
+			report_qp(verbs_qp_of(observer->host->qps[position]), client,
+				  &info[count++]);
+	host_resume(observer->host);
 	cmd->value = position < XROCE_MAX_DEVICE_QPS ? position : 0;
 	cmd->reply_len = count * sizeof(*info);
 	return 0;

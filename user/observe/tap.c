@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Writing records for a reader that may be slow, stopped or hostile. */
+#include "observe/tap.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include "daemon/daemon.h"
 
 /* Every tap costs the workers a little for each event. */
 #define TAPS_PER_USER 8

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The daemon's side of `xroce trace`: first the QPs' histories, then events as they happen. */
-#include "daemon/daemon.h"
-#include "uverbs/context.h"
+#include "observe/tracer.h"
+
+#include "observe/departed.h"
+#include "observe/tap.h"
 
 #define TRACE_TAP_SIZE (4 << 20)
 /* The rest is for what happens while the reader sorts the histories. */
@@ -59,17 +60,17 @@ static bool follows(const struct tap *tap, uint32_t qpn, uid_t owner)
 
 static bool follows_qp(const struct tap *tap, const struct verbs_qp *qp)
 {
-	return follows(tap, qp_number(&qp->qp), context_client(qp->ctx)->uid);
+	return follows(tap, qp_number(&qp->qp), qp->entry.client->uid);
 }
 
-static uint32_t choose_histories(struct daemon *daemon, const struct tap *tap,
+static uint32_t choose_histories(struct observer *observer, const struct tap *tap,
 				 const struct verbs_qp *chosen[HISTORIES_MAX], uint32_t *omitted)
 {
 	const struct verbs_qp *qp;
 	uint32_t count = 0;
 
 	*omitted = 0;
-	list_for_each(qp, &daemon->host.qp_list, node) {
+	list_for_each(qp, &observer->host->qp_list, entry.node) {
 		if (!follows_qp(tap, qp))
 			continue;
 		if (count < HISTORIES_MAX)
@@ -80,13 +81,13 @@ static uint32_t choose_histories(struct daemon *daemon, const struct tap *tap,
 	return count;
 }
 
-static void put_histories(struct daemon *daemon, struct tap *tap, const struct verbs_qp **qps,
+static void put_histories(struct observer *observer, struct tap *tap, const struct verbs_qp **qps,
 			  uint32_t count, uint32_t omitted)
 {
-	struct trace_event end = { .time = daemon->host.now, .a = omitted };
+	struct trace_event end = { .time = observer->host->now, .a = omitted };
 	const struct departed *gone;
 
-	for (uint32_t i = 0; (gone = departed_at(&daemon->observer, i)); i++) {
+	for (uint32_t i = 0; (gone = departed_at(observer, i)); i++) {
 		uint32_t qpn = gone->diagnosis.qp.proto.qpn;
 
 		if (!qpn || !follows(tap, qpn, gone->uid))
@@ -109,46 +110,45 @@ static void put_histories(struct daemon *daemon, struct tap *tap, const struct v
 /* On a worker, or on the control thread. */
 static void on_event(struct engine *engine, const struct qp *qp, const struct trace_event *event)
 {
-	struct daemon *daemon =
-		container_of(container_of(engine, struct lane, engine)->host, struct daemon, host);
+	struct observer *observer = container_of(engine, struct worker, engine)->host->observer;
 	struct tap *tap;
 
-	list_for_each(tap, &daemon->observer.tracers, node)
+	list_for_each(tap, &observer->tracers, node)
 		if (follows_qp(tap, container_of(qp, struct verbs_qp, qp)))
 			put_event(tap, qp_number(qp), event, qp->failure);
 }
 
-void tracer_qp_destroyed(struct daemon *daemon, const struct verbs_qp *qp)
+void tracer_qp_destroyed(struct observer *observer, const struct verbs_qp *qp)
 {
-	struct trace_event event = { .time = daemon->host.now };
+	struct trace_event event = { .time = observer->host->now };
 	struct tap *tap;
 
-	list_for_each(tap, &daemon->observer.tracers, node)
+	list_for_each(tap, &observer->tracers, node)
 		if (follows_qp(tap, qp))
 			put(tap, XROCE_RECORD_DESTROYED, qp_number(&qp->qp), &event, "");
 }
 
-static void hook_engines(struct daemon *daemon)
+static void hook_engines(struct observer *observer)
 {
-	for (uint32_t i = 0; i < daemon->host.lane_count; i++)
-		daemon->host.lanes[i]->engine.trace =
-			list_empty(&daemon->observer.tracers) ? NULL : on_event;
+	for (uint32_t i = 0; i < observer->host->worker_count; i++)
+		observer->host->workers[i]->engine.trace =
+			list_empty(&observer->tracers) ? NULL : on_event;
 }
 
 static int tracer_close(struct file *file)
 {
-	struct daemon *daemon = container_of(file->client->host, struct daemon, host);
+	struct observer *observer = file->client->host->observer;
 	struct tap *tap = container_of(file, struct tap, file);
 
-	host_pause(&daemon->host);
+	host_pause(observer->host);
 	list_remove(&tap->node);
-	hook_engines(daemon);
-	host_resume(&daemon->host);
+	hook_engines(observer);
+	host_resume(observer->host);
 	tap_close(tap);
 	return 0;
 }
 
-int tracer_open(struct daemon *daemon, struct client *client, uint32_t qpn, struct command *cmd)
+int tracer_open(struct observer *observer, struct client *client, uint32_t qpn, struct command *cmd)
 {
 	static const struct file_type type = { .close = tracer_close };
 	static const struct verbs_qp *chosen[HISTORIES_MAX];
@@ -156,18 +156,18 @@ int tracer_open(struct daemon *daemon, struct client *client, uint32_t qpn, stru
 	uint32_t count, omitted;
 	const struct verbs_qp *live;
 	struct tap *tap;
-	int err = qpn ? observer_find_qp(daemon, client, qpn, &live, &departed) : 0;
+	int err = qpn ? departed_or_live(observer, client, qpn, &live, &departed) : 0;
 
-	err = err ?: tap_open(&tap, &daemon->observer.tracers, TRACE_TAP_SIZE, &type, client, cmd);
+	err = err ?: tap_open(&tap, &observer->tracers, TRACE_TAP_SIZE, &type, client, cmd);
 	if (err)
 		return err;
 	tap->qpn = qpn;
 	/* No event may fall between a history and what follows it, so this is all one pause. */
-	count = choose_histories(daemon, tap, chosen, &omitted);
-	host_pause(&daemon->host);
-	put_histories(daemon, tap, chosen, count, omitted);
-	list_append(&daemon->observer.tracers, &tap->node);
-	hook_engines(daemon);
-	host_resume(&daemon->host);
+	count = choose_histories(observer, tap, chosen, &omitted);
+	host_pause(observer->host);
+	put_histories(observer, tap, chosen, count, omitted);
+	list_append(&observer->tracers, &tap->node);
+	hook_engines(observer);
+	host_resume(observer->host);
 	return 0;
 }

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Binding, listening, and resolving an address to a device and a path. */
+#include "ucma/addr.h"
+
 #include <errno.h>
 
 #include "base/log.h"
-#include "ucma/state.h"
+#include "net/fib.h"
+#include "net/gids.h"
+#include "ucma/event.h"
+#include "ucma/explain.h"
 
 #define FIRST_UNPRIVILEGED_PORT 1024
 /* A route that has failed does not say when it recovers. */
@@ -174,7 +178,7 @@ static void fail_resolving(struct ucma_id *id, int err)
 
 	log_limited("rdma_cm: process %d cannot resolve %s: %s", ucma_client(id)->pid, peer.text,
 		    why);
-	client_explain_qp(ucma_client(id), 0, "cannot resolve %s: %s", peer.text, why);
+	ucma_explain(ucma_client(id), 0, "cannot resolve %s: %s", peer.text, why);
 	ucma_resolve_stop(id);
 	if (id->route)
 		route_put(id->route);

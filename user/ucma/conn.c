@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Connections: commands go down to the connection manager, and its events come up. */
+#include "ucma/conn.h"
+
 #include <errno.h>
 #include <infiniband/verbs.h>
 #include <stdio.h>
 
 #include "base/log.h"
-#include "ucma/state.h"
-#include "uverbs/context.h"
+#include "core/qp_table.h"
+#include "ucma/event.h"
+#include "ucma/explain.h"
+#include "ucma/id.h"
+#include "ucma/mad.h"
+#include "ucma/query.h"
 
 static void fill_conn_param(struct rdma_ucm_conn_param *conn, const struct cm_param *param)
 {
@@ -87,8 +92,8 @@ static void explain(struct ucma_id *id, const struct cm_event *event)
 							      : "request");
 	log_limited("rdma_cm: process %d: the connection with %s port %u %s", ucma_client(id)->pid,
 		    gid_format(&cm->remote.ip).text, cm->remote.port, why);
-	client_explain_qp(ucma_client(id), cm->qp.qpn, "the connection with %s port %u %s",
-			  gid_format(&cm->remote.ip).text, cm->remote.port, why);
+	ucma_explain(ucma_client(id), cm->qp.qpn, "the connection with %s port %u %s",
+		     gid_format(&cm->remote.ip).text, cm->remote.port, why);
 }
 
 void ucma_on_event(struct cm_id *cm_id, const struct cm_event *from)
@@ -133,12 +138,11 @@ static struct cm_param parse_param(const struct rdma_ucm_conn_param *conn,
 static int check_qpn(struct ucma_id *id, uint32_t qpn)
 {
 	const struct client *client = ucma_client(id);
-	const struct verbs_qp *qp = host_find_qp(client->host, qpn);
+	const struct qp_entry *qp = qp_table_find(client->host, qpn);
 
 	id->cm->uid = client->uid;
 	if (id->cm->space != CM_PS_TCP || client->is_root ||
-	    (qp ? context_client(qp->ctx)->uid == client->uid
-		: !cm_qpn_is_another_users(id->cm, qpn)))
+	    (qp ? qp->client->uid == client->uid : !cm_qpn_is_another_users(id->cm, qpn)))
 		return 0;
 	log_limited("rdma_cm: process %d cannot connect QP %u, which is another user's",
 		    client->pid, qpn);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A channel's queue of events. */
+#include "ucma/event.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "ucma/state.h"
 
 #define MAX_UNREAD_EVENTS 64
 
@@ -72,13 +72,9 @@ void ucma_withdraw_events(struct ucma_id *id, const struct ucma_join *join)
 {
 	struct ucma_event *event;
 
-	list_for_each_safe(event, &id->events, on_id) {
-		if (join && event->join != join)
-			continue;
-		if (event->child)
-			ucma_free_id(event->child);
-		free_event(event);
-	}
+	list_for_each_safe(event, &id->events, on_id)
+		if (!join || event->join == join)
+			free_event(event);
 }
 
 static void rehome(struct ucma_id *id, struct ucma_channel *to)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* MADs between the connection manager and the network. */
+#include "ucma/mad.h"
+
 #include "base/log.h"
-#include "ucma/state.h"
+#include "net/gids.h"
+#include "ucma/addr.h"
+#include "ucma/explain.h"
 
 /* How many routes a second may be made for peers that no client has asked for or accepted. */
 #define STRANGER_ROUTES 64
@@ -18,7 +21,7 @@ static const struct {
 
 void ucma_trace_received(struct ucma_id *id, uint32_t qpn, enum cm_kind kind, uint32_t detail)
 {
-	client_trace_cm(ucma_client(id), qpn, trace_texts[kind].received, detail);
+	ucma_trace(ucma_client(id), qpn, trace_texts[kind].received, detail);
 }
 
 void ucma_on_received(struct cm_id *cm_id, const struct cm_msg *msg)
@@ -82,8 +85,8 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 	if (!cm_id)
 		log_refusal(path, msg);
 	else if (cm_id->owner)
-		client_trace_cm(ucma_client(cm_id->owner), cm_id->qp.qpn,
-				trace_texts[msg->kind].sent, msg->reason);
+		ucma_trace(ucma_client(cm_id->owner), cm_id->qp.qpn, trace_texts[msg->kind].sent,
+			   msg->reason);
 	route = find_route(ucma, path, is_stranger(cm_id));
 	if (route)
 		mad_queue_add(&ucma->mads, cm_id, &(struct path){ flow, route }, msg);

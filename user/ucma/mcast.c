@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/*
- * Multicast. A join only works out how to address the group. The port starts to receive it when a
- * QP is attached, which the library does next for all but a send-only member.
- */
+#include "ucma/mcast.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "ucma/state.h"
+#include "ucma/addr.h"
+#include "ucma/event.h"
+#include "ucma/query.h"
 
 /* A frame's two addresses are of one family, which need not be that of the id. */
 static int address_group(struct ib_uverbs_ah_attr *ah, const struct ucma_id *id,

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What an id knows, in the forms that the library wants. */
+#include "ucma/query.h"
+
 #include <errno.h>
 #include <infiniband/verbs.h>
 
+#include "net/gids.h"
 #include "transport/qp.h"
-#include "ucma/state.h"
 
 #define PORT_NUM	 1
 #define SELECTOR_EXACTLY 2

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What the ucma*.c files share. */
+/* The daemon's side of librdmacm's objects. */
 #ifndef XROCE_UCMA_STATE_H
 #define XROCE_UCMA_STATE_H
 
@@ -124,66 +124,5 @@ static inline struct ucma *ucma_of(struct cm *cm)
 {
 	return container_of(cm, struct ucma, cm);
 }
-
-/* ucma_id.c */
-struct ucma_channel *ucma_find_channel(const struct client *client, uint32_t file);
-struct ucma_id *ucma_find_id(const struct ucma_channel *channel, uint32_t handle);
-/* The caller sets cm. NULL without memory or quota. */
-struct ucma_id *ucma_new_id(struct ucma_channel *channel);
-void ucma_free_id(struct ucma_id *id);
-/* Give up the port, the connection and the route, and keep only the handle and its events. */
-void ucma_retire_id(struct ucma_id *id);
-int ucma_create_id(struct ucma_call *call);
-int ucma_destroy_id(struct ucma_call *call);
-int ucma_migrate_id(struct ucma_call *call);
-int ucma_set_option(struct ucma_call *call);
-
-/* ucma_event.c */
-/* Returns the event for the caller to complete, or NULL without memory. */
-struct ucma_event *ucma_queue_event(struct ucma_id *id, enum cm_event_type type, int status);
-/* For commands whose only effect may be an event: has the client left too many unread? */
-bool ucma_events_pile_up(const struct ucma_id *id);
-/* Take back an id's unread events: all of them, or those of one join. */
-void ucma_withdraw_events(struct ucma_id *id, const struct ucma_join *join);
-void ucma_move_id(struct ucma_id *id, struct ucma_channel *to);
-int ucma_get_event(struct ucma_call *call);
-int ucma_write_event(struct ucma_call *call);
-
-/* ucma_addr.c */
-int ucma_parse_addr(struct cm_addr *addr, const struct sockaddr_in6 *sa);
-/* The way from a port's GID to dgid, with the default attributes. */
-struct cm_path ucma_path(const struct port *port, int gid_index, const union xroce_gid *dgid);
-void ucma_resolve_expire(struct timer *timer);
-void ucma_resolve_continue(struct ucma_id *id);
-void ucma_resolve_stop(struct ucma_id *id);
-int ucma_bind(struct ucma_call *call);
-int ucma_listen(struct ucma_call *call);
-int ucma_resolve_addr(struct ucma_call *call);
-int ucma_resolve_route(struct ucma_call *call);
-
-/* ucma_query.c */
-int ucma_fill_ah(struct ib_uverbs_ah_attr *ah, const struct port *port, const struct cm_path *path);
-int ucma_query_route(struct ucma_call *call);
-int ucma_init_qp_attr(struct ucma_call *call);
-
-/* ucma_conn.c */
-void *ucma_on_request(struct cm_id *listener, struct cm_id *cm_id, const struct cm_event *event);
-void ucma_on_event(struct cm_id *cm_id, const struct cm_event *event);
-int ucma_connect(struct ucma_call *call);
-int ucma_accept(struct ucma_call *call);
-int ucma_reject(struct ucma_call *call);
-int ucma_disconnect(struct ucma_call *call);
-int ucma_notify(struct ucma_call *call);
-
-/* ucma_mad.c */
-void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path,
-		  const struct cm_msg *msg);
-void ucma_on_received(struct cm_id *cm_id, const struct cm_msg *msg);
-void ucma_trace_received(struct ucma_id *id, uint32_t qpn, enum cm_kind kind, uint32_t detail);
-
-/* ucma_mcast.c */
-void ucma_free_join(struct ucma_join *join);
-int ucma_join(struct ucma_call *call);
-int ucma_leave(struct ucma_call *call);
 
 #endif

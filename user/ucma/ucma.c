@@ -5,12 +5,22 @@
  * librdmacm starts by trying an id in the InfiniBand port space. That is refused, so it keeps to
  * the IP commands and never sends BIND, RESOLVE_ADDR, QUERY or JOIN_MCAST.
  */
+#include "ucma/ucma.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
 #include "base/log.h"
-#include "ucma/state.h"
+#include "net/gids.h"
+#include "ucma/addr.h"
+#include "ucma/channel.h"
+#include "ucma/conn.h"
+#include "ucma/event.h"
+#include "ucma/id.h"
+#include "ucma/mad.h"
+#include "ucma/mcast.h"
+#include "ucma/query.h"
 
 struct ucma_op {
 	int (*serve)(struct ucma_call *call);
@@ -120,6 +130,11 @@ static const struct cm_ops cm_ops = {
 	.random = draw_random,
 };
 
+static bool qpn_is_offered(struct host *host, uint32_t qpn)
+{
+	return cm_qpn_is_offered(&host->ucma->cm, qpn);
+}
+
 int ucma_create(struct host *host)
 {
 	struct ucma *ucma = calloc(1, sizeof(*ucma));
@@ -131,6 +146,7 @@ int ucma_create(struct host *host)
 	mad_queue_init(&ucma->mads, host, &ucma->cm);
 	cm_init(&ucma->cm, &cm_ops, host->timers, &host->now);
 	host->ucma = ucma;
+	host->qpn_is_offered = qpn_is_offered;
 	return 0;
 }
 
@@ -151,11 +167,6 @@ void ucma_destroy(struct host *host)
 bool ucma_is_sending(const struct host *host)
 {
 	return host->ucma->mads.timer.armed;
-}
-
-bool ucma_qpn_is_offered(struct host *host, uint32_t qpn)
-{
-	return cm_qpn_is_offered(&host->ucma->cm, qpn);
 }
 
 void ucma_route_settled(struct host *host, struct route *route)
@@ -192,7 +203,7 @@ void ucma_port_changed(struct host *host, struct port *port)
 	table_for_each(id, &host->ucma->ids) {
 		if (!id->port || !id->cm)
 			continue;
-		if (id->port->link.present) {
+		if (id->port->netdev.present) {
 			check_address(id, host->net);
 			continue;
 		}

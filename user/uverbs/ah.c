@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Address vectors and address handles. */
+#include "uverbs/ah.h"
+
 #include <errno.h>
 #include <stdio.h>
 
 #include "base/log.h"
 #include "net/route.h"
-#include "uverbs/call.h"
+#include "uverbs/ring.h"
 
 #define DEFAULT_HOP_LIMIT 64
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "uverbs/backlog.h"
+
 #include <stdlib.h>
 
 #include "uverbs/context.h"
@@ -27,7 +29,7 @@ void backlog_schedule(struct context *ctx)
 {
 	list_remove(&ctx->backlog.node);
 	if (ctx->backlog.count && !ctx->memory.suspended)
-		list_append(&ctx->lane->backlogged, &ctx->backlog.node);
+		list_append(&ctx->worker->backlogged, &ctx->backlog.node);
 }
 
 void backlog_add(struct context *ctx, const uint8_t *data, uint32_t len, uint8_t flags)
@@ -37,7 +39,7 @@ void backlog_add(struct context *ctx, const uint8_t *data, uint32_t len, uint8_t
 		backlog->count < BACKLOG_MAX ? malloc(sizeof(*frame) + len) : NULL;
 
 	if (!frame) {
-		counter_inc(&ctx->lane->host->counters.backlog_drops);
+		counter_inc(&ctx->worker->host->counters.backlog_drops);
 		return;
 	}
 	frame->len = len;

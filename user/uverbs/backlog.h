@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Frames that a context cannot take yet, in the order of their arrival. Under the lane's lock. */
+/* Frames that a context cannot take yet, in the order of their arrival. Under the worker's lock. */
 #ifndef XROCE_UVERBS_BACKLOG_H
 #define XROCE_UVERBS_BACKLOG_H
 
@@ -11,7 +11,7 @@ struct context;
 struct backlog {
 	struct list frames;
 	uint32_t count;
-	struct list node;	 /* on the lane's list */
+	struct list node;	 /* on the worker's list */
 	uint64_t last_multicast; /* the driver's, to add such a frame once for all the context's QPs
 				  */
 };
@@ -30,7 +30,8 @@ void backlog_clear(struct backlog *backlog);
 void backlog_add(struct context *ctx, const uint8_t *data, uint32_t len, uint8_t flags);
 /* The oldest frame, for the caller to free; or NULL. */
 struct backlog_frame *backlog_take(struct context *ctx);
-/* Put the context at the end of its lane's list if it has frames and can take them, else off it. */
+/* Put the context at the end of its worker's list if it has frames and can take them, else off it.
+ */
 void backlog_schedule(struct context *ctx);
 
 #endif

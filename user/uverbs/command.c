@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Checking a uverbs command's framing, and finding its handler. */
-#include "uverbs/call.h"
+#include "uverbs/command.h"
 
 #include <errno.h>
 
 #include "net/route.h"
+#include "uverbs/ah.h"
+#include "uverbs/device.h"
+#include "uverbs/mcast.h"
+#include "uverbs/qp_attr.h"
 
 #define MAX_RESPONSE 1024
 
@@ -130,10 +133,10 @@ static int run_handler(const struct verb *verb, struct call *call)
 	if (err)
 		return err;
 	if (verb->exclusion == HOLDS_CONTEXT)
-		context_release_lane(call->ctx);
+		context_release_worker(call->ctx);
 	err = verb->handle(call);
 	if (verb->exclusion == HOLDS_CONTEXT)
-		context_reacquire_lane(call->ctx);
+		context_reacquire_worker(call->ctx);
 	context_resume(call->ctx);
 	return err;
 }

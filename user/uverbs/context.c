@@ -1,62 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Opening and closing a device, and what all of its objects have in common. */
 #include "uverbs/context.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/log.h"
-
-int context_alloc_shared(struct context *ctx, size_t size, struct extent **out)
-{
-	int err = arena_alloc(&ctx->arena, size, out);
-	pid_t pid = context_client(ctx)->pid;
-
-	if (err == -EFAULT)
-		log_limited("cannot map the queues of process %d; raise xroced's `ulimit -v`", pid);
-	else if (err == -ENOSPC && ctx->arena.size < ARENA_SIZE)
-		log_limited("process %d cannot have more than %" PRIu64
-			    " bytes of queues; raise xroced's `ulimit -f`",
-			    pid, ctx->arena.size);
-	else if (err == -ENOSPC)
-		log_limited("process %d has reached its quota of %" PRIu64 " bytes of queues", pid,
-			    ARENA_SIZE);
-	return err ? -ENOMEM : 0;
-}
-
-void *object_create(struct context *ctx, enum resource kind, size_t size)
-{
-	struct object *obj;
-	int handle;
-
-	if (client_charge(context_client(ctx), kind, 1))
-		return NULL;
-	obj = calloc(1, size);
-	handle = obj ? table_add(&ctx->objects[kind], obj) : -ENOMEM;
-	if (handle < 0) {
-		free(obj);
-		client_uncharge(context_client(ctx), kind, 1);
-		return NULL;
-	}
-	obj->handle = handle;
-	return obj;
-}
-
-void object_free(struct context *ctx, enum resource kind, struct object *obj)
-{
-	table_remove(&ctx->objects[kind], obj->handle);
-	client_uncharge(context_client(ctx), kind, 1);
-	free(obj);
-}
-
-void object_event(struct context *ctx, struct object *obj, enum ibv_event_type event)
-{
-	obj->async_events += event_queue_push(&ctx->async, obj->user_handle, event);
-}
+#include "uverbs/ah.h"
+#include "uverbs/qp.h"
 
 /* Returns false if the slice ended first. */
 static bool destroy_objects(struct context *ctx)
@@ -90,52 +43,52 @@ static bool destroy_objects(struct context *ctx)
 	return true;
 }
 
-static int add_to_lane(struct context *ctx)
+static int add_to_worker(struct context *ctx)
 {
 	int index;
 
-	lane_pause(ctx->lane);
-	index = table_add(&ctx->lane->contexts, ctx);
-	lane_resume(ctx->lane);
-	ctx->lane_index = index;
+	worker_pause(ctx->worker);
+	index = table_add(&ctx->worker->contexts, ctx);
+	worker_resume(ctx->worker);
+	ctx->worker_index = index;
 	return min(index, 0);
 }
 
-static void remove_from_lane(struct context *ctx)
+static void remove_from_worker(struct context *ctx)
 {
-	lane_pause(ctx->lane);
+	worker_pause(ctx->worker);
 	list_remove(&ctx->watched);
 	backlog_clear(&ctx->backlog);
-	table_remove(&ctx->lane->contexts, ctx->lane_index);
-	lane_resume(ctx->lane);
+	table_remove(&ctx->worker->contexts, ctx->worker_index);
+	worker_resume(ctx->worker);
 }
 
-static int attach_to_lane(struct context *ctx)
+static int attach_to_worker(struct context *ctx)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-	int err = add_to_lane(ctx);
+	int err = add_to_worker(ctx);
 
 	if (err)
 		return err;
-	event.data.u64 = ctx->lane_index;
+	event.data.u64 = ctx->worker_index;
 	/* Never read: every write is an edge, and a client that overflows it stalls itself. */
 	ctx->doorbell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (ctx->doorbell_fd >= 0 &&
-	    !epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_ADD, ctx->doorbell_fd, &event))
+	    !epoll_ctl(ctx->worker->epoll_fd, EPOLL_CTL_ADD, ctx->doorbell_fd, &event))
 		return 0;
 	err = -errno;
 	if (ctx->doorbell_fd >= 0)
 		close(ctx->doorbell_fd);
-	remove_from_lane(ctx);
+	remove_from_worker(ctx);
 	return err;
 }
 
-static void detach_from_lane(struct context *ctx)
+static void detach_from_worker(struct context *ctx)
 {
 	/* The client's copy would keep it in the set. */
-	epoll_ctl(ctx->lane->epoll_fd, EPOLL_CTL_DEL, ctx->doorbell_fd, NULL);
+	epoll_ctl(ctx->worker->epoll_fd, EPOLL_CTL_DEL, ctx->doorbell_fd, NULL);
 	close(ctx->doorbell_fd);
-	remove_from_lane(ctx);
+	remove_from_worker(ctx);
 }
 
 static int context_close(struct file *file)
@@ -154,7 +107,7 @@ static int context_close(struct file *file)
 	if (!empty)
 		return COMMAND_CONTINUES;
 	key_table_free(&ctx->keys);
-	detach_from_lane(ctx);
+	detach_from_worker(ctx);
 	table_remove(&context_host(ctx)->contexts, ctx->index);
 	event_queue_close(&ctx->async);
 	arena_close(&ctx->arena);
@@ -164,15 +117,16 @@ static int context_close(struct file *file)
 	return 0;
 }
 
-const struct file_type context_file_type = { .close = context_close };
+/* First, because the last ACKs of its QPs should leave before any DREQ. */
+const struct file_type context_file_type = { .close = context_close, .closes_first = true };
 
-static struct lane *least_loaded_lane(const struct host *host)
+static struct worker *least_loaded_worker(const struct host *host)
 {
-	struct lane *best = host->lanes[0];
+	struct worker *best = host->workers[0];
 
-	for (uint32_t i = 1; i < host->lane_count; i++)
-		if (host->lanes[i]->contexts.count < best->contexts.count)
-			best = host->lanes[i];
+	for (uint32_t i = 1; i < host->worker_count; i++)
+		if (host->workers[i]->contexts.count < best->contexts.count)
+			best = host->workers[i];
 	return best;
 }
 
@@ -184,20 +138,20 @@ static int set_up(struct context *ctx, struct client *client)
 	if (err)
 		return err;
 	ctx->file.client = client;
-	err = context_alloc_shared(ctx, arena_round(sizeof(*ctx->doorbell)), &doorbell);
+	err = ring_alloc_memory(ctx, arena_round(sizeof(*ctx->doorbell)), &doorbell);
 	if (err)
 		goto close_arena;
 	ctx->doorbell = doorbell->data;
 	ctx->doorbell->asleep = 1;
-	ctx->lane = least_loaded_lane(client->host);
+	ctx->worker = least_loaded_worker(client->host);
 	list_init(&ctx->watched);
 	backlog_init(&ctx->backlog);
 	context_init_memory(ctx);
 
-	err = event_queue_open(&ctx->async, sizeof(struct ib_uverbs_async_event_desc), ctx->lane);
+	err = event_queue_open(&ctx->async, sizeof(struct ib_uverbs_async_event_desc), ctx->worker);
 	if (err)
 		goto close_arena;
-	err = attach_to_lane(ctx);
+	err = attach_to_worker(ctx);
 	if (err)
 		goto close_events;
 	err = table_add(&client->host->contexts, ctx);
@@ -210,7 +164,7 @@ static int set_up(struct context *ctx, struct client *client)
 
 	table_remove(&client->host->contexts, ctx->index);
 detach:
-	detach_from_lane(ctx);
+	detach_from_worker(ctx);
 close_events:
 	event_queue_close(&ctx->async);
 close_arena:
@@ -225,7 +179,7 @@ int context_open(struct client *client, uint32_t device, struct command *cmd)
 	struct procmem mem;
 	int err;
 
-	if (device >= net->port_count || !net->ports[device].link.present)
+	if (device >= net->port_count || !net->ports[device].netdev.present)
 		return -ENODEV;
 	if (cmd->fds_in.truncated && !cmd->fds_in.count)
 		return -EMFILE;
@@ -257,4 +211,30 @@ int context_open(struct client *client, uint32_t device, struct command *cmd)
 		.count = XROCE_FD_ASYNC_PEER + 1,
 	};
 	return 0;
+}
+
+void contexts_port_event(struct host *host, const struct port *port, uint32_t event)
+{
+	struct context *ctx;
+
+	host_pause(host);
+	table_for_each(ctx, &host->contexts) {
+		if (ctx->port == port)
+			event_queue_push(&ctx->async, event == IBV_EVENT_DEVICE_FATAL ? 0 : 1,
+					 event);
+		host_yield(host);
+	}
+	host_resume(host);
+}
+
+void contexts_port_deleted(struct host *host, const struct port *port)
+{
+	struct context *ctx;
+
+	contexts_port_event(host, port, IBV_EVENT_DEVICE_FATAL);
+	qp_table_abort(host, port, "its network interface was deleted");
+	/* Last, so that the flushed requests raise their events first. */
+	table_for_each(ctx, &host->contexts)
+		if (ctx->port == port)
+			channels_shut_down(context_client(ctx), port);
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Completion queues and completion channels. */
+#include "uverbs/cq.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "uverbs/call.h"
+#include "uverbs/device.h"
 
 static void channel_put(struct channel *channel)
 {
@@ -33,7 +34,7 @@ int uverbs_create_comp_channel(struct call *call)
 		return -ENOMEM;
 	channel = calloc(1, sizeof(*channel));
 	err = channel ? event_queue_open(&channel->events, sizeof(struct ib_uverbs_comp_event_desc),
-					 call->ctx->lane)
+					 call->ctx->worker)
 		      : -ENOMEM;
 	if (err) {
 		free(channel);
@@ -42,7 +43,7 @@ int uverbs_create_comp_channel(struct call *call)
 	}
 	channel->refs = 1;
 	channel->port = call->ctx->port;
-	if (!channel->port->link.present)
+	if (!channel->port->netdev.present)
 		event_queue_shut_down(&channel->events);
 	channel->file.client = client;
 	err = client_add_file(client, &channel->file, &channel_file_type);
@@ -69,13 +70,13 @@ void channels_shut_down(struct client *client, const struct port *port)
 	}
 }
 
-/* A channel is written by one worker only, so it must be from a context on the same lane. */
+/* A channel is written by one worker only, so it must be from a context on the same worker. */
 static struct channel *find_channel(const struct context *ctx, uint32_t number)
 {
 	struct file *file = client_file(context_client(ctx), number, &channel_file_type);
 	struct channel *channel = file ? container_of(file, struct channel, file) : NULL;
 
-	return channel && channel->events.lane == ctx->lane ? channel : NULL;
+	return channel && channel->events.worker == ctx->worker ? channel : NULL;
 }
 
 static int create_cq(struct call *call, const struct ib_uverbs_ex_create_cq *cmd)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What the device and its port say about themselves. */
-#include <errno.h>
+#include "uverbs/device.h"
 
-#include "uverbs/call.h"
+#include <errno.h>
 
 #define VENDOR_SOFTWARE	    0xffffff /* no OUI; Soft-RoCE reports the same */
 #define DEVICE_ATOMIC_WRITE (UINT64_C(1) << 40)

@@ -34,8 +34,8 @@ static void send_backlog(struct event_queue *queue)
 		memmove(queue->backlog, queue->backlog + sent,
 			queue->backlog_len * sizeof(event_record));
 	queue->retry_delay = sent ? RETRY_MIN : min(2 * queue->retry_delay, RETRY_MAX);
-	timer_arm_by(&queue->lane->engine.timers, &queue->retry,
-		     queue->lane->engine.now + queue->retry_delay);
+	timer_arm_by(&queue->worker->engine.timers, &queue->retry,
+		     queue->worker->engine.now + queue->retry_delay);
 }
 
 static void retry(struct timer *timer)
@@ -43,7 +43,7 @@ static void retry(struct timer *timer)
 	send_backlog(container_of(timer, struct event_queue, retry));
 }
 
-int event_queue_open(struct event_queue *queue, size_t record_size, struct lane *lane)
+int event_queue_open(struct event_queue *queue, size_t record_size, struct worker *worker)
 {
 	int fds[2];
 
@@ -54,7 +54,7 @@ int event_queue_open(struct event_queue *queue, size_t record_size, struct lane 
 		.client_fd = fds[0],
 		.daemon_fd = fds[1],
 		.record_size = record_size,
-		.lane = lane,
+		.worker = worker,
 		.retry_delay = RETRY_MIN,
 	};
 	timer_init(&queue->retry, retry);
@@ -63,9 +63,9 @@ int event_queue_open(struct event_queue *queue, size_t record_size, struct lane 
 
 void event_queue_close(struct event_queue *queue)
 {
-	lane_pause(queue->lane);
-	timer_cancel(&queue->lane->engine.timers, &queue->retry);
-	lane_resume(queue->lane);
+	worker_pause(queue->worker);
+	timer_cancel(&queue->worker->engine.timers, &queue->retry);
+	worker_resume(queue->worker);
 	close(queue->client_fd);
 	close(queue->daemon_fd);
 	free(queue->backlog);
@@ -73,10 +73,10 @@ void event_queue_close(struct event_queue *queue)
 
 void event_queue_shut_down(struct event_queue *queue)
 {
-	lane_pause(queue->lane);
+	worker_pause(queue->worker);
 	queue->shut_down = true;
-	timer_cancel(&queue->lane->engine.timers, &queue->retry);
-	lane_resume(queue->lane);
+	timer_cancel(&queue->worker->engine.timers, &queue->retry);
+	worker_resume(queue->worker);
 	shutdown(queue->daemon_fd, SHUT_WR);
 }
 
@@ -109,8 +109,8 @@ bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type
 		return false;
 	}
 	queue->backlog[queue->backlog_len++] = record;
-	timer_arm_by(&queue->lane->engine.timers, &queue->retry,
-		     queue->lane->engine.now + queue->retry_delay);
+	timer_arm_by(&queue->worker->engine.timers, &queue->retry,
+		     queue->worker->engine.now + queue->retry_delay);
 	return true;
 }
 

@@ -16,7 +16,7 @@ typedef struct ib_uverbs_async_event_desc event_record;
 struct event_queue {
 	int client_fd, daemon_fd;
 	size_t record_size;
-	struct lane *lane;
+	struct worker *worker;
 	bool shut_down;
 
 	/* What the socket has no room for, because the client is not reading. */
@@ -27,12 +27,12 @@ struct event_queue {
 };
 
 /* Returns 0 or -errno. */
-int event_queue_open(struct event_queue *queue, size_t record_size, struct lane *lane);
+int event_queue_open(struct event_queue *queue, size_t record_size, struct worker *worker);
 void event_queue_close(struct event_queue *queue);
 /* The client reads what the socket holds, and then the end of the file. */
 void event_queue_shut_down(struct event_queue *queue);
 
-/* The rest need the lane's lock. This never blocks. Returns false if the event was dropped. */
+/* The rest need the worker's lock. This never blocks. Returns false if the event was dropped. */
 bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type);
 
 /* Of the events pushed for an element, take back the unread; returns how many were read. */

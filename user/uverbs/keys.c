@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Protection domains, memory regions and memory windows. */
+#include "uverbs/keys.h"
+
 #include <errno.h>
 #include <sys/random.h>
-
-#include "uverbs/call.h"
 
 #define ACCESS_SUPPORTED                                                             \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \

@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "uverbs/call.h"
+#include "net/group.h"
+#include "uverbs/device.h"
 
 struct group *group_find(const struct host *host, const struct port *port,
 			 const union xroce_gid *gid)

@@ -3,7 +3,7 @@
 #ifndef XROCE_UVERBS_MCAST_H
 #define XROCE_UVERBS_MCAST_H
 
-#include "uverbs/context.h"
+#include "uverbs/qp.h"
 
 struct group {
 	struct list node;
@@ -14,6 +14,8 @@ struct group {
 
 struct group *group_find(const struct host *host, const struct port *port,
 			 const union xroce_gid *gid);
+
+uverbs_handler uverbs_attach_mcast, uverbs_detach_mcast;
 
 /* For a QP that is going away. */
 void group_detach_all(struct verbs_qp *qp);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Creating and destroying queue pairs. */
+#include "uverbs/qp.h"
+
 #include <errno.h>
 
 #include "net/route.h"
-#include "uverbs/call.h"
+#include "uverbs/device.h"
 #include "uverbs/mcast.h"
+#include "uverbs/queues.h"
 
 static int find_service(uint8_t qp_type, enum xroce_service *service)
 {
@@ -72,19 +74,23 @@ static int create_queues(struct verbs_qp *qp, const struct ib_uverbs_ex_create_q
 static int start_transport(struct verbs_qp *qp, struct qp_config *config)
 {
 	struct context *ctx = qp->ctx;
-	int qpn = host_choose_qpn(context_host(ctx)), err;
+	int qpn = qp_table_choose_qpn(context_host(ctx)), err;
 
 	if (qpn < 0)
 		return qpn;
 	config->ops = &verbs_qp_ops;
-	config->engine = &ctx->lane->engine;
+	config->engine = &ctx->worker->engine;
 	config->mem = &ctx->memory;
 	config->keys = (struct key_scope){ &ctx->keys, qp->pd, qpn };
 	config->recv_pd = qp->srq ? qp->srq->pd : qp->pd;
 	err = qp_init(&qp->qp, config);
 	if (err)
 		return err;
-	err = host_add_qp(context_host(ctx), qp);
+	qp->entry = (struct qp_entry){ .qp = &qp->qp,
+				       .client = context_client(ctx),
+				       .port = ctx->port,
+				       .worker = ctx->worker };
+	err = qp_table_add(context_host(ctx), &qp->entry);
 	if (err)
 		qp_destroy(&qp->qp);
 	return err;
@@ -166,12 +172,12 @@ void verbs_qp_destroy(struct context *ctx, struct object *obj)
 	struct verbs_qp *qp = container_of(obj, struct verbs_qp, obj);
 
 	if (qp->groups) {
-		context_release_lane(ctx);
+		context_release_worker(ctx);
 		group_detach_all(qp);
-		context_reacquire_lane(ctx);
+		context_reacquire_worker(ctx);
 	}
 	qp_destroy(&qp->qp);
-	host_remove_qp(context_host(ctx), qp);
+	qp_table_remove(context_host(ctx), &qp->entry);
 	if (qp->qp.attr.path.route)
 		route_put(qp->qp.attr.path.route);
 	count_users(qp, -1);

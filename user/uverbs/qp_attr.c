@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Modifying and querying queue pairs. */
+#include "uverbs/qp_attr.h"
+
 #include <errno.h>
 
 #include "net/route.h"
-#include "uverbs/call.h"
+#include "uverbs/ah.h"
+#include "uverbs/device.h"
+#include "uverbs/qp.h"
 
 static struct qp_attr convert(const struct ib_uverbs_modify_qp *cmd)
 {
@@ -95,7 +98,7 @@ static void warn_of_mtu(struct verbs_qp *qp)
 		qp_remark(
 			&qp->qp,
 			"MTU mismatch: the path MTU is %u, but %s carries only %u; longer packets will be lost",
-			attr->mtu, qp->ctx->port->link.name, qp->ctx->port->active_mtu);
+			attr->mtu, qp->ctx->port->netdev.name, qp->ctx->port->active_mtu);
 }
 
 int uverbs_modify_qp(struct call *call)
@@ -126,7 +129,7 @@ int uverbs_modify_qp(struct call *call)
 		qp->dest = cmd->dest;
 		warn_of_mtu(qp);
 	}
-	if (host_filter_qp(qp))
+	if (qp_entry_update_filter(&qp->entry))
 		qp_abort(&qp->qp,
 			 "the kernel had no memory for its entry in the XDP program's maps");
 	return 0;

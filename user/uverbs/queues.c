@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/*
- * Between the rxe provider's rings and the transport. A client may change an entry while we read
- * it, so each is copied once, and only the copy is checked and used.
- */
+#include "uverbs/queues.h"
+
 #include <endian.h>
 
-#include "uverbs/context.h"
+#include "uverbs/ah.h"
+#include "uverbs/qp.h"
 
 static struct verbs_qp *to_verbs(struct qp *qp)
 {

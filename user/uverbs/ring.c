@@ -1,7 +1,28 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include <errno.h>
+#include "uverbs/ring.h"
 
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "uverbs/context.h"
+
+int ring_alloc_memory(struct context *ctx, size_t size, struct extent **out)
+{
+	int err = arena_alloc(&ctx->arena, size, out);
+	pid_t pid = context_client(ctx)->pid;
+
+	if (err == -EFAULT)
+		log_limited("cannot map the queues of process %d; raise xroced's `ulimit -v`", pid);
+	else if (err == -ENOSPC && ctx->arena.size < ARENA_SIZE)
+		log_limited("process %d cannot have more than %" PRIu64
+			    " bytes of queues; raise xroced's `ulimit -f`",
+			    pid, ctx->arena.size);
+	else if (err == -ENOSPC)
+		log_limited("process %d has reached its quota of %" PRIu64 " bytes of queues", pid,
+			    ARENA_SIZE);
+	return err ? -ENOMEM : 0;
+}
 
 int ring_create(struct context *ctx, struct ring *ring, uint32_t depth, size_t entry_size)
 {
@@ -11,7 +32,7 @@ int ring_create(struct context *ctx, struct ring *ring, uint32_t depth, size_t e
 
 	if (client_charge(context_client(ctx), RESOURCE_RING_BYTES, size))
 		return -ENOMEM;
-	if (context_alloc_shared(ctx, size, &extent)) {
+	if (ring_alloc_memory(ctx, size, &extent)) {
 		client_uncharge(context_client(ctx), RESOURCE_RING_BYTES, size);
 		return -ENOMEM;
 	}

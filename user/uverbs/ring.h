@@ -24,6 +24,9 @@ struct ring {
 	uint32_t peer;	  /* the client's index when we last looked, which spares its cache line */
 };
 
+/* Memory that the client can map. Returns 0, or logs the limit and returns -ENOMEM. */
+int ring_alloc_memory(struct context *ctx, size_t size, struct extent **out);
+
 /* Holds at least depth entries. Returns 0 or -ENOMEM. */
 int ring_create(struct context *ctx, struct ring *ring, uint32_t depth, size_t entry_size);
 /* Harmless on a zeroed ring. */

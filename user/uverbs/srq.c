@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Shared receive queues. */
+#include "uverbs/srq.h"
+
 #include <errno.h>
 
-#include "uverbs/call.h"
+#include "uverbs/device.h"
 
 int uverbs_create_srq(struct call *call)
 {

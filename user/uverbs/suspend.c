@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "uverbs/context.h"
+#include "uverbs/suspend.h"
+
+#include "uverbs/doorbell.h"
 
 /* A bound, because a client can keep posting, and a peer can keep a request from being sent. */
 #define CATCH_UP_BATCHES 16
@@ -8,13 +10,13 @@ static struct context *begin_access(struct memory *memory)
 {
 	struct context *ctx = container_of(memory, struct context, memory);
 
-	ctx->lane->host->ops->begin_access(ctx);
+	ctx->worker->host->ops->begin_access(ctx);
 	return ctx;
 }
 
 static void end_access(struct context *ctx)
 {
-	ctx->lane->host->ops->end_access(ctx);
+	ctx->worker->host->ops->end_access(ctx);
 }
 
 static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t len)
@@ -61,7 +63,7 @@ static void update(struct context *ctx)
 	if (suspended == ctx->memory.suspended)
 		return;
 	if (suspended)
-		engine_suspend(&ctx->lane->engine, &ctx->memory);
+		engine_suspend(&ctx->worker->engine, &ctx->memory);
 	else
 		engine_resume(&ctx->memory);
 	backlog_schedule(ctx);
@@ -71,9 +73,9 @@ static void update(struct context *ctx)
 static void count_batch(struct context *ctx)
 {
 	struct suspension *suspension = &ctx->suspension;
-	struct host *host = ctx->lane->host;
+	struct host *host = ctx->worker->host;
 
-	if (suspension->batches_left && --suspension->batches_left && lane_has_work(ctx->lane))
+	if (suspension->batches_left && --suspension->batches_left && worker_has_work(ctx->worker))
 		return;
 	list_remove(&suspension->awaited);
 	suspension->held = true;
@@ -85,7 +87,7 @@ void context_stall(struct context *ctx)
 {
 	ctx->suspension.stalled = true;
 	update(ctx);
-	counter_inc(&ctx->lane->host->counters.memory_stalls);
+	counter_inc(&ctx->worker->host->counters.memory_stalls);
 }
 
 void context_unstall(struct context *ctx)
@@ -96,38 +98,39 @@ void context_unstall(struct context *ctx)
 		count_batch(ctx);
 }
 
-void suspensions_end_batch(struct lane *lane)
+void suspensions_end_batch(struct worker *worker)
 {
 	struct context *ctx;
 
-	lane->batches++;
-	list_for_each_safe(ctx, &lane->awaited, suspension.awaited)
+	worker->batches++;
+	list_for_each_safe(ctx, &worker->awaited, suspension.awaited)
 		if (!ctx->suspension.stalled)
 			count_batch(ctx);
 }
 
 static bool must_catch_up(struct context *ctx)
 {
-	struct lane *lane = ctx->lane;
+	struct worker *worker = ctx->worker;
 
-	lane_poll_context(ctx);
+	doorbell_poll(ctx);
 	return ctx->suspension.stalled || ctx->backlog.count ||
-	       (engine_has_work(&lane->engine) && lane->batches - ctx->rang_at < CATCH_UP_BATCHES);
+	       (engine_has_work(&worker->engine) &&
+		worker->batches - ctx->rang_at < CATCH_UP_BATCHES);
 }
 
 int context_pause(struct context *ctx, bool after_posts)
 {
 	struct suspension *suspension = &ctx->suspension;
 
-	lane_pause(ctx->lane);
+	worker_pause(ctx->worker);
 	if (!suspension->held && !list_linked(&suspension->awaited)) {
 		suspension->batches_left = after_posts && must_catch_up(ctx) ? CATCH_UP_BATCHES : 0;
 		if (suspension->stalled || suspension->batches_left)
-			list_append(&ctx->lane->awaited, &suspension->awaited);
+			list_append(&ctx->worker->awaited, &suspension->awaited);
 	}
 	if (!list_linked(&suspension->awaited))
 		return 0;
-	lane_resume(ctx->lane);
+	worker_resume(ctx->worker);
 	return COMMAND_WAITS;
 }
 
@@ -135,17 +138,17 @@ void context_resume(struct context *ctx)
 {
 	ctx->suspension.held = false;
 	update(ctx);
-	lane_resume(ctx->lane);
+	worker_resume(ctx->worker);
 }
 
-void context_release_lane(struct context *ctx)
+void context_release_worker(struct context *ctx)
 {
 	ctx->suspension.held = true;
 	update(ctx);
-	lane_resume(ctx->lane);
+	worker_resume(ctx->worker);
 }
 
-void context_reacquire_lane(struct context *ctx)
+void context_reacquire_worker(struct context *ctx)
 {
-	lane_pause(ctx->lane);
+	worker_pause(ctx->worker);
 }

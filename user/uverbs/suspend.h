@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Suspending one context while the rest of its lane runs. A context is stalled while a thread is
+ * Suspending one context while the rest of its worker runs. A context is stalled while a thread is
  * inside a slow access to its memory, and held while a command needs it to itself. Either way its
  * QPs are set aside, and its frames wait in its backlog.
  *
- * Everything here but context_pause() needs the lane's lock.
+ * Everything here but context_pause() needs the worker's lock.
  */
 #ifndef XROCE_UVERBS_SUSPEND_H
 #define XROCE_UVERBS_SUSPEND_H
@@ -13,11 +13,11 @@
 #include "base/util.h"
 
 struct context;
-struct lane;
+struct worker;
 
 struct suspension {
 	bool stalled, held;
-	struct list awaited;   /* on the lane's list */
+	struct list awaited;   /* on the worker's list */
 	uint32_t batches_left; /* in which to start what was posted before the waiting command */
 };
 
@@ -28,18 +28,18 @@ void context_stall(struct context *ctx);
 void context_unstall(struct context *ctx);
 
 /*
- * Pause the lane for a command, at a point where no access to the context's memory is under way;
+ * Pause the worker for a command, at a point where no access to the context's memory is under way;
  * with after_posts, also where the requests posted so far have been started. Returns 0, or else
- * COMMAND_WAITS with the lane running. The context is then held as soon as it gets to such a point,
- * so the command must come back.
+ * COMMAND_WAITS with the worker running. The context is then held as soon as it gets to such a
+ * point, so the command must come back.
  */
 int context_pause(struct context *ctx, bool after_posts);
 void context_resume(struct context *ctx);
-/* Within a pause: let the rest of the lane run, and pause it again. */
-void context_release_lane(struct context *ctx);
-void context_reacquire_lane(struct context *ctx);
+/* Within a pause: let the rest of the worker run, and pause it again. */
+void context_release_worker(struct context *ctx);
+void context_reacquire_worker(struct context *ctx);
 
 /* The worker has run a whole batch. */
-void suspensions_end_batch(struct lane *lane);
+void suspensions_end_batch(struct worker *worker);
 
 #endif

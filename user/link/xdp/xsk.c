@@ -3,8 +3,13 @@
 #include "link/xdp/xsk.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
+
+#include "wire/icrc.h"
 
 #ifndef XDP_PKT_CONTD
 #define XDP_PKT_CONTD (1 << 0)
@@ -26,30 +31,35 @@ static void check_buffer(const struct xsk *xsk, const struct xdp_desc *desc, uin
 	assert(nth >= xsk->refilled_at[desc->addr / XSK_CHUNK]);
 }
 
-uint32_t xsk_peek(struct xsk *xsk, uint8_t frame[XROCE_MAX_FRAME])
+static bool peek(struct link_queue *queue, struct link_frame *frame)
 {
+	struct xsk *xsk = xsk_of(queue);
 	const struct xdp_desc *desc;
 	uint32_t count = 0, len = 0, piece;
 
 	do {
 		if (!rx_has(&xsk->rx, count + 1))
-			return 0;
+			return false;
 		desc = xsk_ring_cons__rx_desc(&xsk->rx, xsk->rx.cached_cons + count);
 		check_buffer(xsk, desc, xsk->received + count++);
 		/* XDP lets nothing longer through. */
 		piece = min(desc->len, XROCE_MAX_FRAME - len);
-		memcpy(frame + len, xsk->umem + desc->addr, piece);
+		memcpy(frame->data + len, xsk->umem + desc->addr, piece);
 		len += piece;
 	} while (desc->options & XDP_PKT_CONTD);
 	/* The kernel wakes us again after it has released the fill ring's entries. */
 	if (xsk_prod_nb_free(&xsk->fill, count) < count)
-		return 0;
+		return false;
 	xsk->peeked = count;
-	return max(len, 1U); /* an empty frame must be consumed too */
+	frame->len = len;
+	frame->port = xsk->port;
+	frame->flags = 0;
+	return true;
 }
 
-void xsk_consume(struct xsk *xsk)
+static void consume(struct link_queue *queue)
 {
+	struct xsk *xsk = xsk_of(queue);
 	uint64_t waiting = xsk->rx.cached_prod - xsk->rx.cached_cons;
 	uint32_t count = xsk->peeked, rx = 0, fill = 0;
 	uint32_t taken = xsk_ring_cons__peek(&xsk->rx, count, &rx);
@@ -64,20 +74,30 @@ void xsk_consume(struct xsk *xsk)
 	}
 	xsk->received += count;
 	xsk->peeked = 0;
+	xsk->refilled = true;
 	/* In this order the RX ring never fills. If it did, zero-copy could leave half a frame. */
 	xsk_ring_cons__release(&xsk->rx, count);
 	xsk_ring_prod__submit(&xsk->fill, count);
 }
 
-void xsk_finish_receiving(struct xsk *xsk)
+/* A zero-copy driver that has run out of buffers waits to be told of new ones. */
+static void poll_driver(struct link_queue *queue)
 {
-	if (xsk->mode.zero_copy && xsk_ring_prod__needs_wakeup(&xsk->fill))
-		xsk_poll_driver(xsk);
+	struct xsk *xsk = xsk_of(queue);
+
+	if (xsk->busy_poll ||
+	    (xsk->refilled && xsk->mode.zero_copy && xsk_ring_prod__needs_wakeup(&xsk->fill)))
+		recvfrom(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
+	xsk->refilled = false;
 }
 
-void xsk_poll_driver(struct xsk *xsk)
+static uint64_t overruns(struct link_queue *queue)
 {
-	recvfrom(xsk->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
+	struct xdp_statistics stats;
+
+	if (getsockopt(queue->fd, SOL_XDP, XDP_STATISTICS, &stats, &(socklen_t){ sizeof(stats) }))
+		return 0;
+	return stats.rx_dropped + stats.rx_ring_full;
 }
 
 static uint64_t slot_addr(const struct xsk *xsk, uint32_t slot)
@@ -111,32 +131,21 @@ static uint32_t room_locked(struct xsk *xsk)
 	return min(xsk->free_count, entries / XSK_SLOT_CHUNKS);
 }
 
-uint32_t xsk_tx_room(struct xsk *xsk)
+static uint32_t room(struct link_queue *queue)
 {
-	uint32_t room;
+	struct xsk *xsk = xsk_of(queue);
+	uint32_t slots;
 
 	pthread_mutex_lock(&xsk->tx_lock);
 	reclaim(xsk);
-	room = room_locked(xsk);
+	slots = room_locked(xsk);
 	pthread_mutex_unlock(&xsk->tx_lock);
-	return room;
+	return slots;
 }
 
-uint8_t *xsk_tx_reserve(struct xsk *xsk)
+static void submit(struct xsk *xsk, uint32_t slot, uint32_t len)
 {
-	pthread_mutex_lock(&xsk->tx_lock);
-	if (!xsk->free_count)
-		reclaim(xsk);
-	if (room_locked(xsk))
-		return xsk->umem + slot_addr(xsk, xsk->free_slots[xsk->free_count - 1]);
-	pthread_mutex_unlock(&xsk->tx_lock);
-	return NULL;
-}
-
-void xsk_tx_commit(struct xsk *xsk, uint32_t len)
-{
-	uint32_t slot = xsk->free_slots[--xsk->free_count], count = DIV_ROUND_UP(len, XSK_CHUNK),
-		 index = 0;
+	uint32_t count = DIV_ROUND_UP(len, XSK_CHUNK), index = 0;
 	uint32_t reserved = xsk_ring_prod__reserve(&xsk->tx, count, &index);
 
 	assert(reserved == count && !xsk->descs_out[slot]);
@@ -148,7 +157,30 @@ void xsk_tx_commit(struct xsk *xsk, uint32_t len)
 		};
 	xsk->descs_out[slot] = count;
 	xsk_ring_prod__submit(&xsk->tx, count);
+}
+
+static uint32_t transmit(struct link_queue *queue, const struct link_batch *batch)
+{
+	struct xsk *xsk = xsk_of(queue);
+	uint32_t count;
+
+	pthread_mutex_lock(&xsk->tx_lock);
+	if (xsk->free_count < batch->count)
+		reclaim(xsk);
+	count = room_locked(xsk);
+	count = min(count, batch->count);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t slot = xsk->free_slots[--xsk->free_count];
+		uint8_t *frame = xsk->umem + slot_addr(xsk, slot);
+		size_t len = frame_build(frame, batch->header, batch->flow, &batch->packets[i]);
+
+		frame_seal(frame, len, batch->header);
+		if (batch->capture)
+			batch->capture(batch, frame, len);
+		submit(xsk, slot, len);
+	}
 	pthread_mutex_unlock(&xsk->tx_lock);
+	return count;
 }
 
 static uint32_t unsent(const struct xsk *xsk)
@@ -157,18 +189,45 @@ static uint32_t unsent(const struct xsk *xsk)
 	       __atomic_load_n(xsk->tx.consumer, __ATOMIC_RELAXED);
 }
 
-bool xsk_tx_kick(struct xsk *xsk)
+static bool flush(struct link_queue *queue)
 {
+	struct xsk *xsk = xsk_of(queue);
 	uint32_t left = unsent(xsk);
 
 	/* In copy mode each call sends one batch. A zero-copy driver carries on by itself. */
 	while (left && (!xsk->mode.zero_copy || xsk_ring_prod__needs_wakeup(&xsk->tx))) {
 		uint32_t before = left;
 
-		sendto(xsk->fd, NULL, 0, MSG_DONTWAIT, NULL, 0);
+		sendto(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, 0);
 		left = unsent(xsk);
 		if (left >= before)
 			break;
 	}
 	return !left;
 }
+
+static void close_queue(struct link_queue *queue)
+{
+	struct xsk *xsk = xsk_of(queue);
+
+	for (size_t i = 0; i < ARRAY_SIZE(xsk->mappings); i++)
+		if (xsk->mappings[i].base)
+			munmap(xsk->mappings[i].base, xsk->mappings[i].size);
+	if (xsk->umem != MAP_FAILED)
+		munmap(xsk->umem, xsk_umem_size(xsk->rx_size));
+	close(queue->fd);
+	pthread_mutex_destroy(&xsk->tx_lock);
+	free(xsk->refilled_at);
+	free(xsk);
+}
+
+const struct link_ops xsk_ops = {
+	.room = room,
+	.transmit = transmit,
+	.flush = flush,
+	.poll = poll_driver,
+	.peek = peek,
+	.consume = consume,
+	.overruns = overruns,
+	.close = close_queue,
+};

@@ -2,16 +2,15 @@
 /*
  * An AF_XDP socket on one queue, with its own UMEM: rx_size chunks to receive into, and then the
  * transmit slots. A slot is two neighbouring chunks, so even the longest frame is built in one
- * piece. One thread receives; any may transmit.
+ * piece.
  */
 #ifndef XROCE_LINK_XDP_XSK_H
 #define XROCE_LINK_XDP_XSK_H
 
 #include <pthread.h>
 #include <xdp/xsk.h>
-#include <xroce/wire.h>
 
-#include "base/util.h"
+#include "link/link.h"
 
 #define XSK_CHUNK	4096U
 #define XSK_TX_SLOTS	256U
@@ -23,7 +22,9 @@ struct xsk_mode {
 };
 
 struct xsk {
-	int fd;
+	struct link_queue queue;
+	uint8_t port;
+	bool busy_poll; /* the driver runs only when asked */
 	struct xsk_mode mode;
 	uint8_t *umem;
 	uint32_t rx_size;
@@ -34,7 +35,8 @@ struct xsk {
 
 	struct xsk_ring_cons rx;
 	struct xsk_ring_prod fill;
-	uint32_t peeked;   /* buffers of the frame that xsk_peek() gave */
+	uint32_t peeked;   /* buffers of the frame that was last copied out */
+	bool refilled;	   /* since the driver was last polled */
 	uint64_t received; /* buffers, ever */
 	/* For each buffer: how many had been received, or were waiting, when it was handed back. */
 	uint64_t *refilled_at;
@@ -52,28 +54,12 @@ static inline size_t xsk_umem_size(uint32_t rx_size)
 	return (size_t)rx_size * XSK_CHUNK + XSK_TX_SLOTS * XSK_SLOT_SIZE;
 }
 
-/* The half that needs privilege: a socket, and the memfd registered as its UMEM. 0 or -errno. */
-int xsk_create(uint32_t rx_size, int *socket_fd, int *umem_fd);
+static inline struct xsk *xsk_of(struct link_queue *queue)
+{
+	return container_of(queue, struct xsk, queue);
+}
 
-/* The other half. Both descriptors are consumed, also on failure. */
-int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size);
-/* May be tried again, with another mode. */
-int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, struct xsk_mode mode);
-void xsk_close(struct xsk *xsk);
-
-/* Copy out the oldest frame and return its length, or 0. It stays until xsk_consume(). */
-uint32_t xsk_peek(struct xsk *xsk, uint8_t frame[XROCE_MAX_FRAME]);
-void xsk_consume(struct xsk *xsk);
-/* After some frames have been consumed. */
-void xsk_finish_receiving(struct xsk *xsk);
-/* With preferred busy polling, the driver runs only when asked. */
-void xsk_poll_driver(struct xsk *xsk);
-
-uint32_t xsk_tx_room(struct xsk *xsk);
-/* XROCE_MAX_FRAME bytes to build a frame in, or NULL. xsk_tx_commit() must follow at once. */
-uint8_t *xsk_tx_reserve(struct xsk *xsk);
-void xsk_tx_commit(struct xsk *xsk, uint32_t len);
-/* Have the kernel send what was committed. Returns false if it left some for later. */
-bool xsk_tx_kick(struct xsk *xsk);
+/* For a socket whose rings are mapped and filled. */
+extern const struct link_ops xsk_ops;
 
 #endif

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/*
- * Making AF_XDP sockets. libxdp does all of this in one process; here a privileged one registers
- * the UMEM, and an unprivileged one maps the rings and binds.
- */
+#include "link/xdp/xsk_setup.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "link/xdp/xsk.h"
 
 #ifndef XDP_USE_SG
 #define XDP_USE_SG (1 << 4)
@@ -83,8 +79,8 @@ int xsk_create(uint32_t rx_size, int *socket_fd, int *umem_fd)
 
 static void *map_ring(struct xsk *xsk, int nth, size_t size, off_t offset)
 {
-	void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, xsk->fd,
-			  offset);
+	void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
+			  xsk->queue.fd, offset);
 
 	if (base == MAP_FAILED)
 		return NULL;
@@ -94,7 +90,7 @@ static void *map_ring(struct xsk *xsk, int nth, size_t size, off_t offset)
 
 static bool size_ring(const struct xsk *xsk, int ring, uint32_t entries)
 {
-	return !setsockopt(xsk->fd, SOL_XDP, ring, &entries, sizeof(entries));
+	return !setsockopt(xsk->queue.fd, SOL_XDP, ring, &entries, sizeof(entries));
 }
 
 static bool make_rings(struct xsk *xsk)
@@ -106,7 +102,7 @@ static bool make_rings(struct xsk *xsk)
 	       size_ring(xsk, XDP_UMEM_FILL_RING, FILL_RING_SIZE(xsk->rx_size)) &&
 	       size_ring(xsk, XDP_TX_RING, TX_RING_SIZE) &&
 	       size_ring(xsk, XDP_UMEM_COMPLETION_RING, TX_RING_SIZE) &&
-	       !getsockopt(xsk->fd, SOL_XDP, XDP_MMAP_OFFSETS, &at, &len) &&
+	       !getsockopt(xsk->queue.fd, SOL_XDP, XDP_MMAP_OFFSETS, &at, &len) &&
 	       MAP_RING(xsk, 0, rx, at.rx, xsk->rx_size, struct xdp_desc, XDP_PGOFF_RX_RING) &&
 	       MAP_RING(xsk, 1, fill, at.fr, FILL_RING_SIZE(xsk->rx_size), __u64,
 			XDP_UMEM_PGOFF_FILL_RING) &&
@@ -140,7 +136,7 @@ int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size)
 		close(umem_fd);
 		return -ENOMEM;
 	}
-	xsk->fd = socket_fd;
+	xsk->queue = (struct link_queue){ .ops = &xsk_ops, .fd = socket_fd };
 	xsk->rx_size = rx_size;
 	pthread_mutex_init(&xsk->tx_lock, NULL);
 	xsk->umem = mmap(NULL, xsk_umem_size(rx_size), PROT_READ | PROT_WRITE,
@@ -150,7 +146,7 @@ int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size)
 	if (!err && !hand_out_buffers(xsk))
 		err = -ENOMEM;
 	if (err) {
-		xsk_close(xsk);
+		xsk_ops.close(&xsk->queue);
 		return err;
 	}
 	*out = xsk;
@@ -168,18 +164,6 @@ int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, struct xsk_mode mode)
 	};
 
 	xsk->mode = mode;
-	return bind(xsk->fd, (struct sockaddr *)&addr, sizeof(addr)) ? -errno : 0;
-}
-
-void xsk_close(struct xsk *xsk)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(xsk->mappings); i++)
-		if (xsk->mappings[i].base)
-			munmap(xsk->mappings[i].base, xsk->mappings[i].size);
-	if (xsk->umem != MAP_FAILED)
-		munmap(xsk->umem, xsk_umem_size(xsk->rx_size));
-	close(xsk->fd);
-	pthread_mutex_destroy(&xsk->tx_lock);
-	free(xsk->refilled_at);
-	free(xsk);
+	xsk->queue.zero_copy = mode.zero_copy;
+	return bind(xsk->queue.fd, (struct sockaddr *)&addr, sizeof(addr)) ? -errno : 0;
 }

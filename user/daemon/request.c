@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/request.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "observe/capture.h"
+#include "observe/report.h"
+#include "observe/totals.h"
+#include "observe/tracer.h"
+#include "observe/why.h"
+#include "ucma/channel.h"
+#include "uverbs/command.h"
+
+static int dispatch(struct client *client, const struct xroce_request *request, struct command *cmd)
+{
+	struct observer *observer = client->host->observer;
+
+	switch (request->op) {
+	case XROCE_LIST_DEVICES:
+		return report_devices(observer, cmd);
+	case XROCE_LIST_QPS:
+		return report_qps(observer, client, request->arg, cmd);
+	case XROCE_OPEN_DEVICE:
+		return context_open(client, request->arg, cmd);
+	case XROCE_OPEN_CM:
+		return ucma_open(client, cmd);
+	case XROCE_CLOSE:
+		return client_close_file(client, request->arg);
+	case XROCE_UVERBS:
+		return uverbs_command(client, request->arg, cmd);
+	case XROCE_UCMA:
+		return ucma_command(client, request->arg, cmd);
+	case XROCE_READ_TOTALS:
+		return totals_report(observer, request->arg, cmd);
+	case XROCE_DIAGNOSE:
+		return why_qp(observer, client, request->arg, cmd);
+	case XROCE_LIST_TROUBLE:
+		return why_list(observer, client, request->arg, cmd);
+	case XROCE_OPEN_TRACE:
+		return tracer_open(observer, client, request->arg, cmd);
+	case XROCE_OPEN_CAPTURE:
+		return capture_open(observer, client, cmd);
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+/* The client would take these errors for limits of its own. */
+static void explain_limit(const struct client *client, int err)
+{
+	if (err == -EMFILE)
+		log_limited("no descriptor is left for process %d; raise xroced's `ulimit -n`",
+			    client->pid);
+	else if (err == -EFBIG)
+		log_limited("cannot share memory with process %d; raise xroced's `ulimit -f`",
+			    client->pid);
+}
+
+int request_serve(struct client *client, const struct xroce_request *request, struct command *cmd)
+{
+	int err = dispatch(client, request, cmd);
+
+	explain_limit(client, err);
+	return err;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Keeping a port's XDP program and AF_XDP sockets in step with its interface. */
+#ifndef XROCE_DAEMON_XDP_PORT_H
+#define XROCE_DAEMON_XDP_PORT_H
+
+#include "base/loop.h"
+#include "daemon/poller.h"
+
+struct xdp_port {
+	struct port *port;
+	struct datapath *datapath;
+	struct loop *loop;
+	int supervisor; /* the channel to the parent */
+
+	bool started;
+	int last_error; /* of xdp_port_update() */
+	struct watch rejects_watch;
+};
+
+/* Give the port a program, a queue for each of the interface's, and its MTU. 0 or -errno. */
+int xdp_port_update(struct xdp_port *xdp);
+/* Whether the interface has changed in a way that netlink does not announce. */
+bool xdp_port_is_stale(const struct xdp_port *xdp);
+void xdp_port_close(struct xdp_port *xdp);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The served interfaces and the VLAN devices above them. */
+#ifndef XROCE_NET_NETDEV_H
+#define XROCE_NET_NETDEV_H
+
+#include "net/netlink.h"
+
+/* An interface whose addresses are a port's GIDs: the port's own, or a VLAN device above it. */
+struct netdev {
+	struct list node;
+	struct port *port;
+	int ifindex;
+	char name[IF_NAMESIZE];
+	uint8_t mac[6];
+	uint16_t vlan_protocol, vlan_id; /* the protocol is 0 on the port's own */
+};
+
+struct netdev *netdev_find(const struct net *net, int ifindex);
+/* Whether a link message could matter to a port. */
+bool netdev_concerns_us(const struct net *net, const struct nlmsghdr *msg);
+/* Sets a bit in *changed for each port whose link is not as it was. */
+int netdevs_refresh(struct net *net, uint32_t *changed);
+void netdevs_free(struct list *netdevs);
+
+/* Ask the kernel which XDP program a port has now; BPF links come and go unannounced. */
+uint32_t port_query_program(const struct port *port);
+
+/* The name of a GID's interface, or "" if it is gone. */
+const char *netdev_name(const struct net *net, int ifindex);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What all the objects of a context have in common. */
+#ifndef XROCE_UVERBS_OBJECT_H
+#define XROCE_UVERBS_OBJECT_H
+
+#include "uverbs/context.h"
+
+/* Every object begins with this. */
+struct object {
+	uint32_t handle;
+	uint32_t users;	      /* other objects that refer to it */
+	uint64_t user_handle; /* what its events carry */
+	uint32_t async_events;
+};
+
+/* A zeroed object with a handle, charged to the client; or NULL. */
+void *object_create(struct context *ctx, enum resource kind, size_t size);
+void object_free(struct context *ctx, enum resource kind, struct object *obj);
+void object_event(struct context *ctx, struct object *obj, enum ibv_event_type event);
+
+static inline uint32_t object_events_read(struct context *ctx, const struct object *obj)
+{
+	return event_queue_withdraw(&ctx->async, obj->user_handle, obj->async_events);
+}
+
+#endif
