@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 
 #include "preload/file.h"
-#include "preload/hook.h"
+#include "preload/real.h"
 
 /* More than the library or malloc() maps at a time. */
 #define SOME_ROOM (2 << 20)

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include "preload/hook.h"
+#include "preload/real.h"
 
 /* Out of the way of programs that expect low numbers to be theirs, yet below the usual limit. */
 #define OWN_FD_BASE 512

@@ -7,7 +7,7 @@
 
 #include "preload/complain.h"
 #include "preload/file.h"
-#include "preload/hook.h"
+#include "preload/real.h"
 
 /* The kernel holds mmap_lock for a whole madvise(), and the daemon needs it to reach our memory. */
 #define POPULATE_STEP (UINT64_C(2) << 20)

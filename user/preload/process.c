@@ -4,10 +4,10 @@
 #include <pthread.h>
 
 #include "preload/complain.h"
-#include "preload/hook.h"
-#include "preload/link.h"
+#include "preload/connection.h"
 #include "preload/memory.h"
-#include "preload/watcher.h"
+#include "preload/real.h"
+#include "preload/verbs/watcher.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t owner; /* 0 until the state is first used */

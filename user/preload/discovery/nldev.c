@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "preload/discovery/nldev.h"
+
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/rdma_netlink.h>
+#include <rdma/rdma_user_cm.h>
+#include <string.h>
+#include <xroce/opcode.h>
+
+#include "preload/connection.h"
+#include "preload/real.h"
+#include "preload/verbs/ucma.h"
+#include "preload/verbs/uverbs.h"
+
+#define PORT		    1
+#define RXE_ABI_VERSION	    2
+#define PHYS_STATE_DISABLED 3
+#define PHYS_STATE_LINK_UP  5
+#define QPS_PER_MESSAGE	    32 /* keeps a message within a page, which every reader makes room for */
+
+struct query {
+	const struct nlmsghdr *request;
+	struct answers *out;
+	bool dump;
+	struct xroce_device_info devices[XROCE_MAX_DEVICES];
+	const struct xroce_device_info *device; /* the one being answered for */
+	uint32_t matches;			/* QPs found so far */
+	size_t message, nest;			/* being filled with them */
+};
+
+static const uint32_t *u32_attribute(const struct query *query, uint16_t type)
+{
+	return request_attribute(query->request, type, sizeof(uint32_t));
+}
+
+static size_t begin(struct query *query)
+{
+	return answer_begin(query->out, query->request, query->request->nlmsg_type,
+			    query->dump ? NLM_F_MULTI : 0);
+}
+
+static size_t begin_device(struct query *query)
+{
+	size_t start = begin(query);
+
+	put_u32(query->out, RDMA_NLDEV_ATTR_DEV_INDEX, query->device->index);
+	put_string(query->out, RDMA_NLDEV_ATTR_DEV_NAME, query->device->name);
+	return start;
+}
+
+static int get_device(struct query *query)
+{
+	size_t start = begin_device(query);
+	struct answers *out = query->out;
+
+	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
+	put_u8(out, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, IBV_NODE_CA);
+	put_u64(out, RDMA_NLDEV_ATTR_NODE_GUID, be64toh(query->device->guid));
+	put_u64(out, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, be64toh(query->device->guid));
+	put_string(out, RDMA_NLDEV_ATTR_DEV_PROTOCOL, "roce");
+	answer_end(out, start);
+	return 0;
+}
+
+static int get_port(struct query *query)
+{
+	const struct xroce_device_info *device = query->device;
+	size_t start = begin_device(query);
+	struct answers *out = query->out;
+
+	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
+	put_u8(out, RDMA_NLDEV_ATTR_PORT_STATE, device->active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
+	put_u8(out, RDMA_NLDEV_ATTR_PORT_PHYS_STATE,
+	       device->active ? PHYS_STATE_LINK_UP : PHYS_STATE_DISABLED);
+	put_u32(out, RDMA_NLDEV_ATTR_NDEV_INDEX, device->ifindex);
+	put_string(out, RDMA_NLDEV_ATTR_NDEV_NAME, device->ifname);
+	answer_end(out, start);
+	return 0;
+}
+
+/*
+ * The device number is given as 0, "unknown". If it had one, rdma-core would follow a failed open
+ * by waiting five seconds for that number in /dev/char, where only the kernel's devices appear.
+ */
+static void put_chardev(struct query *query, const char *name, uint64_t abi)
+{
+	put_u64(query->out, RDMA_NLDEV_ATTR_CHARDEV, 0);
+	put_u64(query->out, RDMA_NLDEV_ATTR_CHARDEV_ABI, abi);
+	put_string(query->out, RDMA_NLDEV_ATTR_CHARDEV_NAME, name);
+}
+
+static bool wants_chardev(const struct query *query, const char *type)
+{
+	size_t size = strlen(type) + 1;
+	const char *wanted = request_attribute(query->request, RDMA_NLDEV_ATTR_CHARDEV_TYPE, size);
+
+	return wanted && !memcmp(wanted, type, size);
+}
+
+static int get_uverbs_chardev(struct query *query)
+{
+	char name[32];
+	size_t start;
+
+	if (!wants_chardev(query, "uverbs"))
+		return -ENOENT;
+	start = begin(query);
+	snprintf(name, sizeof(name), UVERBS_NODE_NAME, query->device->index);
+	put_chardev(query, name, RXE_ABI_VERSION);
+	put_u32(query->out, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, RDMA_DRIVER_RXE);
+	answer_end(query->out, start);
+	return 0;
+}
+
+static int get_cm_chardev(struct query *query)
+{
+	size_t start;
+
+	if (link_up(true))
+		return -ENOENT;
+	start = begin(query);
+	put_chardev(query, UCMA_NODE_NAME, RDMA_USER_CM_ABI_VERSION);
+	answer_end(query->out, start);
+	return 0;
+}
+
+/* Devices belong to one namespace; and as nothing is pinned, fork needs no preparation. */
+static int get_system(struct query *query)
+{
+	size_t start = begin(query);
+
+	put_u8(query->out, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, 0);
+	put_u8(query->out, RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, 1);
+	answer_end(query->out, start);
+	return 0;
+}
+
+typedef void visit_qp_fn(struct query *query, const struct xroce_qp_info *qp);
+
+/* Counts the device's QPs in matches, or only the one that the request names. visit may be NULL. */
+static int for_each_qp(struct query *query, visit_qp_fn *visit)
+{
+	const uint32_t *qpn = query->dump ? NULL : u32_attribute(query, RDMA_NLDEV_ATTR_RES_LQPN);
+	static struct xroce_qp_info qps[XROCE_MAX_REPLY / sizeof(struct xroce_qp_info)];
+	struct rpc_call call = { .op = XROCE_LIST_QPS, .reply = qps, .reply_size = sizeof(qps) };
+
+	query->matches = 0;
+	do {
+		int err = link_call(&call);
+
+		if (err)
+			return err == -EPIPE ? -ENODEV : err;
+		for (size_t i = 0; i < call.reply_len / sizeof(*qps); i++) {
+			if (qps[i].device != query->device->index ||
+			    (qpn && qps[i].proto.qpn != *qpn))
+				continue;
+			if (visit)
+				visit(query, &qps[i]);
+			query->matches++;
+		}
+		call.arg = call.value;
+	} while (call.arg);
+	return 0;
+}
+
+static int get_summary(struct query *query)
+{
+	int err = for_each_qp(query, NULL);
+	size_t start, table, entry;
+
+	if (err)
+		return err;
+	start = begin_device(query);
+	table = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY);
+	entry = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
+	put_string(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME, "qp");
+	put_u64(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR, query->matches);
+	nest_end(query->out, entry);
+	nest_end(query->out, table);
+	answer_end(query->out, start);
+	return 0;
+}
+
+static enum ibv_qp_type qp_type(enum xroce_service service)
+{
+	if (service == XROCE_SERVICE_RC)
+		return IBV_QPT_RC;
+	return service == XROCE_SERVICE_UC ? IBV_QPT_UC : IBV_QPT_UD;
+}
+
+static void put_qp(struct answers *out, const struct xroce_qp_info *qp)
+{
+	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
+	put_u32(out, RDMA_NLDEV_ATTR_RES_LQPN, qp->proto.qpn);
+	put_u8(out, RDMA_NLDEV_ATTR_RES_TYPE, qp_type(qp->service));
+	put_u8(out, RDMA_NLDEV_ATTR_RES_STATE, qp->proto.state);
+	put_u32(out, RDMA_NLDEV_ATTR_RES_SQ_PSN, qp->sq_psn);
+	if (qp->hidden)
+		return;
+	put_u32(out, RDMA_NLDEV_ATTR_RES_PID, qp->proto.pid);
+	if (qp->service == XROCE_SERVICE_UD)
+		return;
+	put_u32(out, RDMA_NLDEV_ATTR_RES_RQPN, qp->proto.peer_qpn);
+	put_u32(out, RDMA_NLDEV_ATTR_RES_RQ_PSN, qp->rq_psn);
+}
+
+static void put_single_qp(struct query *query, const struct xroce_qp_info *qp)
+{
+	size_t start = begin_device(query);
+
+	put_qp(query->out, qp);
+	answer_end(query->out, start);
+}
+
+/* The lengths are brought up to date each time, so the last message needs no finishing. */
+static void put_listed_qp(struct query *query, const struct xroce_qp_info *qp)
+{
+	size_t entry;
+
+	if (query->matches % QPS_PER_MESSAGE == 0) {
+		query->message = begin_device(query);
+		query->nest = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_QP);
+	}
+	entry = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
+	put_qp(query->out, qp);
+	nest_end(query->out, entry);
+	nest_end(query->out, query->nest);
+	answer_end(query->out, query->message);
+}
+
+static int get_qps(struct query *query)
+{
+	int err;
+
+	if (query->dump)
+		return for_each_qp(query, put_listed_qp);
+	if (!u32_attribute(query, RDMA_NLDEV_ATTR_RES_LQPN))
+		return -EINVAL;
+	err = for_each_qp(query, put_single_qp);
+	return !err && !query->matches ? -ENOENT : err;
+}
+
+/* Answer for the device that the request names, or for all of them in a dump that names none. */
+static int for_each_device(struct query *query, int (*get)(struct query *query))
+{
+	const uint32_t *index = u32_attribute(query, RDMA_NLDEV_ATTR_DEV_INDEX);
+	const uint32_t *port = u32_attribute(query, RDMA_NLDEV_ATTR_PORT_INDEX);
+	struct xroce_device_info *devices = query->devices;
+	size_t count = link_devices(devices, true);
+	int err = 0;
+
+	if ((!index && !query->dump) || (port && *port != PORT))
+		return -EINVAL;
+	for (size_t i = 0; i < count && !err; i++) {
+		query->device = &devices[i];
+		if (!index)
+			err = get(query);
+		else if (*index == devices[i].index)
+			return get(query);
+	}
+	return index ? -EINVAL : err;
+}
+
+static int dispatch(struct query *query)
+{
+	if (RDMA_NL_GET_CLIENT(query->request->nlmsg_type) != RDMA_NL_NLDEV)
+		return -EOPNOTSUPP;
+	switch (RDMA_NL_GET_OP(query->request->nlmsg_type)) {
+	case RDMA_NLDEV_CMD_GET:
+		return for_each_device(query, get_device);
+	case RDMA_NLDEV_CMD_PORT_GET:
+		return for_each_device(query, get_port);
+	case RDMA_NLDEV_CMD_RES_GET:
+		return for_each_device(query, get_summary);
+	case RDMA_NLDEV_CMD_RES_QP_GET:
+		return for_each_device(query, get_qps);
+	case RDMA_NLDEV_CMD_SYS_GET:
+		return get_system(query);
+	case RDMA_NLDEV_CMD_GET_CHARDEV:
+		if (wants_chardev(query, UCMA_NODE_NAME))
+			return get_cm_chardev(query);
+		return for_each_device(query, get_uverbs_chardev);
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static void conclude(const struct query *query, int err)
+{
+	struct nlmsgerr verdict = { err, *query->request };
+	size_t start;
+
+	if (query->dump && !err) {
+		start = answer_begin(query->out, query->request, NLMSG_DONE, NLM_F_MULTI);
+		put_bytes(query->out, &err, sizeof(err));
+	} else if (err || query->request->nlmsg_flags & NLM_F_ACK) {
+		start = answer_begin(query->out, query->request, NLMSG_ERROR, NLM_F_CAPPED);
+		put_bytes(query->out, &verdict, sizeof(verdict));
+	} else {
+		return;
+	}
+	answer_end(query->out, start);
+}
+
+int nldev_answer(const struct nlmsghdr *request, struct answers *out)
+{
+	struct query query = { request, out, .dump = request->nlmsg_flags & NLM_F_DUMP };
+	size_t start = out->len;
+
+	conclude(&query, dispatch(&query));
+	if (!out->failed)
+		return 0;
+	out->failed = false;
+	out->len = start;
+	return -ENOBUFS;
+}

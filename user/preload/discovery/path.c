@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "preload/discovery/path.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include "preload/complain.h"
+#include "preload/connection.h"
+#include "preload/process.h"
+#include "preload/real.h"
+#include "preload/verbs/ucma.h"
+#include "preload/verbs/uverbs.h"
+
+#define SYS	 "/sys"
+#define NODE_DIR "/dev/infiniband"
+#define FD_DIR	 "/proc/thread-self/fd"
+/* Without a daemon there are no devices, not even the kernel's. */
+#define NOWHERE FD_DIR "/none"
+
+/* What follows the prefix, or NULL. */
+static const char *after(const char *path, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	return path && !strncmp(path, prefix, len) ? path + len : NULL;
+}
+
+/* What lies below a directory: "" for the directory itself, and NULL for a path outside it. */
+static const char *below(const char *path, const char *dir)
+{
+	const char *rest = after(path, dir);
+
+	return rest && (!*rest || *rest == '/') ? rest + strspn(rest, "/") : NULL;
+}
+
+bool path_is_node(const char *path)
+{
+	const char *name = below(path, NODE_DIR);
+
+	return name && *name && *name != '.';
+}
+
+/* With the lock. Returns the device number, or 0 if there is no such node. */
+static dev_t find_node(const char *path, bool explain)
+{
+	struct xroce_device_info devices[XROCE_MAX_DEVICES];
+	size_t count = link_devices(devices, explain);
+	const char *name = below(path, NODE_DIR);
+	char candidate[32];
+
+	if (count && !strcmp(name, UCMA_NODE_NAME))
+		return makedev(XROCE_UCMA_MAJOR, XROCE_UCMA_MINOR);
+	for (size_t i = 0; i < count; i++) {
+		snprintf(candidate, sizeof(candidate), UVERBS_NODE_NAME, devices[i].index);
+		if (!strcmp(name, candidate))
+			return makedev(XROCE_UVERBS_MAJOR, XROCE_UVERBS_MINOR(devices[i].index));
+	}
+	return 0;
+}
+
+/* With the lock. The daemon's tree has /sys at its root, and a listing of the nodes beside that. */
+static bool divert(const char *path, struct detour *detour)
+{
+	const char *in_sys = after(path, SYS);
+	int root;
+
+	if (path_is_node(path)) {
+		detour->node = find_node(path, false);
+		strcpy(detour->path, "/dev/null");
+		return detour->node;
+	}
+	root = link_sysfs();
+	return root >= 0 && (size_t)snprintf(detour->path, sizeof(detour->path), FD_DIR "/%d%s",
+					     root, in_sys ? in_sys : path) < sizeof(detour->path);
+}
+
+const char *path_detour(const char *path, struct detour *detour)
+{
+	bool found = false;
+
+	detour->node = 0;
+	if (!after(path, SYS "/class/infiniband") && !below(path, SYS "/class/misc/rdma_cm") &&
+	    !below(path, NODE_DIR))
+		return path;
+	if (process_lock()) {
+		found = divert(path, detour);
+		process_unlock();
+	}
+	if (!found)
+		strcpy(detour->path, NOWHERE);
+	return detour->path;
+}
+
+static int open_node(dev_t node, int flags)
+{
+	int fd;
+
+	if (!node)
+		return -ENOENT;
+	if (flags & O_DIRECTORY)
+		return -ENOTDIR;
+	if (flags & O_CREAT && flags & O_EXCL)
+		return -EEXIST;
+	fd = major(node) == XROCE_UCMA_MAJOR ? ucma_open(node) : uverbs_open(node);
+	if (fd < 0)
+		return fd == -EPIPE ? -ENODEV : fd;
+	if (!(flags & O_CLOEXEC))
+		REAL(fcntl)(fd, F_SETFD, 0);
+	if (flags & O_NONBLOCK)
+		REAL(fcntl)(fd, F_SETFL, O_NONBLOCK);
+	return fd;
+}
+
+int path_open_node(const char *path, int flags)
+{
+	int fd;
+
+	if (!process_lock())
+		return -EACCES;
+	fd = complain_if_enomem(open_node(find_node(path, true), flags));
+	process_unlock();
+	return fd;
+}
+
+/* Where the kernel says a path leads. Unlike realpath(), this needs no access to its parents. */
+static int locate(const char *path, char place[PATH_MAX])
+{
+	/* realpath() is no cancellation point, unlike open() and close(). */
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+	char link[64];
+	ssize_t len;
+
+	if (fd < 0)
+		return -errno;
+	snprintf(link, sizeof(link), FD_DIR "/%d", fd);
+	len = REAL(readlink)(link, place, PATH_MAX - 1);
+	place[max(len, 0)] = '\0';
+	syscall(SYS_close, fd);
+	return len < 0 ? -ENOENT : 0;
+}
+
+int path_resolve(const char *path, const struct detour *detour, char *resolved)
+{
+	char root[PATH_MAX] = "", place[PATH_MAX] = "";
+	const char *inside;
+	struct detour top;
+	bool in_sys;
+	int err;
+
+	if (detour->node) {
+		snprintf(resolved, PATH_MAX, NODE_DIR "/%s", below(path, NODE_DIR));
+		return 0;
+	}
+	err = locate(detour->path, place);
+	if (!err)
+		err = locate(path_detour(SYS "/class/infiniband/../..", &top), root);
+	if (err)
+		return err;
+	inside = strcmp(root, "/") != 0 ? after(place, root) : place;
+	in_sys = inside && !below(inside, NODE_DIR);
+	if (snprintf(resolved, PATH_MAX, "%s%s", in_sys ? SYS : "", inside ? inside : place) >=
+	    PATH_MAX)
+		return -ENAMETOOLONG;
+	return 0;
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * The stat family, which must show our nodes and their descriptors as character devices, with the
+ * number that netlink and sysfs give them: 0 (see nldev.c).
+ */
+#include "preload/discovery/path.h"
+#include "preload/file.h"
+#include "preload/real.h"
+
+#define NODE_MODE (S_IFCHR | 0666)
+
+static dev_t node_of_fd(int fd)
+{
+	struct file_info info;
+
+	return fd_file(fd) && fd_info(fd, &info) ? info.rdev : 0;
+}
+
+/* After an *at call has succeeded. */
+static dev_t node_at(int dir, const char *path, const struct detour *detour)
+{
+	return !path || !*path ? node_of_fd(dir) : detour->node;
+}
+
+static int disguise(int result, struct stat *st, dev_t node)
+{
+	if (!result && node) {
+		st->st_mode = NODE_MODE;
+		st->st_rdev = 0;
+		st->st_size = st->st_blocks = 0;
+	}
+	return result;
+}
+
+HOOK(int, stat, const char *path, struct stat *st)
+{
+	struct detour detour;
+	int result = REAL(stat)(path_detour(path, &detour), st);
+
+	return disguise(result, st, detour.node);
+}
+HOOK_ALIAS(stat64, stat);
+
+HOOK(int, lstat, const char *path, struct stat *st)
+{
+	struct detour detour;
+	int result = REAL(lstat)(path_detour(path, &detour), st);
+
+	return disguise(result, st, detour.node);
+}
+HOOK_ALIAS(lstat64, lstat);
+
+HOOK(int, fstat, int fd, struct stat *st)
+{
+	return disguise(REAL(fstat)(fd, st), st, node_of_fd(fd));
+}
+HOOK_ALIAS(fstat64, fstat);
+
+HOOK(int, fstatat, int dir, const char *path, struct stat *st, int flags)
+{
+	struct detour detour;
+	int result = REAL(fstatat)(dir, path_detour(path, &detour), st, flags);
+
+	return result ? result : disguise(0, st, node_at(dir, path, &detour));
+}
+HOOK_ALIAS(fstatat64, fstatat);
+
+HOOK(int, statx, int dir, const char *path, int flags, unsigned int mask, struct statx *st)
+{
+	struct detour detour;
+	int result = REAL(statx)(dir, path_detour(path, &detour), flags, mask, st);
+	dev_t node = result ? 0 : node_at(dir, path, &detour);
+
+	if (node) {
+		st->stx_mode = NODE_MODE;
+		st->stx_rdev_major = st->stx_rdev_minor = 0;
+		st->stx_size = st->stx_blocks = 0;
+	}
+	return result;
+}
+
+/* What programs built for a glibc before 2.33 call. A 64-bit ABI has one version of the struct. */
+HOOK(int, __xstat, int version, const char *path, struct stat *st)
+{
+	return hook_stat(path, st);
+}
+HOOK_ALIAS(__xstat64, __xstat);
+
+HOOK(int, __lxstat, int version, const char *path, struct stat *st)
+{
+	return hook_lstat(path, st);
+}
+HOOK_ALIAS(__lxstat64, __lxstat);
+
+HOOK(int, __fxstat, int version, int fd, struct stat *st)
+{
+	return hook_fstat(fd, st);
+}
+HOOK_ALIAS(__fxstat64, __fxstat);
+
+HOOK(int, __fxstatat, int version, int dir, const char *path, struct stat *st, int flags)
+{
+	return hook_fstatat(dir, path, st, flags);
+}
+HOOK_ALIAS(__fxstatat64, __fxstatat);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* /dev/infiniband/uverbsN. */
+#ifndef XROCE_PRELOAD_VERBS_UVERBS_H
+#define XROCE_PRELOAD_VERBS_UVERBS_H
+
+#include "preload/file.h"
+
+#define UVERBS_NODE_NAME "uverbs%u"
+
+extern const struct file_type uverbs_type __attribute__((visibility("hidden")));
+/* A completion channel, or a context's descriptor for asynchronous events. */
+extern const struct file_type uverbs_event_type __attribute__((visibility("hidden")));
+
+/* With the lock. Returns a descriptor or -errno. */
+int uverbs_open(dev_t node);
+
+/*
+ * If the command is one that needs only shared memory, carry it out, set err to 0 or -errno and
+ * return true. Needs only a hold on the file.
+ */
+bool uverbs_write_shared(struct file *file, const void *data, size_t len, int *err);
+
+#endif
