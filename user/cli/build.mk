@@ -2,5 +2,5 @@
 PRODUCT += $(O)/xroce
 
 $(O)/xroce: LDLIBS = -lbpf -ldeflate -lmnl -lpcap -ljson-c
-$(O)/xroce: $(call objects,user/cli) $(LOADER) $(CORE)
+$(O)/xroce: $(call objects,user/cli user/cli/*) $(LOADER) $(CORE)
 	$(link)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* A trace's records in words. */
-#ifndef XROCE_CLI_EVENT_H
-#define XROCE_CLI_EVENT_H
+#ifndef XROCE_CLI_TRACE_EVENT_H
+#define XROCE_CLI_TRACE_EVENT_H
 
 #include <stdint.h>
 #include <xroce/observe.h>

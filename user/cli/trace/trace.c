@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/event.h"
 #include "cli/tap.h"
 #include "cli/text.h"
+#include "cli/trace/event.h"
 
 struct past_event {
 	struct xroce_record record;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "cli/event.h"
+#include "cli/trace/event.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/doctor.h"
+#include "cli/doctor/doctor.h"
+#include "cli/doctor/nic.h"
 #include "cli/interface.h"
-#include "cli/nic.h"
 #include "loader/loader.h"
 
 #define MIN_PATH_MTU 256

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce run: start a program with the preload library. */
-#include "cli/run.h"
+#include "cli/run/run.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Writing pcapng, which libpcap only reads. Errors are left for ferror(). */
-#ifndef XROCE_CLI_PCAPNG_H
-#define XROCE_CLI_PCAPNG_H
+#ifndef XROCE_CLI_CAPTURE_PCAPNG_H
+#define XROCE_CLI_CAPTURE_PCAPNG_H
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "cli/pcapng.h"
+#include "cli/capture/pcapng.h"
 
 #include <string.h>
 #include <xroce/wire.h>

@@ -4,7 +4,7 @@
 #include <json-c/json.h>
 #include <stdio.h>
 
-#include "cli/stats.h"
+#include "cli/stats/stats.h"
 #include "cli/text.h"
 #include "wire/packet.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the kernel says about an interface and its driver. None of it needs privilege. */
-#ifndef XROCE_CLI_NIC_H
-#define XROCE_CLI_NIC_H
+#ifndef XROCE_CLI_DOCTOR_NIC_H
+#define XROCE_CLI_DOCTOR_NIC_H
 
 #include "base/util.h"
 

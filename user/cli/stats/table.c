@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/stats.h"
+#include "cli/stats/stats.h"
 #include "cli/text.h"
 #include "wire/packet.h"
 

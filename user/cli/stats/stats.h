@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* One reading of the daemon's counters, and the forms in which `xroce stats` prints it. */
-#ifndef XROCE_CLI_STATS_H
-#define XROCE_CLI_STATS_H
+#ifndef XROCE_CLI_STATS_STATS_H
+#define XROCE_CLI_STATS_STATS_H
 
 #include <xroce/observe.h>
 

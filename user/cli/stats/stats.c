@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce stats: read the daemon's counters, once or for ever. */
-#include "cli/stats.h"
+#include "cli/stats/stats.h"
 
 #include <errno.h>
 #include <stdio.h>

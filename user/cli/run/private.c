@@ -24,7 +24,7 @@
 
 #include "base/timer.h"
 #include "cli/cli.h"
-#include "cli/run.h"
+#include "cli/run/run.h"
 
 #define SIGNAL_ORPHANED SIGRTMAX
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "cli/nic.h"
+#include "cli/doctor/nic.h"
 
 #include <errno.h>
 #include <ifaddrs.h>

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/capture/pcapng.h"
 #include "cli/cli.h"
-#include "cli/pcapng.h"
 #include "cli/tap.h"
 #include "cli/text.h"
 #include "wire/packet.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the parts of `xroce doctor` share. */
-#ifndef XROCE_CLI_DOCTOR_H
-#define XROCE_CLI_DOCTOR_H
+#ifndef XROCE_CLI_DOCTOR_DOCTOR_H
+#define XROCE_CLI_DOCTOR_DOCTOR_H
 
 #include "base/rpc.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the two halves of `xroce run` share. */
-#ifndef XROCE_CLI_RUN_H
-#define XROCE_CLI_RUN_H
+#ifndef XROCE_CLI_RUN_RUN_H
+#define XROCE_CLI_RUN_RUN_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -13,8 +13,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cli/doctor.h"
-#include "cli/run.h"
+#include "cli/doctor/doctor.h"
+#include "cli/run/run.h"
 #include "loader/loader.h"
 
 #define PRIVATE_HINT "`xroce run --private` works without"
