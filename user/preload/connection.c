@@ -12,12 +12,12 @@
 
 static struct own_fd sock, sysfs;
 static struct list files = { &files, &files };
-static bool up, explained;
-static _Atomic bool was_up;
+static bool is_open, explained;
+static _Atomic bool was_opened;
 
-static void link_down(enum file_state state)
+static void connection_close(enum file_state state)
 {
-	up = false;
+	is_open = false;
 	own_close(&sock);
 	own_close(&sysfs);
 	while (!list_empty(&files)) {
@@ -30,40 +30,40 @@ static void link_down(enum file_state state)
 	}
 }
 
-static void link_lost(void)
+static void connection_lost(void)
 {
 	if (!list_empty(&files))
 		complain("lost the connection to xroced, so the open RDMA devices have failed");
-	link_down(FILE_ORPHANED);
+	connection_close(FILE_ORPHANED);
 }
 
-int link_check(void)
+int connection_check(void)
 {
 	struct pollfd hangup = { .fd = own_fd(&sock) };
 
-	if (up && (hangup.fd < 0 || poll(&hangup, 1, 0) > 0))
-		link_lost();
-	return up ? hangup.fd : -1;
+	if (is_open && (hangup.fd < 0 || poll(&hangup, 1, 0) > 0))
+		connection_lost();
+	return is_open ? hangup.fd : -1;
 }
 
-void link_disown(void)
+void connection_disown(void)
 {
-	/* Orphans too: the parent is flushing their rings. */
+	/* Orphaned files become inherited too, because the parent is flushing their rings. */
 	for (uint32_t fd = 0; fd < fd_table.end; fd++) {
 		struct file *file = fd_file(fd);
 
 		if (file && file->number)
 			file->state = FILE_INHERITED;
 	}
-	link_down(FILE_INHERITED);
+	connection_close(FILE_INHERITED);
 }
 
-int link_up(bool explain)
+int connection_open(bool explain)
 {
 	struct rpc rpc;
 	int err;
 
-	if (link_check() >= 0)
+	if (connection_check() >= 0)
 		return 0;
 	err = rpc_connect(&rpc);
 	if (err) {
@@ -74,25 +74,25 @@ int link_up(bool explain)
 	}
 	err = own_adopt(&sock, rpc.sock);
 	if (own_adopt(&sysfs, rpc.sysfs) || err) {
-		link_down(FILE_ORPHANED);
+		connection_close(FILE_ORPHANED);
 		return -ENOMEM;
 	}
-	was_up = up = true;
+	was_opened = is_open = true;
 	explained = false;
 	return 0;
 }
 
-bool link_was_up(void)
+bool connection_was_opened(void)
 {
-	return was_up;
+	return was_opened;
 }
 
-int link_sysfs(void)
+int connection_sysfs(void)
 {
-	return link_up(false) ? -1 : own_fd(&sysfs);
+	return connection_open(false) ? -1 : own_fd(&sysfs);
 }
 
-size_t link_devices(struct xroce_device_info devices[XROCE_MAX_DEVICES], bool explain)
+size_t connection_devices(struct xroce_device_info devices[XROCE_MAX_DEVICES], bool explain)
 {
 	struct rpc_call call = {
 		.op = XROCE_LIST_DEVICES,
@@ -100,44 +100,46 @@ size_t link_devices(struct xroce_device_info devices[XROCE_MAX_DEVICES], bool ex
 		.reply_size = XROCE_MAX_DEVICES * sizeof(*devices),
 	};
 
-	return link_up(explain) || link_call(&call) ? 0 : call.reply_len / sizeof(*devices);
+	return connection_open(explain) || connection_call(&call)
+		       ? 0
+		       : call.reply_len / sizeof(*devices);
 }
 
-int link_call(struct rpc_call *call)
+int connection_call(struct rpc_call *call)
 {
 	int fd = own_fd(&sock), err = fd < 0 ? -EPIPE : rpc_call(fd, call);
 
 	if (err == -EPIPE)
-		link_lost();
+		connection_lost();
 	return err;
 }
 
-int link_file_call(struct file *file, struct rpc_call *call)
+int connection_file_call(struct file *file, struct rpc_call *call)
 {
 	if (file->state != FILE_LIVE)
 		return file->state == FILE_ORPHANED ? -EPIPE : -EACCES;
 	call->arg = file->number;
-	return link_call(call);
+	return connection_call(call);
 }
 
-void link_close_number(uint32_t number)
+void connection_close_number(uint32_t number)
 {
 	struct rpc_call call = { .op = XROCE_CLOSE, .arg = number };
 
-	link_call(&call);
+	connection_call(&call);
 }
 
-int link_expect_fds(struct rpc_call *call, uint32_t number, unsigned int count)
+int connection_expect_fds(struct rpc_call *call, uint32_t number, unsigned int count)
 {
 	if (call->fds.count == count)
 		return 0;
 	/* The kernel drops the descriptors that the process has no room for. */
 	message_fds_close(&call->fds);
-	link_close_number(number);
+	connection_close_number(number);
 	return -EMFILE;
 }
 
-int link_add_file(struct file *file, uint32_t number, int fd)
+int connection_add_file(struct file *file, uint32_t number, int fd)
 {
 	int err;
 
@@ -151,29 +153,29 @@ int link_add_file(struct file *file, uint32_t number, int fd)
 	return err;
 }
 
-void link_remove_file(struct file *file)
+void connection_remove_file(struct file *file)
 {
 	if (!file->number || file->state != FILE_LIVE)
 		return;
 	list_remove(&file->node);
-	link_close_number(file->number);
+	connection_close_number(file->number);
 }
 
-int link_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd)
+int connection_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd)
 {
 	struct file *file = file_create(type);
 
 	if (!file) {
 		REAL(close)(fd);
-		link_close_number(number);
+		connection_close_number(number);
 		return -ENOMEM;
 	}
 	file->rdev = rdev;
-	return link_add_file(file, number, fd);
+	return connection_add_file(file, number, fd);
 }
 
-int link_run(int fd, const struct file_type *type, int (*run)(struct file *file, void *command),
-	     void *command)
+int process_run_command(int fd, const struct file_type *type,
+			int (*run)(struct file *file, void *command), void *command)
 {
 	for (;;) {
 		struct file *file;

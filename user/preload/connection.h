@@ -10,40 +10,40 @@
  * Connect, unless the last connection is still good. Returns 0 or -errno. explain: the program is
  * after RDMA devices, so tell its user, once, why there are none.
  */
-int link_up(bool explain);
+int connection_open(bool explain);
 /* Whether the connection has ever been made, in this process or before a fork. Needs no lock. */
-bool link_was_up(void);
+bool connection_was_opened(void);
 /* Notice the daemon's death. Returns the socket, or -1 if there is no daemon. */
-int link_check(void);
+int connection_check(void);
 /* In the child of a fork. */
-void link_disown(void);
+void connection_disown(void);
 
 /* The directory that stands for /sys, or -1. */
-int link_sysfs(void);
+int connection_sysfs(void);
 /* Returns how many there are, which is 0 without a daemon. */
-size_t link_devices(struct xroce_device_info devices[XROCE_MAX_DEVICES], bool explain);
+size_t connection_devices(struct xroce_device_info devices[XROCE_MAX_DEVICES], bool explain);
 
 /* As rpc_call(). After -EPIPE, every file has been orphaned. */
-int link_call(struct rpc_call *call);
+int connection_call(struct rpc_call *call);
 /* The same, on a file: -EPIPE if it is an orphan and -EACCES if it is inherited. */
-int link_file_call(struct file *file, struct rpc_call *call);
+int connection_file_call(struct file *file, struct rpc_call *call);
 
 /* Check that a call returned a file with this many descriptors; if not, close them all. */
-int link_expect_fds(struct rpc_call *call, uint32_t number, unsigned int count);
+int connection_expect_fds(struct rpc_call *call, uint32_t number, unsigned int count);
 /* Give the program fd for one of the daemon's files. On failure, file and fd are released. */
-int link_add_file(struct file *file, uint32_t number, int fd);
+int connection_add_file(struct file *file, uint32_t number, int fd);
 /* For a file's release function. */
-void link_remove_file(struct file *file);
-void link_close_number(uint32_t number);
+void connection_remove_file(struct file *file);
+void connection_close_number(uint32_t number);
 
-/* The same as link_add_file(), for a file that has no state of its own. */
-int link_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd);
+/* The same as connection_add_file(), for a file that has no state of its own. */
+int connection_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd);
 
 /*
  * Run a command on fd's file, taking the lock for it: the one function here that must be called
  * without. While the result is -EINPROGRESS, wait a little with the lock free and run it again.
  */
-int link_run(int fd, const struct file_type *type, int (*run)(struct file *file, void *command),
-	     void *command);
+int process_run_command(int fd, const struct file_type *type,
+			int (*run)(struct file *file, void *command), void *command);
 
 #endif

@@ -39,8 +39,7 @@ struct file {
 	ino_t ino;
 	dev_t rdev;	 /* the character device that it poses as, or 0 */
 	uint32_t number; /* the daemon's name for it */
-	/* On link.c's list while it is live and has a number; after release, waiting to be freed.
-	 */
+	/* On connection.c's list while live and numbered; after release, on the list to free. */
 	struct list node;
 };
 

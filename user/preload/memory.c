@@ -17,7 +17,7 @@ static struct own_fd memory;
 static bool is_per_thread;
 static bool may_be_dumpable;
 
-/* A server may clear its environment before it needs the answer. */
+/* Read at load time, because a server may clear its environment before it opens a device. */
 static __attribute__((constructor)) void read_environment(void)
 {
 	const char *value = secure_getenv(MEMORY_DUMPABLE_ENV);
@@ -84,7 +84,7 @@ void memory_disown(void)
 	own_close(&memory);
 }
 
-/* Before Linux 5.14. The daemon's first access then faults the pages in. */
+/* Linux before 5.14 has no MADV_POPULATE. There the daemon's first access faults the pages in. */
 static bool mappings_cover(uint64_t start, uint64_t end, bool writable)
 {
 	/* With "c", reading it is no cancellation point. */

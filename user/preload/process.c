@@ -49,7 +49,7 @@ static void in_child(void)
 		owner = getpid();
 		is_child = true;
 		hazard_disown();
-		link_disown();
+		connection_disown();
 		memory_disown();
 		watcher_disown();
 	}
@@ -64,7 +64,7 @@ static void register_handlers(void)
 
 /*
  * Before the program's own handlers, which may then use the device, and whose locks may be held
- * around verbs. Only an earlier constructor finds this work undone.
+ * around verbs. process_lock() calls this too, for the sake of an earlier constructor.
  */
 static __attribute__((constructor)) void prepare_for_fork(void)
 {

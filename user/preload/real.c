@@ -18,7 +18,7 @@ void *real_resolve(enum real_function which)
 	return function;
 }
 
-/* dlsym is not safe in a signal handler. Only an earlier constructor finds this work undone. */
+/* dlsym is not safe in a signal handler. An earlier constructor resolves names on first use. */
 static __attribute__((constructor)) void resolve_all(void)
 {
 	for (int which = 0; which < REAL_COUNT; which++)

@@ -1,17 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/*
- * libxroce-preload.so plays the kernel to the stock libibverbs and librdmacm.
- *
- *   hook_*.c           the libc functions that it replaces
- *   path.c, netlink.c  discovery
- *   uverbs.c, ucma.c   commands, passed to the daemon over link.c
- *   inherit.c          commands on a context that came through a fork
- *   provider.c         wrappers around the rxe provider
- *   watcher.c, flush.c what happens when the daemon dies
- *
- * A hook first decides, with no lock and no system call, whether the call concerns RDMA at all.
- * The data path holds its file with hazard.h. Everything else happens under the lock in process.h.
- */
+/* The libc functions behind the hooks. Calling one through REAL() bypasses its hook. */
 #ifndef XROCE_PRELOAD_REAL_H
 #define XROCE_PRELOAD_REAL_H
 
@@ -26,25 +14,6 @@
 #include <unistd.h>
 
 #include "base/util.h"
-
-/* Export hook_NAME() as the given symbol. */
-#define HOOK_ALIAS(symbol, name)                                    \
-	extern typeof(hook_##name) export_##symbol __asm__(#symbol) \
-		__attribute__((alias("hook_" #name), visibility("default")))
-
-/*
- * Define a libc function under another C name. That avoids its fortified inline form, and its
- * prototype's promise that no pointer is NULL.
- */
-#define HOOK(type, name, ...)                 \
-	static type hook_##name(__VA_ARGS__); \
-	HOOK_ALIAS(name, name);               \
-	static type hook_##name(__VA_ARGS__)
-
-_Static_assert(sizeof(long) == 8, "the large-file hooks are aliases, which takes a 64-bit ABI");
-
-/* How a fortified function reports an overflow. */
-_Noreturn void __chk_fail(void);
 
 /* clang-format off */
 #define REAL_FUNCTIONS(X) \

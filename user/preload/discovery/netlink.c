@@ -128,7 +128,7 @@ ssize_t netlink_send(int fd, const struct iovec *iov, size_t count)
 		memcpy(datagram.bytes + datagram.len, iov[i].iov_base, iov[i].iov_len);
 		datagram.len += iov[i].iov_len;
 	}
-	err = link_run(fd, &netlink_type, answer, &datagram);
+	err = process_run_command(fd, &netlink_type, answer, &datagram);
 	return err ? err : (ssize_t)datagram.len;
 }
 
@@ -142,5 +142,5 @@ void netlink_received(int fd, void *from, socklen_t from_room)
 {
 	if (from && from_room >= sizeof(struct sockaddr_nl))
 		((struct sockaddr_nl *)from)->nl_pid = 0;
-	link_run(fd, &netlink_type, refill, &fd);
+	process_run_command(fd, &netlink_type, refill, &fd);
 }

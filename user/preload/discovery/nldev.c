@@ -117,7 +117,7 @@ static int get_cm_chardev(struct query *query)
 {
 	size_t start;
 
-	if (link_up(true))
+	if (connection_open(true))
 		return -ENOENT;
 	start = begin(query);
 	put_chardev(query, UCMA_NODE_NAME, RDMA_USER_CM_ABI_VERSION);
@@ -147,7 +147,7 @@ static int for_each_qp(struct query *query, visit_qp_fn *visit)
 
 	query->matches = 0;
 	do {
-		int err = link_call(&call);
+		int err = connection_call(&call);
 
 		if (err)
 			return err == -EPIPE ? -ENODEV : err;
@@ -247,7 +247,7 @@ static int for_each_device(struct query *query, int (*get)(struct query *query))
 	const uint32_t *index = u32_attribute(query, RDMA_NLDEV_ATTR_DEV_INDEX);
 	const uint32_t *port = u32_attribute(query, RDMA_NLDEV_ATTR_PORT_INDEX);
 	struct xroce_device_info *devices = query->devices;
-	size_t count = link_devices(devices, true);
+	size_t count = connection_devices(devices, true);
 	int err = 0;
 
 	if ((!index && !query->dump) || (port && *port != PORT))

@@ -46,7 +46,7 @@ bool path_is_node(const char *path)
 static dev_t find_node(const char *path, bool explain)
 {
 	struct xroce_device_info devices[XROCE_MAX_DEVICES];
-	size_t count = link_devices(devices, explain);
+	size_t count = connection_devices(devices, explain);
 	const char *name = below(path, NODE_DIR);
 	char candidate[32];
 
@@ -61,36 +61,36 @@ static dev_t find_node(const char *path, bool explain)
 }
 
 /* With the lock. The daemon's tree has /sys at its root, and a listing of the nodes beside that. */
-static bool divert(const char *path, struct detour *detour)
+static bool redirect_locked(const char *path, struct redirect *redirect)
 {
 	const char *in_sys = after(path, SYS);
 	int root;
 
 	if (path_is_node(path)) {
-		detour->node = find_node(path, false);
-		strcpy(detour->path, "/dev/null");
-		return detour->node;
+		redirect->node = find_node(path, false);
+		strcpy(redirect->path, "/dev/null");
+		return redirect->node;
 	}
-	root = link_sysfs();
-	return root >= 0 && (size_t)snprintf(detour->path, sizeof(detour->path), FD_DIR "/%d%s",
-					     root, in_sys ? in_sys : path) < sizeof(detour->path);
+	root = connection_sysfs();
+	return root >= 0 && (size_t)snprintf(redirect->path, sizeof(redirect->path), FD_DIR "/%d%s",
+					     root, in_sys ? in_sys : path) < sizeof(redirect->path);
 }
 
-const char *path_detour(const char *path, struct detour *detour)
+const char *path_redirect(const char *path, struct redirect *redirect)
 {
 	bool found = false;
 
-	detour->node = 0;
+	redirect->node = 0;
 	if (!after(path, SYS "/class/infiniband") && !below(path, SYS "/class/misc/rdma_cm") &&
 	    !below(path, NODE_DIR))
 		return path;
 	if (process_lock()) {
-		found = divert(path, detour);
+		found = redirect_locked(path, redirect);
 		process_unlock();
 	}
 	if (!found)
-		strcpy(detour->path, NOWHERE);
-	return detour->path;
+		strcpy(redirect->path, NOWHERE);
+	return redirect->path;
 }
 
 static int open_node(dev_t node, int flags)
@@ -141,21 +141,21 @@ static int locate(const char *path, char place[PATH_MAX])
 	return len < 0 ? -ENOENT : 0;
 }
 
-int path_resolve(const char *path, const struct detour *detour, char *resolved)
+int path_resolve(const char *path, const struct redirect *redirect, char *resolved)
 {
 	char root[PATH_MAX] = "", place[PATH_MAX] = "";
 	const char *inside;
-	struct detour top;
+	struct redirect top;
 	bool in_sys;
 	int err;
 
-	if (detour->node) {
+	if (redirect->node) {
 		snprintf(resolved, PATH_MAX, NODE_DIR "/%s", below(path, NODE_DIR));
 		return 0;
 	}
-	err = locate(detour->path, place);
+	err = locate(redirect->path, place);
 	if (!err)
-		err = locate(path_detour(SYS "/class/infiniband/../..", &top), root);
+		err = locate(path_redirect(SYS "/class/infiniband/../..", &top), root);
 	if (err)
 		return err;
 	inside = strcmp(root, "/") != 0 ? after(place, root) : place;

@@ -7,20 +7,20 @@
 
 #include "base/util.h"
 
-struct detour {
+struct redirect {
 	dev_t node; /* if the path names one of our device nodes; else 0 */
 	char path[256];
 };
 
 /* The path to use instead: most often the same one, and /dev/null for a device node. */
-const char *path_detour(const char *path, struct detour *detour);
+const char *path_redirect(const char *path, struct redirect *redirect);
 
 /* Whether the path is that of a device node, which need not exist. */
 bool path_is_node(const char *path);
 /* Returns a descriptor or -errno. */
 int path_open_node(const char *path, int flags);
 
-/* realpath() for a path that has been diverted. Returns 0 or -errno. */
-int path_resolve(const char *path, const struct detour *detour, char *resolved);
+/* realpath() for a path that has been redirected. Returns 0 or -errno. */
+int path_resolve(const char *path, const struct redirect *redirect, char *resolved);
 
 #endif

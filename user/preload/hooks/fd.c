@@ -4,10 +4,10 @@
 #include <stdarg.h>
 
 #include "preload/file.h"
+#include "preload/hooks/hook.h"
 #include "preload/process.h"
-#include "preload/real.h"
 
-/* A program that closes every descriptor it can find is told that it has. */
+/* Closing one of the library's own descriptors succeeds, and leaves it open. */
 HOOK(int, close, int fd)
 {
 	struct file *file;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Writing commands to a descriptor, and reading events from one. */
 #include "preload/file.h"
+#include "preload/hooks/hook.h"
 #include "preload/process.h"
-#include "preload/real.h"
 #include "preload/verbs/uverbs.h"
 
 static bool write_shared(int fd, const void *data, size_t len, int *err)
@@ -39,7 +39,7 @@ static ssize_t write_command(const struct file_info *info, int fd, const void *d
 	return set_errno(err ? err : (ssize_t)len);
 }
 
-/* Whether a socket that gave EPIPE is the program's own, and not a stream that came and went. */
+/* Whether a socket that gave EPIPE is the program's own, and not a closed rdma_cm channel. */
 static bool is_broken_socket(int fd)
 {
 	bool broken;

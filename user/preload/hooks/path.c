@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "preload/discovery/path.h"
-#include "preload/real.h"
+#include "preload/hooks/hook.h"
 
 /* The storage lasts to the end of the enclosing block. */
-#define DETOUR(path) path_detour(path, &(struct detour){ .node = 0 })
+#define REDIRECT(path) path_redirect(path, &(struct redirect){ .node = 0 })
 
 static bool takes_mode(int flags)
 {
@@ -25,7 +25,7 @@ HOOK(int, open, const char *path, int flags, ...)
 	va_end(args);
 	if (path_is_node(path))
 		return set_errno(path_open_node(path, flags));
-	return REAL(open)(DETOUR(path), flags, mode);
+	return REAL(open)(REDIRECT(path), flags, mode);
 }
 HOOK_ALIAS(open64, open);
 
@@ -39,7 +39,7 @@ HOOK(int, openat, int dir, const char *path, int flags, ...)
 	va_end(args);
 	if (path_is_node(path))
 		return set_errno(path_open_node(path, flags));
-	return REAL(openat)(dir, DETOUR(path), flags, mode);
+	return REAL(openat)(dir, REDIRECT(path), flags, mode);
 }
 HOOK_ALIAS(openat64, openat);
 
@@ -62,51 +62,51 @@ HOOK_ALIAS(__openat64_2, __openat_2);
 
 HOOK(FILE *, fopen, const char *path, const char *mode)
 {
-	return REAL(fopen)(DETOUR(path), mode);
+	return REAL(fopen)(REDIRECT(path), mode);
 }
 HOOK_ALIAS(fopen64, fopen);
 
 HOOK(DIR *, opendir, const char *path)
 {
-	return REAL(opendir)(DETOUR(path));
+	return REAL(opendir)(REDIRECT(path));
 }
 
 HOOK(int, scandir, const char *path, struct dirent ***entries, int (*filter)(const struct dirent *),
      int (*compare)(const struct dirent **, const struct dirent **))
 {
-	return REAL(scandir)(DETOUR(path), entries, filter, compare);
+	return REAL(scandir)(REDIRECT(path), entries, filter, compare);
 }
 HOOK_ALIAS(scandir64, scandir);
 
 HOOK(int, chdir, const char *path)
 {
-	return REAL(chdir)(DETOUR(path));
+	return REAL(chdir)(REDIRECT(path));
 }
 
 HOOK(int, access, const char *path, int mode)
 {
-	return REAL(access)(DETOUR(path), mode);
+	return REAL(access)(REDIRECT(path), mode);
 }
 
 HOOK(int, eaccess, const char *path, int mode)
 {
-	return REAL(eaccess)(DETOUR(path), mode);
+	return REAL(eaccess)(REDIRECT(path), mode);
 }
 HOOK_ALIAS(euidaccess, eaccess);
 
 HOOK(int, faccessat, int dir, const char *path, int mode, int flags)
 {
-	return REAL(faccessat)(dir, DETOUR(path), mode, flags);
+	return REAL(faccessat)(dir, REDIRECT(path), mode, flags);
 }
 
 HOOK(ssize_t, readlink, const char *path, char *target, size_t size)
 {
-	return REAL(readlink)(DETOUR(path), target, size);
+	return REAL(readlink)(REDIRECT(path), target, size);
 }
 
 HOOK(ssize_t, readlinkat, int dir, const char *path, char *target, size_t size)
 {
-	return REAL(readlinkat)(dir, DETOUR(path), target, size);
+	return REAL(readlinkat)(dir, REDIRECT(path), target, size);
 }
 
 HOOK(ssize_t, __readlink_chk, const char *path, char *target, size_t size, size_t room)
@@ -123,23 +123,23 @@ HOOK(ssize_t, __readlinkat_chk, int dir, const char *path, char *target, size_t 
 	return hook_readlinkat(dir, path, target, size);
 }
 
-static __attribute__((noinline)) char *resolve(const char *path, const struct detour *detour,
+static __attribute__((noinline)) char *resolve(const char *path, const struct redirect *redirect,
 					       char *resolved)
 {
 	char result[PATH_MAX];
 
-	if (set_errno(path_resolve(path, detour, resolved ? resolved : result)))
+	if (set_errno(path_resolve(path, redirect, resolved ? resolved : result)))
 		return NULL;
 	return resolved ? resolved : strdup(result);
 }
 
 HOOK(char *, realpath, const char *path, char *resolved)
 {
-	struct detour detour;
+	struct redirect redirect;
 
-	if (path_detour(path, &detour) == path)
+	if (path_redirect(path, &redirect) == path)
 		return REAL(realpath)(path, resolved);
-	return resolve(path, &detour, resolved);
+	return resolve(path, &redirect, resolved);
 }
 
 HOOK(char *, __realpath_chk, const char *path, char *resolved, size_t room)
@@ -157,20 +157,20 @@ HOOK(char *, canonicalize_file_name, const char *path)
 /* `ls -l` complains of every file whose attributes it cannot read. */
 HOOK(ssize_t, getxattr, const char *path, const char *name, void *value, size_t size)
 {
-	return REAL(getxattr)(DETOUR(path), name, value, size);
+	return REAL(getxattr)(REDIRECT(path), name, value, size);
 }
 
 HOOK(ssize_t, lgetxattr, const char *path, const char *name, void *value, size_t size)
 {
-	return REAL(lgetxattr)(DETOUR(path), name, value, size);
+	return REAL(lgetxattr)(REDIRECT(path), name, value, size);
 }
 
 HOOK(ssize_t, listxattr, const char *path, char *names, size_t size)
 {
-	return REAL(listxattr)(DETOUR(path), names, size);
+	return REAL(listxattr)(REDIRECT(path), names, size);
 }
 
 HOOK(ssize_t, llistxattr, const char *path, char *names, size_t size)
 {
-	return REAL(llistxattr)(DETOUR(path), names, size);
+	return REAL(llistxattr)(REDIRECT(path), names, size);
 }

@@ -3,7 +3,7 @@
 #include <linux/netlink.h>
 
 #include "preload/discovery/netlink.h"
-#include "preload/real.h"
+#include "preload/hooks/hook.h"
 
 HOOK(int, socket, int domain, int type, int protocol)
 {

@@ -5,7 +5,7 @@
  */
 #include "preload/discovery/path.h"
 #include "preload/file.h"
-#include "preload/real.h"
+#include "preload/hooks/hook.h"
 
 #define NODE_MODE (S_IFCHR | 0666)
 
@@ -17,12 +17,12 @@ static dev_t node_of_fd(int fd)
 }
 
 /* After an *at call has succeeded. */
-static dev_t node_at(int dir, const char *path, const struct detour *detour)
+static dev_t node_at(int dir, const char *path, const struct redirect *redirect)
 {
-	return !path || !*path ? node_of_fd(dir) : detour->node;
+	return !path || !*path ? node_of_fd(dir) : redirect->node;
 }
 
-static int disguise(int result, struct stat *st, dev_t node)
+static int show_as_node(int result, struct stat *st, dev_t node)
 {
 	if (!result && node) {
 		st->st_mode = NODE_MODE;
@@ -34,42 +34,42 @@ static int disguise(int result, struct stat *st, dev_t node)
 
 HOOK(int, stat, const char *path, struct stat *st)
 {
-	struct detour detour;
-	int result = REAL(stat)(path_detour(path, &detour), st);
+	struct redirect redirect;
+	int result = REAL(stat)(path_redirect(path, &redirect), st);
 
-	return disguise(result, st, detour.node);
+	return show_as_node(result, st, redirect.node);
 }
 HOOK_ALIAS(stat64, stat);
 
 HOOK(int, lstat, const char *path, struct stat *st)
 {
-	struct detour detour;
-	int result = REAL(lstat)(path_detour(path, &detour), st);
+	struct redirect redirect;
+	int result = REAL(lstat)(path_redirect(path, &redirect), st);
 
-	return disguise(result, st, detour.node);
+	return show_as_node(result, st, redirect.node);
 }
 HOOK_ALIAS(lstat64, lstat);
 
 HOOK(int, fstat, int fd, struct stat *st)
 {
-	return disguise(REAL(fstat)(fd, st), st, node_of_fd(fd));
+	return show_as_node(REAL(fstat)(fd, st), st, node_of_fd(fd));
 }
 HOOK_ALIAS(fstat64, fstat);
 
 HOOK(int, fstatat, int dir, const char *path, struct stat *st, int flags)
 {
-	struct detour detour;
-	int result = REAL(fstatat)(dir, path_detour(path, &detour), st, flags);
+	struct redirect redirect;
+	int result = REAL(fstatat)(dir, path_redirect(path, &redirect), st, flags);
 
-	return result ? result : disguise(0, st, node_at(dir, path, &detour));
+	return result ? result : show_as_node(0, st, node_at(dir, path, &redirect));
 }
 HOOK_ALIAS(fstatat64, fstatat);
 
 HOOK(int, statx, int dir, const char *path, int flags, unsigned int mask, struct statx *st)
 {
-	struct detour detour;
-	int result = REAL(statx)(dir, path_detour(path, &detour), flags, mask, st);
-	dev_t node = result ? 0 : node_at(dir, path, &detour);
+	struct redirect redirect;
+	int result = REAL(statx)(dir, path_redirect(path, &redirect), flags, mask, st);
+	dev_t node = result ? 0 : node_at(dir, path, &redirect);
 
 	if (node) {
 		st->stx_mode = NODE_MODE;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* A process that has changed its uid can no longer open its own memory, so do that just before. */
 #include "preload/connection.h"
+#include "preload/hooks/hook.h"
 #include "preload/memory.h"
 #include "preload/process.h"
-#include "preload/real.h"
 
 /* Set if the program was linked with libibverbs. */
 extern void libibverbs(void) __asm__("ibv_get_device_list")
@@ -11,7 +11,7 @@ extern void libibverbs(void) __asm__("ibv_get_device_list")
 
 static void before_uid_change(void)
 {
-	if ((!libibverbs && !link_was_up()) || !process_lock())
+	if ((!libibverbs && !connection_was_opened()) || !process_lock())
 		return;
 	memory_fd();
 	process_unlock();

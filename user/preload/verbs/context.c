@@ -13,9 +13,9 @@
 #include "preload/verbs/uverbs.h"
 #include "preload/verbs/watcher.h"
 
-void context_ring(struct context *context, uint32_t qp)
+void context_ring_doorbell(struct context *context, uint32_t qp)
 {
-	/* Were this a cancellation point, the worker would sleep on, and nobody would know. */
+	/* No cancellation point: a thread cancelled before the write would not wake the worker. */
 	if (xroce_doorbell_ring(context->doorbell, qp) && context->file.state == FILE_LIVE)
 		own_write(&context->wakeup, &(uint64_t){ 1 }, sizeof(uint64_t));
 }
@@ -43,9 +43,9 @@ static int request_device(dev_t node, struct rpc_call *call)
 	call->op = XROCE_OPEN_DEVICE;
 	call->arg = minor(node) - XROCE_UVERBS_MINOR(0);
 	call->fds_in = &memory;
-	err = link_call(call);
+	err = connection_call(call);
 	call->fds_in = NULL;
-	return err ? err : link_expect_fds(call, call->value, XROCE_FD_ASYNC_PEER + 1);
+	return err ? err : connection_expect_fds(call, call->value, XROCE_FD_ASYNC_PEER + 1);
 }
 
 /* Consumes every descriptor but that of the rings, even if it fails. */
@@ -76,7 +76,7 @@ int context_open(const struct file_type *type, dev_t node)
 		return -ENOMEM;
 	file->rdev = node;
 	list_init(&to_context(file)->node);
-	list_init(&to_context(file)->stand_ins);
+	list_init(&to_context(file)->substitute_pds);
 	err = request_device(node, &call);
 	if (err) {
 		file_release(file);
@@ -87,10 +87,10 @@ int context_open(const struct file_type *type, dev_t node)
 	if (err) {
 		REAL(close)(fd);
 		file_release(file);
-		link_close_number(call.value);
+		connection_close_number(call.value);
 		return err;
 	}
-	err = link_add_file(file, call.value, fd);
+	err = connection_add_file(file, call.value, fd);
 	return err ? err : fd;
 }
 
@@ -119,17 +119,17 @@ int context_open_async(struct context *context)
 void context_release(struct file *file)
 {
 	struct context *context = to_context(file);
-	struct stand_in *pd;
+	struct substitute_pd *pd;
 
-	list_for_each_safe(pd, &context->stand_ins, node)
+	list_for_each_safe(pd, &context->substitute_pds, node)
 		free(pd);
-	link_remove_file(file);
+	connection_remove_file(file);
 	list_remove(&context->node);
 	own_close(&context->async);
 	own_close(&context->async_peer);
 }
 
-/* What the data path uses. */
+/* The data path uses these without the lock, so they last until no thread holds the file. */
 void context_destroy(struct file *file)
 {
 	struct context *context = to_context(file);

@@ -46,7 +46,7 @@ struct queue {
 #define HANDLE_LIMIT (1U << 24)
 
 /* A PD that takes the place of one inherited through a fork. */
-struct stand_in {
+struct substitute_pd {
 	struct list node;
 	uint32_t inherited; /* the program's handle */
 	uint32_t handle;    /* the daemon's */
@@ -62,7 +62,7 @@ struct context {
 	ino_t async_ino;	  /* of the program's descriptor, once it has one */
 	/* In the program's handles, to tell them from those of a context before a fork. */
 	uint32_t generation;
-	struct list stand_ins;
+	struct list substitute_pds;
 	uint64_t rings_end;		   /* how far into the file any ring has reached */
 	char *rings;			   /* mapped up to there once the daemon has died */
 	struct sparse queues[QUEUE_KINDS]; /* by handle */
@@ -94,7 +94,7 @@ static inline enum xroce_qp_state context_qp_state(const struct context *context
 }
 
 /* Tell the daemon of new requests on a QP. Unlike the rest, needs only a hold on the file. */
-void context_ring(struct context *context, uint32_t qp);
+void context_ring_doorbell(struct context *context, uint32_t qp);
 
 /* Returns the descriptor or -errno. */
 int context_open(const struct file_type *type, dev_t node);

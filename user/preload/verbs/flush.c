@@ -48,8 +48,8 @@ static void unmap_ring(const struct context *context, struct rxe_queue_buf *ring
 }
 
 /* Whether there is a ring, and its header fits its size. */
-static bool is_sound(const struct rxe_queue_buf *ring, const struct mminfo *place,
-		     size_t entry_size)
+static bool is_valid_ring(const struct rxe_queue_buf *ring, const struct mminfo *place,
+			  size_t entry_size)
 {
 	return ring && ring->log2_elem_size < 32 && (1U << ring->log2_elem_size) >= entry_size &&
 	       (ring->index_mask + 1ULL) << ring->log2_elem_size <= place->size - sizeof(*ring);
@@ -93,7 +93,8 @@ static void flush_ring(const struct context *context, int fd, const struct mminf
 		return;
 	from = map_ring(context, fd, place);
 	to = map_ring(context, fd, &cq->ring);
-	if (is_sound(from, place, sizeof(wc.wr_id)) && is_sound(to, &cq->ring, sizeof(wc)))
+	if (is_valid_ring(from, place, sizeof(wc.wr_id)) &&
+	    is_valid_ring(to, &cq->ring, sizeof(wc)))
 		complete_requests(from, to, wc);
 	unmap_ring(context, from, place);
 	unmap_ring(context, to, &cq->ring);

@@ -88,7 +88,7 @@ static int simple_command(struct context *context, uint32_t op, void *response, 
 				 .body_len = sizeof(body),
 				 .reply = response,
 				 .reply_size = size };
-	int err = link_file_call(&context->file, &call);
+	int err = connection_file_call(&context->file, &call);
 
 	return !err && call.reply_len < size ? -EPROTO : err;
 }
@@ -112,7 +112,7 @@ static int reopen_async(struct context *context, const struct context *old)
 
 int inherit_reopen(struct context *old)
 {
-	int fd = link_up(true) ? -EIO : uverbs_open(old->file.rdev), err;
+	int fd = connection_open(true) ? -EIO : uverbs_open(old->file.rdev), err;
 	struct context *context;
 
 	if (fd < 0)
@@ -126,9 +126,9 @@ int inherit_reopen(struct context *old)
 	return err;
 }
 
-static int add_stand_in(struct context *context, uint32_t *handle)
+static int add_substitute_pd(struct context *context, uint32_t *handle)
 {
-	struct stand_in *pd = malloc(sizeof(*pd));
+	struct substitute_pd *pd = malloc(sizeof(*pd));
 	struct ib_uverbs_alloc_pd_resp response;
 	int err = pd ? simple_command(context, IB_USER_VERBS_CMD_ALLOC_PD, &response,
 				      sizeof(response))
@@ -140,23 +140,23 @@ static int add_stand_in(struct context *context, uint32_t *handle)
 	}
 	pd->inherited = *handle;
 	pd->handle = *handle = response.pd_handle;
-	list_append(&context->stand_ins, &pd->node);
+	list_append(&context->substitute_pds, &pd->node);
 	return 0;
 }
 
 static int translate_pd(struct context *context, uint32_t op, uint32_t *handle)
 {
-	struct stand_in *pd;
+	struct substitute_pd *pd;
 
 	if (context_translate(context, handle))
 		return 0;
-	list_for_each(pd, &context->stand_ins, node) {
+	list_for_each(pd, &context->substitute_pds, node) {
 		if (pd->inherited == *handle) {
 			*handle = pd->handle;
 			return 0;
 		}
 	}
-	return op == IB_USER_VERBS_CMD_DEALLOC_PD ? -EACCES : add_stand_in(context, handle);
+	return op == IB_USER_VERBS_CMD_DEALLOC_PD ? -EACCES : add_substitute_pd(context, handle);
 }
 
 int inherit_translate(struct context *context, uint32_t op, void *args)
@@ -177,7 +177,7 @@ int inherit_translate(struct context *context, uint32_t op, void *args)
 void inherit_finish(struct context *context, uint32_t op, const void *args, struct rpc_call *call)
 {
 	const struct ib_uverbs_dealloc_pd *dealloc = args;
-	struct stand_in *pd;
+	struct substitute_pd *pd;
 	uint32_t handle;
 
 	if (handles_of(op).creates && call->reply_len >= sizeof(handle)) {
@@ -187,7 +187,7 @@ void inherit_finish(struct context *context, uint32_t op, const void *args, stru
 	}
 	if (op != IB_USER_VERBS_CMD_DEALLOC_PD)
 		return;
-	list_for_each_safe(pd, &context->stand_ins, node) {
+	list_for_each_safe(pd, &context->substitute_pds, node) {
 		if (pd->handle == dealloc->pd_handle) {
 			list_remove(&pd->node);
 			free(pd);

@@ -2,7 +2,7 @@
 /*
  * New work on a context that came through a fork. librdmacm opens each device once and keeps it and
  * one PD for ever, so a child's own ids come with its parent's context. The child's first command
- * puts a new context behind the same descriptors. A PD of the parent gets a stand-in when it is
+ * puts a new context behind the same descriptors. A PD of the parent gets a substitute when it is
  * first named, and the parent's other objects give EACCES. These calls need the lock.
  */
 #ifndef XROCE_PRELOAD_VERBS_INHERIT_H

@@ -139,7 +139,7 @@ void provider_release_cq(struct queue *cq)
 		munmap((void *)cq->cq.header, sizeof(*cq->cq.header));
 }
 
-/* Before rdma-core 64, the provider's own posts a length of 0. */
+/* Before rdma-core 64, the provider's wr_set_inline_data_list posts a length of 0. */
 static void set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 				 const struct ibv_data_buf *list)
 {
@@ -189,7 +189,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 	err = provider.post_recv(qp, wr, bad_wr);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (handle < XROCE_MAX_QP && context_qp_state(context, handle) == XROCE_QPS_ERR)
-		context_ring(context, handle);
+		context_ring_doorbell(context, handle);
 	hazard_clear(hazard);
 	return err;
 }

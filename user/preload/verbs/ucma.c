@@ -8,7 +8,7 @@
 #include "preload/connection.h"
 #include "preload/real.h"
 
-struct command {
+struct ucma_request {
 	size_t len;
 	ino_t channel; /* what the descriptor was when the program wrote to it */
 	union {
@@ -27,7 +27,7 @@ struct command {
 
 static const struct file_type ucma_type;
 
-static int append_option(struct command *cmd)
+static int append_option(struct ucma_request *cmd)
 {
 	const struct rdma_ucm_set_option *option = &cmd->set_option;
 	size_t end = sizeof(cmd->header) + sizeof(*option);
@@ -51,8 +51,8 @@ static int translate_channel(struct rdma_ucm_migrate_id *migrate)
 	return 0;
 }
 
-/* The daemon took everything with it. Let the program free its side, with no event to wait for. */
-static int answer_as_orphan(const struct command *cmd, void *response)
+/* Ids and groups end with the daemon. Freeing one succeeds, and reports no events to wait for. */
+static int answer_as_orphan(const struct ucma_request *cmd, void *response)
 {
 	if (cmd->header.cmd != RDMA_USER_CM_CMD_DESTROY_ID &&
 	    cmd->header.cmd != RDMA_USER_CM_CMD_LEAVE_MCAST)
@@ -64,7 +64,7 @@ static int answer_as_orphan(const struct command *cmd, void *response)
 
 static int run(struct file *file, void *command)
 {
-	struct command *cmd = command;
+	struct ucma_request *cmd = command;
 	struct rpc_call call = { .op = XROCE_UCMA, .body = cmd->bytes, .body_len = cmd->len };
 	bool creates = cmd->header.cmd == RDMA_USER_CM_CMD_CREATE_ID;
 	int err;
@@ -82,7 +82,7 @@ static int run(struct file *file, void *command)
 		if (err)
 			return err;
 	}
-	err = link_file_call(file, &call);
+	err = connection_file_call(file, &call);
 	return err == -EPIPE ? answer_as_orphan(cmd, call.reply) : err;
 }
 
@@ -90,7 +90,7 @@ static int run(struct file *file, void *command)
  * Closing a channel does not wake a thread that the kernel has blocked on it, and programs such as
  * rping rely on that when they exit.
  */
-static int wait_for_nothing(void)
+static int wait_for_signal(void)
 {
 	sem_t never;
 
@@ -100,7 +100,7 @@ static int wait_for_nothing(void)
 }
 
 /* Peeking treats O_NONBLOCK, SA_RESTART and cancellation as the kernel's wait does. */
-static int get_event(int fd, struct command *cmd)
+static int get_event(int fd, struct ucma_request *cmd)
 {
 	int flags = REAL(fcntl)(fd, F_GETFL), err;
 	struct file_info info;
@@ -115,14 +115,14 @@ static int get_event(int fd, struct command *cmd)
 			    0 &&
 		    (errno == EAGAIN || errno == EINTR))
 			return -errno;
-		err = link_run(fd, &ucma_type, run, cmd);
+		err = process_run_command(fd, &ucma_type, run, cmd);
 	} while (err == -EAGAIN);
-	return err == -EBADF && !(flags & O_NONBLOCK) ? wait_for_nothing() : err;
+	return err == -EBADF && !(flags & O_NONBLOCK) ? wait_for_signal() : err;
 }
 
 static int ucma_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
-	struct command cmd = { .len = len, .channel = info->ino };
+	struct ucma_request cmd = { .len = len, .channel = info->ino };
 	int err = 0;
 
 	if (info->state == FILE_INHERITED)
@@ -134,24 +134,24 @@ static int ucma_write(const struct file_info *info, int fd, const void *data, si
 		return get_event(fd, &cmd);
 	if (cmd.header.cmd == RDMA_USER_CM_CMD_SET_OPTION)
 		err = append_option(&cmd);
-	return err ? err : link_run(fd, &ucma_type, run, &cmd);
+	return err ? err : process_run_command(fd, &ucma_type, run, &cmd);
 }
 
 static const struct file_type ucma_type = {
 	.size = sizeof(struct file),
 	.is_stream = true,
 	.write = ucma_write,
-	.release = link_remove_file,
+	.release = connection_remove_file,
 };
 
 int ucma_open(dev_t node)
 {
 	struct rpc_call call = { .op = XROCE_OPEN_CM };
-	int err = link_call(&call);
+	int err = connection_call(&call);
 
 	if (!err)
-		err = link_expect_fds(&call, call.value, 1);
+		err = connection_expect_fds(&call, call.value, 1);
 	if (!err)
-		err = link_add_plain_file(&ucma_type, node, call.value, call.fds.fd[0]);
+		err = connection_add_plain_file(&ucma_type, node, call.value, call.fds.fd[0]);
 	return err ? err : call.fds.fd[0];
 }

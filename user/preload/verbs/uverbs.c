@@ -17,7 +17,7 @@
 	 IBV_ACCESS_MW_BIND)
 #define CONTROLLED_QKEY 0x80000000U
 
-struct command {
+struct uverbs_request {
 	int fd;
 	const void *data; /* with len, what the program wrote */
 	size_t len;
@@ -35,10 +35,10 @@ struct command {
 
 const struct file_type uverbs_event_type = {
 	.size = sizeof(struct file),
-	.release = link_remove_file,
+	.release = connection_remove_file,
 };
 
-static int parse(struct command *cmd)
+static int parse(struct uverbs_request *cmd)
 {
 	const struct ib_uverbs_cmd_hdr *header = (void *)cmd->bytes;
 	const struct ib_uverbs_ex_cmd_hdr *extra = (const void *)(header + 1);
@@ -65,25 +65,25 @@ static int parse(struct command *cmd)
 	return cmd->call.reply_size && !cmd->call.reply ? -EFAULT : 0;
 }
 
-static int forward(struct command *cmd)
+static int forward(struct uverbs_request *cmd)
 {
-	return link_file_call(&cmd->context->file, &cmd->call);
+	return connection_file_call(&cmd->context->file, &cmd->call);
 }
 
-static size_t driver_offset(const struct command *cmd, size_t plain_size)
+static size_t driver_offset(const struct uverbs_request *cmd, size_t plain_size)
 {
 	return cmd->core_size ? cmd->core_size : plain_size;
 }
 
 /* For a command whose response the library reads, up to the given size. */
-static int forward_expecting(struct command *cmd, size_t size)
+static int forward_expecting(struct uverbs_request *cmd, size_t size)
 {
 	int err = cmd->call.reply_size < size ? -ENOSPC : forward(cmd);
 
 	return !err && cmd->call.reply_len < size ? -EPROTO : err;
 }
 
-static const void *response_at(const struct command *cmd, size_t offset)
+static const void *response_at(const struct uverbs_request *cmd, size_t offset)
 {
 	return (const char *)cmd->call.reply + offset;
 }
@@ -97,7 +97,7 @@ static uint32_t first_word(const void *data)
 	return word;
 }
 
-static int get_context(struct command *cmd)
+static int get_context(struct uverbs_request *cmd)
 {
 	int async = context_open_async(cmd->context), err;
 
@@ -113,22 +113,23 @@ static int get_context(struct command *cmd)
 	return 0;
 }
 
-static int create_comp_channel(struct command *cmd)
+static int create_comp_channel(struct uverbs_request *cmd)
 {
 	int err = forward_expecting(cmd, sizeof(struct ib_uverbs_create_comp_channel_resp));
 	const int *fd = &cmd->call.fds.fd[0];
 
 	if (!err)
-		err = link_expect_fds(&cmd->call, first_word(cmd->call.reply), 1);
+		err = connection_expect_fds(&cmd->call, first_word(cmd->call.reply), 1);
 	if (!err)
-		err = link_add_plain_file(&uverbs_event_type, 0, first_word(cmd->call.reply), *fd);
+		err = connection_add_plain_file(&uverbs_event_type, 0, first_word(cmd->call.reply),
+						*fd);
 	if (!err)
 		memcpy(cmd->call.reply, fd, sizeof(*fd));
 	return err;
 }
 
 /* For CQs and SRQs, whose commands start with user_handle and whose responses have one ring. */
-static int create_queue(struct command *cmd, enum queue_kind kind, size_t plain_size,
+static int create_queue(struct uverbs_request *cmd, enum queue_kind kind, size_t plain_size,
 			size_t object_size)
 {
 	size_t driver = driver_offset(cmd, plain_size);
@@ -145,7 +146,7 @@ static int create_queue(struct command *cmd, enum queue_kind kind, size_t plain_
 	return context_add_queue(cmd->context, kind, first_word(cmd->call.reply), &queue);
 }
 
-static int create_cq(struct command *cmd)
+static int create_cq(struct uverbs_request *cmd)
 {
 	struct ib_uverbs_ex_create_cq *args = cmd->args;
 
@@ -160,7 +161,7 @@ static int create_cq(struct command *cmd)
 			    sizeof(struct ibv_cq_ex));
 }
 
-static int resize_cq(struct command *cmd)
+static int resize_cq(struct uverbs_request *cmd)
 {
 	struct queue *cq = context_queue(cmd->context, QUEUE_CQ, first_word(cmd->args));
 	size_t driver = sizeof(struct ib_uverbs_resize_cq_resp);
@@ -173,7 +174,7 @@ static int resize_cq(struct command *cmd)
 	return provider_wrap_cq(cq, cmd->fd);
 }
 
-static int modify_srq(struct command *cmd)
+static int modify_srq(struct uverbs_request *cmd)
 {
 	const struct ib_uverbs_modify_srq *args = cmd->args;
 	const struct rxe_modify_srq_cmd *driver = (const void *)(args + 1);
@@ -193,14 +194,14 @@ static int modify_srq(struct command *cmd)
 }
 
 /* The provider fills in a CQ's functions after CREATE_CQ, but before a QP can name it. */
-static int wrap_cq(struct command *cmd, uint32_t handle)
+static int wrap_cq(struct uverbs_request *cmd, uint32_t handle)
 {
 	struct queue *cq = context_queue(cmd->context, QUEUE_CQ, handle);
 
 	return cq && !cq->cq.header ? provider_wrap_cq(cq, cmd->fd) : 0;
 }
 
-static int create_qp(struct command *cmd)
+static int create_qp(struct uverbs_request *cmd)
 {
 	const struct ib_uverbs_ex_create_qp *args = cmd->args;
 	size_t driver = driver_offset(cmd, sizeof(struct ib_uverbs_create_qp_resp));
@@ -228,7 +229,7 @@ static int create_qp(struct command *cmd)
 }
 
 /* A controlled Q_Key takes CAP_NET_RAW. The daemon accepts a raw socket as proof of it. */
-static int modify_qp(struct command *cmd)
+static int modify_qp(struct uverbs_request *cmd)
 {
 	const struct ib_uverbs_modify_qp *args = cmd->args;
 	struct message_fds proof = { .count = 1 };
@@ -247,7 +248,7 @@ static int modify_qp(struct command *cmd)
 }
 
 /* libibverbs waits until the program has acknowledged exactly as many events as are reported. */
-static void report_acknowledged_events(struct command *cmd, enum queue_kind kind,
+static void report_acknowledged_events(struct uverbs_request *cmd, enum queue_kind kind,
 				       const struct queue *queue)
 {
 	uint32_t events[2] = { 0 };
@@ -263,7 +264,7 @@ static void report_acknowledged_events(struct command *cmd, enum queue_kind kind
 		memcpy(cmd->call.reply, events, min(sizeof(events), cmd->call.reply_size));
 }
 
-static int destroy_queue(struct command *cmd, enum queue_kind kind)
+static int destroy_queue(struct uverbs_request *cmd, enum queue_kind kind)
 {
 	uint32_t handle = first_word(cmd->args);
 	struct queue *queue = context_queue(cmd->context, kind, handle);
@@ -277,15 +278,15 @@ static int destroy_queue(struct command *cmd, enum queue_kind kind)
 	return 0;
 }
 
-/* What the daemon took with it when it died counts as destroyed. */
-static int destroy(struct command *cmd)
+/* An object ends with its daemon, so destroying it afterwards succeeds. */
+static int destroy(struct uverbs_request *cmd)
 {
 	int err = forward(cmd);
 
 	return err == -EPIPE ? 0 : err;
 }
 
-static int dispatch(struct command *cmd)
+static int dispatch(struct uverbs_request *cmd)
 {
 	switch (cmd->op) {
 	case IB_USER_VERBS_CMD_GET_CONTEXT:
@@ -326,7 +327,7 @@ static int dispatch(struct command *cmd)
 	}
 }
 
-static int choose_context(struct command *cmd, struct file *file)
+static int choose_context(struct uverbs_request *cmd, struct file *file)
 {
 	if (file->state == FILE_INHERITED) {
 		int err = inherit_allows(cmd->op) ? inherit_reopen(to_context(file)) : -EACCES;
@@ -343,8 +344,8 @@ static int choose_context(struct command *cmd, struct file *file)
 
 static int run(struct file *file, void *command)
 {
-	struct command *cmd = command;
-	/* Afresh, because an earlier attempt has translated the arguments. */
+	struct uverbs_request *cmd = command;
+	/* Parse again: an attempt that gave -EINPROGRESS has translated the arguments. */
 	int err = parse(cmd);
 
 	if (!err)
@@ -367,13 +368,13 @@ static int check_registration(const struct ib_uverbs_reg_mr *reg)
 
 static int uverbs_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
-	struct command cmd = { .fd = fd, .data = data, .len = len };
+	struct uverbs_request cmd = { .fd = fd, .data = data, .len = len };
 	int err = data ? parse(&cmd) : -EFAULT;
 
 	/* Not under the lock: faulting in a large region takes a while. */
 	if (!err && cmd.op == IB_USER_VERBS_CMD_REG_MR)
 		err = check_registration((void *)(cmd.bytes + sizeof(struct ib_uverbs_cmd_hdr)));
-	return err ? err : link_run(fd, &uverbs_type, run, &cmd);
+	return err ? err : process_run_command(fd, &uverbs_type, run, &cmd);
 }
 
 const struct file_type uverbs_type = {

@@ -17,7 +17,7 @@ static int post_send(struct context *context, const void *args)
 		return -EINVAL;
 	state = context_qp_state(context, post.qp_handle);
 	/* The provider has queued the requests already, so ring even to have them discarded. */
-	context_ring(context, post.qp_handle);
+	context_ring_doorbell(context, post.qp_handle);
 	return state < XROCE_QPS_RTS ? -EINVAL : 0;
 }
 

@@ -56,7 +56,7 @@ static void *watch(void *unused)
 
 	pthread_setname_np(pthread_self(), "xroce-watcher");
 	while (needed && process_lock()) {
-		struct pollfd hangup = { .fd = link_check() };
+		struct pollfd hangup = { .fd = connection_check() };
 		int timeout = flush_orphans();
 
 		file_reclaim();
