@@ -2,13 +2,9 @@
 #include "preload/connection.h"
 
 #include <poll.h>
-#include <pthread.h>
 
 #include "preload/complain.h"
-#include "preload/process.h"
 #include "preload/real.h"
-
-#define RETRY_MS 1
 
 static struct own_fd sock, sysfs;
 static struct list files = { &files, &files };
@@ -52,8 +48,11 @@ void connection_disown(void)
 	for (uint32_t fd = 0; fd < fd_table.end; fd++) {
 		struct file *file = fd_file(fd);
 
-		if (file && file->number)
-			file->state = FILE_INHERITED;
+		if (!file || !file->number)
+			continue;
+		file->state = FILE_INHERITED;
+		if (file->type->disown)
+			file->type->disown(file);
 	}
 	connection_close(FILE_INHERITED);
 }
@@ -172,25 +171,4 @@ int connection_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t
 	}
 	file->rdev = rdev;
 	return connection_add_file(file, number, fd);
-}
-
-int process_run_command(int fd, const struct file_type *type,
-			int (*run)(struct file *file, void *command), void *command)
-{
-	for (;;) {
-		struct file *file;
-		int err, cancel_state;
-
-		if (!process_lock())
-			return -EACCES;
-		file = fd_file_of_type(fd, type);
-		err = file ? complain_if_enomem(run(file, command)) : -EBADF;
-		process_unlock();
-		if (err != -EINPROGRESS)
-			return err;
-		/* The caller may hold locks of its own, and the kernel would finish the command. */
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-		poll(NULL, 0, RETRY_MS);
-		pthread_setcancelstate(cancel_state, NULL);
-	}
 }

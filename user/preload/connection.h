@@ -39,11 +39,4 @@ void connection_close_number(uint32_t number);
 /* The same as connection_add_file(), for a file that has no state of its own. */
 int connection_add_plain_file(const struct file_type *type, dev_t rdev, uint32_t number, int fd);
 
-/*
- * Run a command on fd's file, taking the lock for it: the one function here that must be called
- * without. While the result is -EINPROGRESS, wait a little with the lock free and run it again.
- */
-int process_run_command(int fd, const struct file_type *type,
-			int (*run)(struct file *file, void *command), void *command);
-
 #endif

@@ -13,12 +13,15 @@ struct file;
 struct file_info;
 
 struct file_type {
-	size_t size;	/* of the structure that starts with the file */
-	bool is_stream; /* a write() that reached the descriptor would raise SIGPIPE */
+	size_t size;	 /* of the structure that starts with the file */
+	bool is_stream;	 /* a write() that reached the descriptor would raise SIGPIPE */
+	bool is_context; /* the structure is a struct context */
 	/* Stands in for write(), without the lock. Returns 0 or -errno. May be NULL. */
 	int (*write)(const struct file_info *info, int fd, const void *data, size_t len);
 	/* The daemon has died. May be NULL. */
 	void (*orphan)(struct file *file);
+	/* In the child of a fork, once for each descriptor. May be NULL. */
+	void (*disown)(struct file *file);
 	/* The last descriptor has been closed. May be NULL. */
 	void (*release)(struct file *file);
 	/* After that, once no thread holds the file, and just before it is freed. May be NULL. */

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/process.h"
 
+#include <poll.h>
 #include <pthread.h>
 
 #include "preload/complain.h"
 #include "preload/connection.h"
 #include "preload/memory.h"
 #include "preload/real.h"
-#include "preload/verbs/watcher.h"
+
+#define RETRY_MS 1
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t owner; /* 0 until the state is first used */
-static bool is_child;
+static unsigned int forks;
 static int saved_errno, saved_cancel_state;
 static THREAD_LOCAL volatile bool inside;
 static THREAD_LOCAL bool locked_for_fork;
@@ -47,11 +49,10 @@ static void in_child(void)
 		return;
 	if (owner) {
 		owner = getpid();
-		is_child = true;
+		forks++;
 		hazard_disown();
 		connection_disown();
 		memory_disown();
-		watcher_disown();
 	}
 	process_unlock();
 }
@@ -73,9 +74,9 @@ static __attribute__((constructor)) void prepare_for_fork(void)
 	pthread_once(&once, register_handlers);
 }
 
-bool process_is_child(void)
+unsigned int process_forks(void)
 {
-	return is_child;
+	return forks;
 }
 
 bool process_lock(void)
@@ -101,4 +102,25 @@ void process_unlock(void)
 	inside = false;
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = err;
+}
+
+int process_run_command(int fd, const struct file_type *type,
+			int (*run)(struct file *file, void *command), void *command)
+{
+	for (;;) {
+		struct file *file;
+		int err, cancel_state;
+
+		if (!process_lock())
+			return -EACCES;
+		file = fd_file_of_type(fd, type);
+		err = file ? complain_if_enomem(run(file, command)) : -EBADF;
+		process_unlock();
+		if (err != -EINPROGRESS)
+			return err;
+		/* The caller may hold locks of its own, and the kernel would finish the command. */
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+		poll(NULL, 0, RETRY_MS);
+		pthread_setcancelstate(cancel_state, NULL);
+	}
 }

@@ -5,6 +5,9 @@
 
 #include "base/util.h"
 
+struct file;
+struct file_type;
+
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /*
@@ -14,7 +17,14 @@
 bool process_lock(void) __attribute__((warn_unused_result));
 /* Also puts errno back as it was. */
 void process_unlock(void);
-/* Whether the library's state has come through a fork. Needs no lock. */
-bool process_is_child(void);
+/* How many forks the library's state has come through. Needs no lock. */
+unsigned int process_forks(void);
+
+/*
+ * Run a command on fd's file, taking the lock for it. While the result is -EINPROGRESS, wait a
+ * little with the lock free and run it again.
+ */
+int process_run_command(int fd, const struct file_type *type,
+			int (*run)(struct file *file, void *command), void *command);
 
 #endif

@@ -3,6 +3,7 @@
 #include "preload/file.h"
 #include "preload/hooks/hook.h"
 #include "preload/process.h"
+#include "preload/verbs/context.h"
 #include "preload/verbs/uverbs.h"
 
 static bool write_shared(int fd, const void *data, size_t len, int *err)
@@ -13,7 +14,7 @@ static bool write_shared(int fd, const void *data, size_t len, int *err)
 
 	if (!file)
 		return false;
-	done = file->type == &uverbs_type && uverbs_write_shared(file, data, len, err);
+	done = file_is_context(file) && uverbs_write_shared(file, data, len, err);
 	hazard_clear(hazard);
 	return done;
 }
@@ -91,7 +92,7 @@ HOOK(ssize_t, write, int fd, const void *data, size_t len)
 static __attribute__((noinline)) ssize_t read_known(int fd, void *data, size_t size)
 {
 	struct file_info info;
-	bool events = fd_info(fd, &info) && info.type == &uverbs_event_type;
+	bool events = fd_info(fd, &info) && info.type == &event_file_type;
 	ssize_t len = REAL(read)(fd, data, size);
 
 	if (events && (len < 0 ? errno == ECONNRESET : !len && size))

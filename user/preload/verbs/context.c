@@ -9,9 +9,12 @@
 #include "preload/connection.h"
 #include "preload/memory.h"
 #include "preload/real.h"
-#include "preload/verbs/provider.h"
-#include "preload/verbs/uverbs.h"
 #include "preload/verbs/watcher.h"
+
+const struct file_type event_file_type = {
+	.size = sizeof(struct file),
+	.release = connection_remove_file,
+};
 
 void context_ring_doorbell(struct context *context, uint32_t qp)
 {
@@ -101,7 +104,7 @@ int context_open_async(struct context *context)
 
 	if (fd < 0)
 		return -EINVAL;
-	file = file_create(&uverbs_event_type);
+	file = file_create(&event_file_type);
 	if (!file)
 		return -ENOMEM;
 	fd = REAL(fcntl)(fd, F_DUPFD_CLOEXEC, 0);
@@ -114,6 +117,15 @@ int context_open_async(struct context *context)
 		REAL(close)(fd);
 	file_release(file);
 	return err;
+}
+
+void context_disown(struct file *file)
+{
+	struct context *context = to_context(file);
+
+	/* Left open, it would keep the parent's readers blocked after a fatal event. */
+	own_close(&context->async_peer);
+	list_remove(&context->node);
 }
 
 void context_release(struct file *file)
@@ -167,8 +179,8 @@ void context_remove_queue(struct context *context, enum queue_kind kind, uint32_
 	if (!queue)
 		return;
 	sparse_set(&context->queues[kind], handle, NULL);
-	if (kind == QUEUE_CQ)
-		provider_release_cq(queue);
+	if (kind == QUEUE_CQ && queue->cq.header)
+		munmap((void *)queue->cq.header, sizeof(*queue->cq.header));
 	free(queue);
 }
 

@@ -68,6 +68,14 @@ struct context {
 	struct sparse queues[QUEUE_KINDS]; /* by handle */
 };
 
+/* A completion channel, or a context's descriptor for asynchronous events. */
+extern const struct file_type event_file_type __attribute__((visibility("hidden")));
+
+static inline bool file_is_context(const struct file *file)
+{
+	return file->type && file->type->is_context;
+}
+
 static inline struct context *to_context(struct file *file)
 {
 	return container_of(file, struct context, file);
@@ -100,6 +108,7 @@ void context_ring_doorbell(struct context *context, uint32_t qp);
 int context_open(const struct file_type *type, dev_t node);
 /* Returns a descriptor from which the program can read asynchronous events, or -errno. */
 int context_open_async(struct context *context);
+void context_disown(struct file *file);
 void context_release(struct file *file);
 void context_destroy(struct file *file);
 

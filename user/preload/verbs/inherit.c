@@ -5,7 +5,6 @@
 
 #include "preload/connection.h"
 #include "preload/real.h"
-#include "preload/verbs/uverbs.h"
 
 /* Where a command has handles, as bits: one for each 32-bit word of its arguments. */
 struct handles {
@@ -105,14 +104,14 @@ static int reopen_async(struct context *context, const struct context *old)
 	if (fd < 0)
 		return fd;
 	own_close(&context->async);
-	err = replace_file(&uverbs_event_type, old->async_ino, fd);
+	err = replace_file(&event_file_type, old->async_ino, fd);
 	fd_close(fd);
 	return err;
 }
 
 int inherit_reopen(struct context *old)
 {
-	int fd = connection_open(true) ? -EIO : uverbs_open(old->file.rdev), err;
+	int fd = connection_open(true) ? -EIO : context_open(old->file.type, old->file.rdev), err;
 	struct context *context;
 
 	if (fd < 0)
@@ -121,7 +120,7 @@ int inherit_reopen(struct context *old)
 	context->generation = old->generation + HANDLE_LIMIT;
 	err = reopen_async(context, old);
 	if (!err)
-		err = replace_file(&uverbs_type, old->file.ino, fd);
+		err = replace_file(old->file.type, old->file.ino, fd);
 	fd_close(fd);
 	return err;
 }

@@ -8,7 +8,6 @@
 #include "preload/memory.h"
 #include "preload/process.h"
 #include "preload/real.h"
-#include "preload/verbs/uverbs.h"
 
 /* The provider's own functions, which are the same for every object. */
 static struct {
@@ -40,7 +39,7 @@ static struct context *hold_context(const struct ibv_context *ibv, struct hazard
 {
 	struct file *file = fd_hold(ibv->cmd_fd, hazard);
 
-	if (file && file->type == &uverbs_type)
+	if (file && file_is_context(file))
 		return to_context(file);
 	if (file)
 		hazard_clear(*hazard);
@@ -133,12 +132,6 @@ int provider_wrap_cq(struct queue *cq, int fd)
 	return 0;
 }
 
-void provider_release_cq(struct queue *cq)
-{
-	if (cq->cq.header)
-		munmap((void *)cq->cq.header, sizeof(*cq->cq.header));
-}
-
 /* Before rdma-core 64, the provider's wr_set_inline_data_list posts a length of 0. */
 static void set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 				 const struct ibv_data_buf *list)
@@ -201,7 +194,7 @@ static bool is_inherited(const struct ibv_context *ibv, uint32_t handle)
 	struct hazard *hazard;
 	bool inherited;
 
-	if (!process_is_child() || !(context = hold_context(ibv, &hazard)))
+	if (!process_forks() || !(context = hold_context(ibv, &hazard)))
 		return false;
 	inherited = !is_ours(context, &handle);
 	hazard_clear(hazard);

@@ -13,7 +13,6 @@ void *provider_object(const struct context *context, uint64_t user_handle, size_
 
 /* Once the provider has finished creating the CQ, and after each resize. Returns 0 or -errno. */
 int provider_wrap_cq(struct queue *cq, int fd);
-void provider_release_cq(struct queue *cq);
 
 void provider_wrap_qp(const struct queue *qp);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "preload/connection.h"
+#include "preload/process.h"
 #include "preload/real.h"
 
 struct ucma_request {

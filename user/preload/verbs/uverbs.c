@@ -7,6 +7,7 @@
 #include "preload/complain.h"
 #include "preload/connection.h"
 #include "preload/memory.h"
+#include "preload/process.h"
 #include "preload/real.h"
 #include "preload/verbs/flush.h"
 #include "preload/verbs/inherit.h"
@@ -33,10 +34,7 @@ struct uverbs_request {
 	_Alignas(uint64_t) char bytes[XROCE_MAX_REQUEST - sizeof(struct xroce_request)];
 };
 
-const struct file_type uverbs_event_type = {
-	.size = sizeof(struct file),
-	.release = connection_remove_file,
-};
+static const struct file_type uverbs_type;
 
 static int parse(struct uverbs_request *cmd)
 {
@@ -121,7 +119,7 @@ static int create_comp_channel(struct uverbs_request *cmd)
 	if (!err)
 		err = connection_expect_fds(&cmd->call, first_word(cmd->call.reply), 1);
 	if (!err)
-		err = connection_add_plain_file(&uverbs_event_type, 0, first_word(cmd->call.reply),
+		err = connection_add_plain_file(&event_file_type, 0, first_word(cmd->call.reply),
 						*fd);
 	if (!err)
 		memcpy(cmd->call.reply, fd, sizeof(*fd));
@@ -151,7 +149,7 @@ static int create_cq(struct uverbs_request *cmd)
 	struct ib_uverbs_ex_create_cq *args = cmd->args;
 
 	if (args->comp_channel >= 0 && cmd->context->file.state == FILE_LIVE) {
-		struct file *channel = fd_file_of_type(args->comp_channel, &uverbs_event_type);
+		struct file *channel = fd_file_of_type(args->comp_channel, &event_file_type);
 
 		if (!channel || !channel->number || channel->state != FILE_LIVE)
 			return -EBADF;
@@ -377,10 +375,12 @@ static int uverbs_write(const struct file_info *info, int fd, const void *data, 
 	return err ? err : process_run_command(fd, &uverbs_type, run, &cmd);
 }
 
-const struct file_type uverbs_type = {
+static const struct file_type uverbs_type = {
 	.size = sizeof(struct context),
+	.is_context = true,
 	.write = uverbs_write,
 	.orphan = flush_begin,
+	.disown = context_disown,
 	.release = context_release,
 	.destroy = context_destroy,
 };

@@ -7,10 +7,6 @@
 
 #define UVERBS_NODE_NAME "uverbs%u"
 
-extern const struct file_type uverbs_type __attribute__((visibility("hidden")));
-/* A completion channel, or a context's descriptor for asynchronous events. */
-extern const struct file_type uverbs_event_type __attribute__((visibility("hidden")));
-
 /* With the lock. Returns a descriptor or -errno. */
 int uverbs_open(dev_t node);
 

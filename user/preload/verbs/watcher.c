@@ -20,6 +20,8 @@
 
 static struct list contexts = { &contexts, &contexts };
 static bool running;
+/* process_forks() when the thread was started. The child of a later fork has no such thread. */
+static unsigned int forks_at_start;
 
 /*
  * After main() has called pthread_exit(), the process ends with its last thread, which must not be
@@ -94,23 +96,12 @@ static int start(void)
 
 int watcher_add(struct context *context)
 {
-	int err = running ? 0 : start();
+	int err = running && forks_at_start == process_forks() ? 0 : start();
 
 	if (err)
 		return err;
 	running = true;
+	forks_at_start = process_forks();
 	list_append(&contexts, &context->node);
 	return 0;
-}
-
-void watcher_disown(void)
-{
-	struct context *context;
-
-	running = false;
-	list_for_each_safe(context, &contexts, node) {
-		/* Left open, it would keep the parent's readers blocked after a fatal event. */
-		own_close(&context->async_peer);
-		list_remove(&context->node);
-	}
 }

@@ -10,7 +10,5 @@
 
 /* Returns 0 or -errno. The context's node takes it off the list again. */
 int watcher_add(struct context *context);
-/* In the child of a fork, which has no such thread. */
-void watcher_disown(void);
 
 #endif
