@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The xroce command: one file for each subcommand, and a row in main.c's table. */
+/* The xroce command: a file or folder for each subcommand, and a row in main.c's table. */
 #ifndef XROCE_CLI_CLI_H
 #define XROCE_CLI_CLI_H
 
@@ -29,6 +29,10 @@ extern const struct command trace_command;
 extern const struct command capture_command;
 extern const struct command verify_command;
 extern const struct command doctor_command;
+
+bool cli_is_help(const char *arg);
+/* Run a subcommand or print its help. argv[0] is its name. Returns the exit status. */
+int cli_run(const struct command *subcommand, int argc, char **argv);
 
 /* Print the reason, unless it is NULL, and the current command's usage. Returns EXIT_USAGE. */
 int usage_error(const char *fmt, ...) __printf(1, 2);

@@ -3,33 +3,16 @@
 #include "cli/doctor/doctor.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
 #include "cli/interface.h"
 
-static unsigned int problems;
-
-void doctor_say(enum finding finding, const char *subject, const char *fmt, ...)
-{
-	static const char *const labels[] = {
-		[FINE] = "ok", [NOTE] = "note", [PROBLEM] = "PROBLEM"
-	};
-	va_list args;
-
-	problems += finding == PROBLEM;
-	printf("%-8s %-11s ", labels[finding], subject);
-	va_start(args, fmt);
-	vprintf(fmt, args);
-	va_end(args);
-	putchar('\n');
-}
-
 static int doctor_main(int argc, char **argv)
 {
 	struct rpc rpc, *daemon;
+	unsigned int problems;
 	int ifindex = 0, err = argc > 1 ? interface_argument(argc, argv, 1, &ifindex) : 0;
 
 	if (err)
@@ -49,6 +32,7 @@ static int doctor_main(int argc, char **argv)
 	if (daemon)
 		rpc_close(daemon);
 
+	problems = doctor_problems();
 	printf("\n%u problem%s found.%s\n", problems, problems == 1 ? "" : "s",
 	       ifindex ? "" : " `xroce doctor IFACE` checks an interface too.");
 	return problems ? EXIT_FAILURE : EXIT_SUCCESS;

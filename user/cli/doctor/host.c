@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
-#include "cli/run/run.h"
+#include "cli/run/exec.h"
 #include "loader/loader.h"
 
 #define PRIVATE_HINT "`xroce run --private` works without"

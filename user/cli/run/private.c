@@ -9,6 +9,8 @@
  * kernel, adopts the command's orphans, and ends them and then the daemon. The keeper and the
  * daemon leave the process group, so a signal for the whole job spares them until that is done.
  */
+#include "cli/run/private.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -24,7 +26,6 @@
 
 #include "base/timer.h"
 #include "cli/cli.h"
-#include "cli/run/run.h"
 
 #define SIGNAL_ORPHANED SIGRTMAX
 

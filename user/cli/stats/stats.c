@@ -2,7 +2,6 @@
 /* xroce stats: read the daemon's counters, once or for ever. */
 #include "cli/stats/stats.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -10,11 +9,9 @@
 
 #include "base/timer.h"
 #include "cli/cli.h"
-#include "cli/text.h"
 
 /* Between the two readings that give a single table its rates. */
 #define RATE_INTERVAL (250 * MSEC)
-#define QPS_PER_REPLY (XROCE_MAX_REPLY / sizeof(struct xroce_qp_info))
 #define CLEAR_SCREEN  "\033[H\033[2J"
 
 enum format {
@@ -22,57 +19,6 @@ enum format {
 	JSON,
 	PROMETHEUS
 };
-
-int stats_compare_qps(const void *left, const void *right)
-{
-	const struct xroce_qp_info *a = left, *b = right;
-
-	return (int)a->proto.qpn - (int)b->proto.qpn;
-}
-
-static int read_qps(int sock, struct snapshot *snapshot)
-{
-	struct rpc_call call = { .op = XROCE_LIST_QPS,
-				 .reply_size = QPS_PER_REPLY * sizeof(*snapshot->qps) };
-
-	snapshot->qp_count = 0;
-	do {
-		struct xroce_qp_info *qps = reallocarray(
-			snapshot->qps, snapshot->qp_count + QPS_PER_REPLY, sizeof(*qps));
-		int err;
-
-		if (!qps)
-			return -ENOMEM;
-		snapshot->qps = qps;
-		call.reply = qps + snapshot->qp_count;
-		err = rpc_call(sock, &call);
-		if (err)
-			return err;
-		snapshot->qp_count += call.reply_len / sizeof(*qps);
-		call.arg = call.value;
-	} while (call.arg);
-	qsort(snapshot->qps, snapshot->qp_count, sizeof(*snapshot->qps), stats_compare_qps);
-	return 0;
-}
-
-static bool read_snapshot(int sock, struct snapshot *snapshot)
-{
-	struct rpc_call devices = { .op = XROCE_LIST_DEVICES,
-				    .reply = snapshot->devices,
-				    .reply_size = sizeof(snapshot->devices) };
-	struct rpc_call totals = { .op = XROCE_READ_TOTALS,
-				   .arg = sizeof(snapshot->totals),
-				   .reply = &snapshot->totals,
-				   .reply_size = sizeof(snapshot->totals) };
-	int err = rpc_call(sock, &devices) ?: rpc_call(sock, &totals);
-
-	snapshot->time = clock_now();
-	snapshot->device_count = devices.reply_len / sizeof(*snapshot->devices);
-	err = err ?: read_qps(sock, snapshot);
-	if (err)
-		explain_refusal(err, 0);
-	return !err;
-}
 
 static void pause_for(uint64_t interval)
 {
@@ -82,11 +28,11 @@ static void pause_for(uint64_t interval)
 static bool show(int sock, enum format format, uint64_t period, struct snapshot pair[2])
 {
 	if (format == TABLE) {
-		if (!read_snapshot(sock, &pair[1]))
+		if (!snapshot_read(sock, &pair[1]))
 			return false;
 		pause_for(RATE_INTERVAL);
 	}
-	for (uint64_t round = 0; read_snapshot(sock, &pair[round % 2]); round++) {
+	for (uint64_t round = 0; snapshot_read(sock, &pair[round % 2]); round++) {
 		if (format == TABLE && period)
 			fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : round ? "\n" : "", stdout);
 		if (format == TABLE)

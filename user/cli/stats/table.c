@@ -90,7 +90,7 @@ static void print_qps(const struct snapshot *now, const struct snapshot *earlier
 	for (size_t i = 0; i < now->qp_count; i++)
 		print_qp(&now->qps[i],
 			 bsearch(&now->qps[i], earlier->qps, earlier->qp_count,
-				 sizeof(*earlier->qps), stats_compare_qps),
+				 sizeof(*earlier->qps), snapshot_compare_qps),
 			 now->time - earlier->time, width);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What the two halves of `xroce run` share. */
-#ifndef XROCE_CLI_RUN_RUN_H
-#define XROCE_CLI_RUN_RUN_H
+/* Finding xroce's files, and starting a program with the preload library. */
+#ifndef XROCE_CLI_RUN_EXEC_H
+#define XROCE_CLI_RUN_EXEC_H
 
 #include <limits.h>
 #include <stdbool.h>
@@ -20,11 +20,10 @@ struct run {
 
 /* Find the preload library, or say why it cannot be used. */
 bool run_locate_library(char path[PATH_MAX]);
+/* Find xroced, or say where it is missing. */
+bool run_locate_daemon(char path[PATH_MAX]);
 
 /* Replace this process with the command, under the preload library. */
 _Noreturn void run_exec(const struct run *run);
-
-/* Run the command beside a daemon of its own, and return the exit status. */
-int run_private(const struct run *run);
 
 #endif
