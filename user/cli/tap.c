@@ -11,7 +11,7 @@
 #include "cli/cli.h"
 #include "cli/text.h"
 
-/* Waking us would cost the daemon a system call, so we look for ourselves. */
+/* The reader polls, because waking it would cost the daemon a system call. */
 #define POLL_MS 10
 
 static volatile sig_atomic_t interrupted;

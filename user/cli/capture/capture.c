@@ -75,7 +75,7 @@ static void record_frames(struct capture *capture)
 	capture->lost = tap_lost(&capture->tap);
 }
 
-/* It will hold other people's data. */
+/* A capture holds other users' payloads, so only its owner may read it. */
 static FILE *open_output(const char *path)
 {
 	int fd = strcmp(path, "-") ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)

@@ -2,12 +2,12 @@
 /*
  * xroce run --private: a command and a daemon of its own, with nothing left behind.
  *
- *   xroce --- keeper -+- xroced --private
- *                     '- command ...
+ *   xroce --- supervisor -+- xroced --private
+ *                         '- command ...
  *
- * xroce only passes signals on, so it may be killed outright. The keeper learns of that from the
- * kernel, adopts the command's orphans, and ends them and then the daemon. The keeper and the
- * daemon leave the process group, so a signal for the whole job spares them until that is done.
+ * xroce only passes signals on, so it may be killed outright. The supervisor learns of that from
+ * the kernel, adopts the command's orphans, and ends them and then the daemon. The supervisor and
+ * the daemon leave the process group, so a signal for the whole job spares them until that is done.
  */
 #include "cli/run/private.h"
 
@@ -33,7 +33,7 @@
 #define FINISH_TIME (1 * SEC)
 #define TERM_TIME   (2 * SEC)
 
-struct keeper {
+struct supervisor {
 	const struct run *run;
 	sigset_t signals;      /* blocked, and taken with sigwaitinfo */
 	sigset_t command_mask; /* what xroce started with, for the command to inherit */
@@ -87,7 +87,7 @@ static _Noreturn void exec_daemon(const struct run *run, int ready)
 	_exit(EXIT_RUN_FAILED);
 }
 
-static bool start_daemon(struct keeper *keeper)
+static bool start_daemon(struct supervisor *supervisor)
 {
 	bool serving;
 	int ready[2];
@@ -97,9 +97,9 @@ static bool start_daemon(struct keeper *keeper)
 		log_line("cannot make a pipe: %m");
 		return false;
 	}
-	keeper->daemon = fork_bound(SIGTERM);
-	if (keeper->daemon == 0)
-		exec_daemon(keeper->run, ready[1]);
+	supervisor->daemon = fork_bound(SIGTERM);
+	if (supervisor->daemon == 0)
+		exec_daemon(supervisor->run, ready[1]);
 	close(ready[1]);
 	serving = read(ready[0], &byte, 1) == 1;
 	close(ready[0]);
@@ -108,28 +108,28 @@ static bool start_daemon(struct keeper *keeper)
 	return serving;
 }
 
-static void start_command(struct keeper *keeper)
+static void start_command(struct supervisor *supervisor)
 {
-	keeper->command = fork_bound(SIGKILL);
-	if (keeper->command != 0)
+	supervisor->command = fork_bound(SIGKILL);
+	if (supervisor->command != 0)
 		return;
-	signal(SIGCHLD, keeper->command_sigchld);
-	sigprocmask(SIG_SETMASK, &keeper->command_mask, NULL);
-	run_exec(keeper->run);
+	signal(SIGCHLD, supervisor->command_sigchld);
+	sigprocmask(SIG_SETMASK, &supervisor->command_mask, NULL);
+	run_exec(supervisor->run);
 }
 
-static void reap(struct keeper *keeper)
+static void reap(struct supervisor *supervisor)
 {
 	int status;
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		if (pid == keeper->command) {
-			keeper->command = 0;
-			keeper->status = exit_status(status);
-		} else if (pid == keeper->daemon) {
-			keeper->daemon = 0;
-			if (keeper->command > 0)
+		if (pid == supervisor->command) {
+			supervisor->command = 0;
+			supervisor->status = exit_status(status);
+		} else if (pid == supervisor->daemon) {
+			supervisor->daemon = 0;
+			if (supervisor->command > 0)
 				log_line("the private daemon ended early, with status %d",
 					 exit_status(status));
 		}
@@ -150,7 +150,7 @@ static pid_t parent_of(const char *stat_path)
 }
 
 /* Signal every child but the daemon, and count those that can be signalled. */
-static int signal_strays(const struct keeper *keeper, int signo)
+static int signal_children(const struct supervisor *supervisor, int signo)
 {
 	int count = 0;
 	glob_t all;
@@ -160,7 +160,7 @@ static int signal_strays(const struct keeper *keeper, int signo)
 	for (size_t i = 0; i < all.gl_pathc; i++) {
 		pid_t pid = strtol(all.gl_pathv[i] + strlen("/proc/"), NULL, 10);
 
-		if (pid != keeper->daemon && parent_of(all.gl_pathv[i]) == getpid())
+		if (pid != supervisor->daemon && parent_of(all.gl_pathv[i]) == getpid())
 			count += !kill(pid, signo);
 	}
 	globfree(&all);
@@ -168,72 +168,72 @@ static int signal_strays(const struct keeper *keeper, int signo)
 }
 
 /* Wait for a child to end. Returns false if the deadline has passed. */
-static bool await_child(struct keeper *keeper, uint64_t deadline)
+static bool await_child(struct supervisor *supervisor, uint64_t deadline)
 {
 	uint64_t now = clock_now();
 	struct timespec left = { (deadline - now) / SEC, (deadline - now) % SEC };
 
 	if (now >= deadline)
 		return false;
-	sigtimedwait(&keeper->signals, NULL, &left);
-	reap(keeper);
+	sigtimedwait(&supervisor->signals, NULL, &left);
+	reap(supervisor);
 	return true;
 }
 
 /* The signal is repeated because each death can hand us more orphans. */
-static void end_strays(struct keeper *keeper, int signo, uint64_t patience)
+static void end_children(struct supervisor *supervisor, int signo, uint64_t timeout)
 {
-	uint64_t deadline = clock_now() + patience;
+	uint64_t deadline = clock_now() + timeout;
 
-	while (signal_strays(keeper, signo) && await_child(keeper, deadline))
+	while (signal_children(supervisor, signo) && await_child(supervisor, deadline))
 		;
 }
 
-static void end_daemon(struct keeper *keeper, int signo, uint64_t patience)
+static void end_daemon(struct supervisor *supervisor, int signo, uint64_t timeout)
 {
-	uint64_t deadline = clock_now() + patience;
+	uint64_t deadline = clock_now() + timeout;
 
-	if (keeper->daemon > 0)
-		kill(keeper->daemon, signo);
-	while (keeper->daemon > 0 && await_child(keeper, deadline))
+	if (supervisor->daemon > 0)
+		kill(supervisor->daemon, signo);
+	while (supervisor->daemon > 0 && await_child(supervisor, deadline))
 		;
 }
 
-static int keep(struct keeper *keeper)
+static int supervise(struct supervisor *supervisor)
 {
 	int signo = 0;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	if (start_daemon(keeper))
-		start_command(keeper);
+	if (start_daemon(supervisor))
+		start_command(supervisor);
 	setsid();
-	while (keeper->command > 0 && signo != SIGNAL_ORPHANED) {
-		signo = sigwaitinfo(&keeper->signals, NULL);
+	while (supervisor->command > 0 && signo != SIGNAL_ORPHANED) {
+		signo = sigwaitinfo(&supervisor->signals, NULL);
 		if (signo == SIGCHLD)
-			reap(keeper);
+			reap(supervisor);
 		else if (signo > 0 && signo != SIGNAL_ORPHANED)
-			kill(keeper->command, signo);
+			kill(supervisor->command, signo);
 	}
 	if (signo != SIGNAL_ORPHANED)
-		end_strays(keeper, 0, FINISH_TIME);
-	end_strays(keeper, SIGTERM, TERM_TIME);
-	end_strays(keeper, SIGKILL, TERM_TIME);
-	end_daemon(keeper, SIGTERM, 5 * TERM_TIME);
-	end_daemon(keeper, SIGKILL, TERM_TIME);
-	return keeper->status;
+		end_children(supervisor, 0, FINISH_TIME);
+	end_children(supervisor, SIGTERM, TERM_TIME);
+	end_children(supervisor, SIGKILL, TERM_TIME);
+	end_daemon(supervisor, SIGTERM, 5 * TERM_TIME);
+	end_daemon(supervisor, SIGKILL, TERM_TIME);
+	return supervisor->status;
 }
 
-static int relay_signals(const sigset_t *signals, pid_t keeper)
+static int relay_signals(const sigset_t *signals, pid_t supervisor)
 {
 	siginfo_t info;
 	int status;
 
-	while (waitpid(keeper, &status, WNOHANG) != keeper) {
+	while (waitpid(supervisor, &status, WNOHANG) != supervisor) {
 		if (sigwaitinfo(signals, &info) < 0 || info.si_signo == SIGCHLD)
 			continue;
 		/* The terminal's keys reach the command directly. A hangup may not. */
 		if (info.si_code != SI_KERNEL || info.si_signo == SIGHUP)
-			kill(keeper, info.si_signo);
+			kill(supervisor, info.si_signo);
 	}
 	return exit_status(status);
 }
@@ -253,20 +253,20 @@ int run_private(const struct run *run)
 {
 	const int taken[] = { SIGHUP,  SIGINT,	SIGQUIT, SIGTERM,	 SIGUSR1,
 			      SIGUSR2, SIGALRM, SIGCHLD, SIGNAL_ORPHANED };
-	struct keeper keeper = { .run = run, .status = EXIT_RUN_FAILED };
+	struct supervisor supervisor = { .run = run, .status = EXIT_RUN_FAILED };
 	pid_t pid;
 
 	if (!choose_socket()) {
 		log_line("cannot name the private daemon's socket: %m");
 		return EXIT_RUN_FAILED;
 	}
-	sigemptyset(&keeper.signals);
+	sigemptyset(&supervisor.signals);
 	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		sigaddset(&keeper.signals, taken[i]);
-	sigprocmask(SIG_BLOCK, &keeper.signals, &keeper.command_mask);
-	keeper.command_sigchld = signal(SIGCHLD, SIG_DFL);
+		sigaddset(&supervisor.signals, taken[i]);
+	sigprocmask(SIG_BLOCK, &supervisor.signals, &supervisor.command_mask);
+	supervisor.command_sigchld = signal(SIGCHLD, SIG_DFL);
 	pid = fork_bound(SIGNAL_ORPHANED);
 	if (pid == 0)
-		_exit(keep(&keeper));
-	return pid < 0 ? EXIT_RUN_FAILED : relay_signals(&keeper.signals, pid);
+		_exit(supervise(&supervisor));
+	return pid < 0 ? EXIT_RUN_FAILED : relay_signals(&supervisor.signals, pid);
 }
