@@ -2,18 +2,16 @@
 /* What an application does to a connection. */
 #include <errno.h>
 
-#include "cm/internal.h"
+#include "cm/port.h"
+#include "cm/send.h"
+#include "cm/table.h"
+#include "cm/timeout.h"
 
 #define MAX_RETRY_COUNT 7
 
 static uint32_t random_psn(struct cm *cm)
 {
 	return cm->ops->random(cm) & XROCE_MASK_24;
-}
-
-static void start_transaction(struct cm_id *id)
-{
-	id->tid = (uint64_t)id->cm->ops->random(id->cm) << 32 | id->local_id;
 }
 
 static int put_private(struct cm_msg *msg, size_t offset, const uint8_t *data, size_t len)
@@ -72,7 +70,7 @@ int cm_connect(struct cm_id *id, const struct cm_param *param)
 		return -EINVAL;
 	cm_ip_header_encode(req.private_data, &header);
 	cm_assign_local_id(id);
-	start_transaction(id);
+	cm_start_transaction(id);
 	req.local_id = id->local_id;
 	req.tid = id->tid;
 	cm_set_local_qpn(id, param->qpn & XROCE_MASK_24);
@@ -82,19 +80,10 @@ int cm_connect(struct cm_id *id, const struct cm_param *param)
 	return 0;
 }
 
-static struct cm_msg sidr_rep(const struct cm_id *id, enum cm_sidr_status status)
-{
-	struct cm_msg rep = cm_message(id, CM_SIDR_REP);
-
-	rep.service_id = cm_service_id(id->space, id->local.port);
-	rep.reason = status;
-	return rep;
-}
-
 int cm_accept(struct cm_id *id, const struct cm_param *param)
 {
-	struct cm_msg rep =
-		id->space == CM_PS_TCP ? cm_message(id, CM_REP) : sidr_rep(id, CM_SIDR_VALID);
+	struct cm_msg rep = id->space == CM_PS_TCP ? cm_message(id, CM_REP)
+						   : cm_sidr_rep_message(id, CM_SIDR_VALID);
 
 	if (id->state != CM_REQ_RCVD ||
 	    put_private(&rep, 0, param->private_data, param->private_len))
@@ -122,39 +111,10 @@ int cm_establish(struct cm_id *id)
 	return 0;
 }
 
-static struct cm_msg refusal(const struct cm_id *id, enum cm_reject_reason reason)
-{
-	struct cm_msg rej = cm_message(id, CM_REJ);
-
-	if (id->space == CM_PS_UDP)
-		return sidr_rep(id, CM_SIDR_REJECTED);
-	rej.reason = reason;
-	rej.subject = id->state == CM_REQ_RCVD	 ? CM_ABOUT_REQ
-		      : id->state == CM_REP_RCVD ? CM_ABOUT_REP
-						 : CM_ABOUT_OTHER;
-	/* We may not know the peer's ID yet, so it finds the connection by our ID and GUID. */
-	if (reason == CM_REJ_TIMEOUT) {
-		rej.guid = id->path.guid;
-		rej.info_len = sizeof(rej.guid);
-	}
-	return rej;
-}
-
-void cm_send_rej(struct cm_id *id, enum cm_reject_reason reason)
-{
-	struct cm_msg rej = refusal(id, reason);
-
-	/* Nothing takes a SIDR_REQ back. */
-	if (id->space == CM_PS_UDP && !id->passive)
-		cm_enter(id, CM_CLOSED);
-	else
-		cm_send(id, &rej, CM_CLOSED);
-}
-
 int cm_reject(struct cm_id *id, enum cm_reject_reason reason, const uint8_t *private_data,
 	      size_t private_len)
 {
-	struct cm_msg rej = refusal(id, reason);
+	struct cm_msg rej = cm_rej_message(id, reason);
 
 	if (id->state != CM_REQ_RCVD && id->state != CM_REP_RCVD && id->state != CM_REP_SENT)
 		return -EINVAL;
@@ -171,16 +131,6 @@ int cm_notify(struct cm_id *id)
 	cm_enter(id, CM_ESTABLISHED);
 	cm_report(id, CM_EVENT_ESTABLISHED, 0);
 	return 0;
-}
-
-void cm_send_dreq(struct cm_id *id)
-{
-	struct cm_msg dreq;
-
-	start_transaction(id);
-	dreq = cm_message(id, CM_DREQ);
-	dreq.qpn = id->qp.remote_qpn;
-	cm_send_reliably(id, &dreq, CM_DREQ_SENT);
 }
 
 int cm_disconnect(struct cm_id *id)

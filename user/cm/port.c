@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Port spaces: who may bind what, and who gets a request. */
-#include <errno.h>
+#include "cm/port.h"
 
-#include "cm/internal.h"
+#include <errno.h>
 
 /* The default of net.ipv4.ip_local_port_range. */
 #define EPHEMERAL_FIRST 32768

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* What each message from the network does. Any may be late, repeated or made up. */
-#include "cm/internal.h"
+#include "cm/port.h"
+#include "cm/send.h"
+#include "cm/table.h"
+#include "cm/timeout.h"
 
 /* The longest that an MRA can make us wait, beyond the usual: 18 minutes. */
 #define MAX_SERVICE_TIMEOUT 28
@@ -23,7 +26,7 @@ static void answer(struct cm *cm, const struct cm_path *path, const struct cm_ms
 	cm->ops->send(cm, NULL, path, &reply);
 }
 
-/* The peer is repeating itself while our application thinks. */
+/* Answer a retransmitted REQ or REP that the application has yet to accept or reject. */
 static void send_mra(struct cm_id *id, enum cm_subject subject)
 {
 	struct cm_msg mra = cm_message(id, CM_MRA);
@@ -164,7 +167,7 @@ static void new_request(struct cm *cm, const struct cm_path *path, const struct 
 	} else if (!listener) {
 		return answer(cm, path, req, CM_SIDR_REP, CM_SIDR_UNSUPPORTED);
 	}
-	/* Without room, stay silent: the peer will try again. */
+	/* With a full backlog, drop the request: the peer will retransmit it. */
 	id = listener->backlog ? cm_create_id(cm, listener->space, NULL) : NULL;
 	if (!id)
 		return;
@@ -178,7 +181,7 @@ static void new_request(struct cm *cm, const struct cm_path *path, const struct 
 		cm_free_id(id);
 }
 
-static bool has_refused(const struct cm_id *id)
+static bool has_sent_rej(const struct cm_id *id)
 {
 	return id->sent.kind == CM_REJ;
 }
@@ -188,7 +191,7 @@ static void repeated_request(struct cm_id *id, const struct cm_msg *req)
 	if (id->state == CM_REQ_RCVD) {
 		if (req->kind == CM_REQ)
 			send_mra(id, CM_ABOUT_REQ);
-	} else if (id->state == CM_REP_SENT || has_refused(id) || req->kind == CM_SIDR_REQ) {
+	} else if (id->state == CM_REP_SENT || has_sent_rej(id) || req->kind == CM_SIDR_REQ) {
 		cm_resend(id);
 	} else if (id->state >= CM_TIMEWAIT) {
 		answer(id->cm, &id->path, req, CM_REJ, CM_REJ_STALE_CONNECTION);
@@ -210,7 +213,7 @@ static void receive_rep(struct cm_id *id, const struct cm_msg *rep)
 		}
 	} else if (id->state == CM_REP_RCVD) {
 		send_mra(id, CM_ABOUT_REP);
-	} else if (id->state == CM_ESTABLISHED || has_refused(id)) {
+	} else if (id->state == CM_ESTABLISHED || has_sent_rej(id)) {
 		cm_resend(id);
 	} else if (id->state >= CM_TIMEWAIT) {
 		answer(id->cm, &id->path, rep, CM_REJ, CM_REJ_STALE_CONNECTION);
@@ -219,13 +222,13 @@ static void receive_rep(struct cm_id *id, const struct cm_msg *rep)
 
 static void receive_rtu(struct cm_id *id)
 {
-	if (has_refused(id))
+	if (has_sent_rej(id))
 		cm_resend(id);
 	else
 		cm_notify(id);
 }
 
-/* Only the first counts, or a peer could keep us for ever. */
+/* Only the first MRA extends the timeout, so that a peer cannot extend it without end. */
 static void receive_mra(struct cm_id *id, const struct cm_msg *mra)
 {
 	if (id->got_mra || id->state != (id->passive ? CM_REP_SENT : CM_REQ_SENT) ||
@@ -259,13 +262,13 @@ static void receive_dreq(struct cm_id *id, const struct cm_msg *dreq)
 	}
 	if (dreq->qpn != id->qp.qpn)
 		return;
-	/* It has overtaken the REP, */
+	/* The DREQ has overtaken the REP. */
 	if (id->state == CM_REQ_SENT) {
 		answer(id->cm, &id->path, dreq, CM_DREP, 0);
 		cm_enter(id, CM_CLOSED);
 		return cm_report(id, CM_EVENT_REJECTED, CM_REJ_CONSUMER);
 	}
-	/* or the RTU. */
+	/* If it has overtaken the RTU, establish the connection first. */
 	cm_notify(id);
 	if (id->state != CM_ESTABLISHED && id->state != CM_REP_RCVD)
 		return;

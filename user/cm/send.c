@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Sending, repeating and giving up. */
+#include "cm/send.h"
+
 #include <errno.h>
 
-#include "cm/internal.h"
+#include "cm/port.h"
+#include "cm/table.h"
+#include "cm/timeout.h"
 
 /*
  * Waiting out the advertised timeout would make one lost MAD cost four seconds. Peers must bear
@@ -68,11 +71,64 @@ void cm_send_reliably(struct cm_id *id, const struct cm_msg *msg, enum cm_state 
 {
 	cm_send(id, msg, state);
 	id->interval = FIRST_INTERVAL;
-	id->give_up_at = *id->cm->now + CM_PATIENCE;
+	id->give_up_at = *id->cm->now + CM_RETRY_TIMEOUT;
 	arm(id, id->interval);
 }
 
-static void repeat(struct cm_id *id)
+void cm_start_transaction(struct cm_id *id)
+{
+	id->tid = (uint64_t)id->cm->ops->random(id->cm) << 32 | id->local_id;
+}
+
+struct cm_msg cm_sidr_rep_message(const struct cm_id *id, enum cm_sidr_status status)
+{
+	struct cm_msg rep = cm_message(id, CM_SIDR_REP);
+
+	rep.service_id = cm_service_id(id->space, id->local.port);
+	rep.reason = status;
+	return rep;
+}
+
+struct cm_msg cm_rej_message(const struct cm_id *id, enum cm_reject_reason reason)
+{
+	struct cm_msg rej = cm_message(id, CM_REJ);
+
+	if (id->space == CM_PS_UDP)
+		return cm_sidr_rep_message(id, CM_SIDR_REJECTED);
+	rej.reason = reason;
+	rej.subject = id->state == CM_REQ_RCVD	 ? CM_ABOUT_REQ
+		      : id->state == CM_REP_RCVD ? CM_ABOUT_REP
+						 : CM_ABOUT_OTHER;
+	/* We may not know the peer's ID yet, so it finds the connection by our ID and GUID. */
+	if (reason == CM_REJ_TIMEOUT) {
+		rej.guid = id->path.guid;
+		rej.info_len = sizeof(rej.guid);
+	}
+	return rej;
+}
+
+void cm_send_rej(struct cm_id *id, enum cm_reject_reason reason)
+{
+	struct cm_msg rej = cm_rej_message(id, reason);
+
+	/* The protocol has no message that withdraws a SIDR_REQ. */
+	if (id->space == CM_PS_UDP && !id->passive)
+		cm_enter(id, CM_CLOSED);
+	else
+		cm_send(id, &rej, CM_CLOSED);
+}
+
+void cm_send_dreq(struct cm_id *id)
+{
+	struct cm_msg dreq;
+
+	cm_start_transaction(id);
+	dreq = cm_message(id, CM_DREQ);
+	dreq.qpn = id->qp.remote_qpn;
+	cm_send_reliably(id, &dreq, CM_DREQ_SENT);
+}
+
+static void retransmit(struct cm_id *id)
 {
 	cm_resend(id);
 	id->interval = min(2 * id->interval, cm_time(CM_RESPONSE_TIMEOUT));
@@ -100,7 +156,7 @@ void cm_expire(struct timer *timer)
 		cm_enter(id, CM_CLOSED);
 		cm_report(id, CM_EVENT_TIMEWAIT_EXIT, 0);
 	} else if (*id->cm->now < id->give_up_at) {
-		repeat(id);
+		retransmit(id);
 	} else {
 		give_up(id);
 	}
