@@ -241,7 +241,7 @@ static void cooperate_until_quiet(void)
 
 static void play(void)
 {
-	uint64_t pace = MSEC << rig_below(rude ? 13 : 8);
+	uint64_t max_step = MSEC << rig_below(rude ? 13 : 8);
 	uint32_t clients = 0;
 
 	for (int step = 0; step < STEPS; step++) {
@@ -256,7 +256,7 @@ static void play(void)
 		} else {
 			cooperate(app);
 		}
-		rig_run(rig_below(pace));
+		rig_run(rig_below(max_step));
 	}
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The checks that concern no one interface: kernel, privileges, port 4791 and libraries. */
+/* The checks of the host: kernel, privileges, port 4791, Soft-RoCE and libraries. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
