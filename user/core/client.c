@@ -8,11 +8,16 @@
 #include "base/log.h"
 #include "core/account.h"
 
+/* Of files that close first. By then the last ACKs have left, and peers need not wait for more. */
+#define HEAD_START (20 * MSEC)
+
 const uint64_t resource_limit[RESOURCES] = {
-	[RESOURCE_CONTEXT] = 128,     [RESOURCE_CHANNEL] = 4096, [RESOURCE_PD] = 65536,
-	[RESOURCE_MR] = 262144,	      [RESOURCE_MW] = 262144,	 [RESOURCE_CQ] = XROCE_MAX_CQ,
-	[RESOURCE_QP] = XROCE_MAX_QP, [RESOURCE_SRQ] = 16384,	 [RESOURCE_AH] = 262144,
-	[RESOURCE_MCAST] = 8192,      [RESOURCE_CM_ID] = 32768,	 [RESOURCE_RING_BYTES] = RING_BYTES_MAX,
+	[RESOURCE_CONTEXT] = 128,     [RESOURCE_CHANNEL] = 4096,
+	[RESOURCE_PD] = 65536,	      [RESOURCE_MR] = 262144,
+	[RESOURCE_MW] = 262144,	      [RESOURCE_CQ] = XROCE_MAX_CQ,
+	[RESOURCE_QP] = XROCE_MAX_QP, [RESOURCE_SRQ] = 16384,
+	[RESOURCE_AH] = 262144,	      [RESOURCE_MCAST] = 8192,
+	[RESOURCE_CM_ID] = 32768,     [RESOURCE_RING_BYTES] = RING_BYTES_MAX,
 };
 
 static const char *const resource_name[RESOURCES] = {
@@ -110,19 +115,20 @@ void client_abandon(struct client *client)
 {
 	struct file *file;
 
+	client->abandoned_at = clock_now();
 	table_for_each(file, &client->files)
 		if (file->type->abandon)
 			file->type->abandon(file);
 }
 
-static int close_files(struct client *client, bool only_first, uint64_t deadline)
+static int close_files(struct client *client, bool first, uint64_t deadline)
 {
 	struct file *file;
 
 	table_for_each(file, &client->files) {
 		int err;
 
-		if (only_first && !file->type->closes_first)
+		if (file->type->closes_first != first)
 			continue;
 		err = clock_now() < deadline ? client_close_file(client, file->number)
 					     : COMMAND_CONTINUES;
@@ -134,8 +140,9 @@ static int close_files(struct client *client, bool only_first, uint64_t deadline
 
 int client_close_all(struct client *client)
 {
-	uint64_t deadline = clock_now() + SLICE_TIME;
-	int err = close_files(client, true, deadline) ?: close_files(client, false, deadline);
+	uint64_t now = clock_now(), deadline = now + SLICE_TIME;
+	bool first = now - client->abandoned_at < HEAD_START;
+	int err = close_files(client, first, deadline) ?: close_files(client, !first, deadline);
 
 	if (!err)
 		table_free(&client->files);

@@ -38,6 +38,7 @@ struct client {
 	bool is_root; /* then, and still when it sent its latest request */
 	char comm[16];
 	bool exited;
+	uint64_t abandoned_at;
 	struct table files;
 	uint64_t used[RESOURCES];
 };
