@@ -12,7 +12,7 @@
 #include "base/timer.h"
 #include "cm/mad.h"
 
-#define CM_BUCKETS     1024
+#define CM_BUCKETS     4096
 #define CM_MAX_BACKLOG 1024
 /* Destroyed ids that still have something to repeat; beyond this the oldest is forgotten. */
 #define CM_MAX_ORPHANS 16384
