@@ -42,7 +42,7 @@ endef
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all testware clean lint lint-format lint-scripts format
+.PHONY: all testware clean lint lint-format lint-scripts lint-layers format
 
 PRODUCT :=
 TESTWARE :=
@@ -74,7 +74,7 @@ SOURCE_DIRS := $(wildcard include bpf loader user tests selftests)
 C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell' $(SOURCE_DIRS) $(wildcard .ci))
 
-lint: lint-format lint-scripts $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+lint: lint-format lint-scripts lint-layers $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
@@ -82,6 +82,11 @@ lint-format:
 lint-scripts:
 	$(Q)shellcheck -x $(SCRIPTS)
 	$(Q)$(PYTHON) -m flake8 $(SOURCE_DIRS)
+
+# The library's hooks define libc's names, so it is checked apart from the programs.
+lint-layers: all
+	$(Q)$(PYTHON) -B tests/layers.py . $(filter-out $(O)/user/preload/%,$(call objects,loader user/* user/*/*))
+	$(Q)$(PYTHON) -B tests/layers.py . $(patsubst %.c,$(O)/%.so.o,$(filter user/preload/%,$(PRELOAD_SOURCES)))
 
 TIDY_FLAGS = -std=gnu11 $(WARNINGS) $(INCLUDES)
 tidy/%.c: %.c $(GENERATED)

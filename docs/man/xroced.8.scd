@@ -43,7 +43,7 @@ networks that you trust.
 	native if the driver has it.
 
 *--workers* _N_
-	The number of threads that run QPs; 1 by default. All the QPs of a verbs
+	The number of workers, which run the QPs; 1 by default. All the QPs of a verbs
 	context belong to one worker.
 
 *--cpus* _LIST_
