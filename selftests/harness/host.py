@@ -22,10 +22,15 @@ class Host:
         self.lab = lab
         self.namespace = namespace
         self.ip = self.ip6 = None
+        self.build, self.xroced = BUILD, lab.xroced
+
+    def use_build(self, directory):
+        """Take xroced, xroce and the preload library from there. What already runs stays."""
+        self.build, self.xroced = directory, directory / "xroced"
 
     def command(self, command, xroce=False):
         """The words that run a command here; with xroce, under `xroce run`."""
-        wrapper = [BUILD / "xroce", "run", "--"] if xroce else []
+        wrapper = [self.build / "xroce", "run", "--"] if xroce else []
         return words(["ip", "netns", "exec", self.namespace, *wrapper, *words(command)])
 
     def run(self, command, xroce=False, **options):
@@ -38,7 +43,7 @@ class Host:
 
     def daemon(self, arguments="eth0", binary=None, wrapper=(), kind=Daemon, **options):
         """Start xroced and wait until it serves."""
-        command = [*words(wrapper), binary or self.lab.xroced, *words(arguments)]
+        command = [*words(wrapper), binary or self.xroced, *words(arguments)]
         daemon = self.lab.own(kind(self.command(command), **options))
         self.lab.daemons.append(daemon)
         return daemon.wait_ready()

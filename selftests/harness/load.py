@@ -33,7 +33,7 @@ class Load(contextlib.ExitStack):
         super().__init__()
         self.host = host
         host.lab.own(self)
-        command = as_nobody(host.lab, LOAD_AGENT) if nobody else [LOAD_AGENT]
+        command = as_nobody(host.lab, LOAD_AGENT, build=host.build) if nobody else [LOAD_AGENT]
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(TIMEOUT)

@@ -13,13 +13,15 @@ XROCE = BUILD / "xroce"
 NOBODY = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
 
 
-def stats(host, xroce=XROCE):
+def stats(host, xroce=None):
     """The JSON, with the QPs by number."""
+    xroce = xroce or host.build / "xroce"
     reading = json.loads(host.run(f"{xroce} stats --json").output)
     return {**reading, "qps": {qp["qpn"]: qp for qp in reading["qps"]}}
 
 
-def why(host, qpn="", xroce=XROCE):
+def why(host, qpn="", xroce=None):
+    xroce = xroce or host.build / "xroce"
     return host.run(f"{xroce} why {qpn}", check=False)
 
 
@@ -39,10 +41,10 @@ def diagnosis(host, pattern, qpn=""):
     return answers[-1].output
 
 
-def public_directory(lab):
+def public_directory(lab, build=BUILD):
     """A copy of the programs that any user can run, in a directory that any user can write."""
     directory = Path(lab.own(tempfile.TemporaryDirectory()))
     directory.chmod(0o1777)
     for name in "xroce", "xroced", "libxroce-preload.so":
-        shutil.copy(BUILD / name, directory)
+        shutil.copy(build / name, directory)
     return directory

@@ -3,12 +3,13 @@
 import shutil
 
 from .observe import NOBODY, public_directory
+from .paths import BUILD
 from .process import words
 
 
-def as_nobody(lab, program, interpreter=(), capability=None):
+def as_nobody(lab, program, interpreter=(), capability=None, build=BUILD):
     """The words that run a copy of the program under `xroce run`."""
-    directory = public_directory(lab)
+    directory = public_directory(lab, build)
     grant = [f"--inh-caps=+{capability}", f"--ambient-caps=+{capability}"] if capability else []
     return [*words(NOBODY), *grant, directory / "xroce", "run", "--", *interpreter,
             shutil.copy(program, directory)]
