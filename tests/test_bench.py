@@ -1,18 +1,26 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """The benchmark's arithmetic and reports. Nothing is timed here."""
 import json
+from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
-from bench import chart, report
-from bench.catalogue import PROBES, ROWS, at_least, at_most, versus
-from bench.results import Figure, Results, Row
+from bench import chart, report, rounds, yardsticks
+from bench.catalogue import PROBES, ROWS, WITHOUT_XROCE, at_least, at_most, versus
+from bench.results import Comparison, Figure, Results, Row
 
 SPEED = versus("speed", "A & B", "ours", "raw", "theirs", at_least(0.8))
+RUN = {"cpus": 2, "cpu": "CPU", "kernel": "6.6", "mode": "native", "threaded": False, "xroced": "",
+       "rounds": 1, "base": "0123abc"}
 
 
 def results_of(**series):
     return Results({probe: [{"Gb/s": value} for value in values]
                     for probe, values in series.items()})
+
+
+def last_cells(table):
+    return [cell.strip() for cell in table.splitlines()[-1].strip("|").split("|")]
 
 
 def test_every_row_has_its_probes_and_every_probe_a_row():
@@ -42,10 +50,54 @@ def test_a_failed_round_or_a_dead_yardstick_fails_the_row():
 def test_the_three_reports_agree():
     results = results_of(ours=[5], theirs=[10])
     outcomes = [results.judge(SPEED)]
-    run = {"cpus": 2, "cpu": "CPU", "kernel": "6.6", "mode": "native", "threaded": False,
-           "xroced": "", "rounds": 1}
-    last = report.markdown(run, outcomes).splitlines()[-1]
-    assert [cell.strip() for cell in last.strip("|").split("|")] == [
+    assert last_cells(report.markdown(RUN, outcomes)) == [
         "A & B", "5 Gb/s", "raw: 10", "0.50×", "0.50–0.50", "≥ 0.8×", "**missed**"]
-    assert json.loads(report.json_text(run, outcomes, results))["rows"][0]["score"] == 0.5
+    assert json.loads(report.json_text(RUN, outcomes, results))["rows"][0]["score"] == 0.5
     assert "0.50× (≥ 0.8×)" in ElementTree.fromstring(chart.svg(outcomes)).itertext()
+
+
+def test_the_ratio_to_the_base_is_of_medians_and_its_range_of_rounds():
+    results, base = results_of(ours=[2, 9, 30], theirs=[10, 10, 10]), results_of(ours=[4, 6, 10])
+    outcomes, comparison = [results.judge(SPEED)], results.compare(SPEED, base)
+    assert comparison == Comparison(False, 6, 1.5, (0.5, 3))
+    table = report.markdown(RUN, outcomes, [comparison])
+    assert "base: 0123abc" in table
+    assert last_cells(table)[-4:] == ["met", "6 Gb/s", "1.50×", "0.50–3.00"]
+    assert json.loads(report.json_text(RUN, outcomes, results, base))["rows"][0]["base"] == {
+        "failed": False, "value": 6, "ratio": 1.5, "spread": [0.5, 3]}
+
+
+def test_there_is_no_ratio_without_two_figures():
+    results = results_of(ours=[1])
+    assert results.compare(SPEED, Results()) == Comparison()
+    assert results.compare(SPEED, results_of(ours=[0])) == Comparison(value=0)
+    results.fail("ours", "it hung")
+    assert results.compare(SPEED, results_of(ours=[2, 2])) == Comparison(value=2)
+
+
+def test_the_probes_without_xroce_are_the_yardsticks():
+    assert WITHOUT_XROCE == {name for name, probe in PROBES.items()
+                             if getattr(probe, "func", probe).__module__ == yardsticks.__name__}
+
+
+def test_the_builds_take_turns_and_yardsticks_run_once():
+    rows = [row for row in ROWS if row.measure == "write-4096"]
+    ours, theirs, once = ("write-4096", False), ("write-4096", True), [("raw-4096", False),
+                                                                       ("tcp", False)]
+    assert list(rounds.schedule(rows, 1, with_base=True)) == [ours, theirs, *once]
+    assert list(rounds.schedule(rows, 2, with_base=True)) == [theirs, ours, *once]
+    assert list(rounds.schedule(rows, 2, with_base=False)) == [ours, *once]
+
+
+def test_a_failing_base_spoils_only_its_own_cells(monkeypatch):
+    def probe(bed):
+        if bed.use_build.call_args == mock.call(Path("base")):
+            raise KeyError("a counter that the base lacks")
+        return {"Gb/s": 9}
+
+    monkeypatch.setattr(rounds, "PROBES", {"ours": probe, "theirs": probe})
+    bed = mock.Mock(**{"settings.rounds": 2, "reset.return_value": []})
+    results, base = rounds.measure(bed, [SPEED], Path("base"))
+    assert results == results_of(ours=[9, 9], theirs=[9, 9])
+    table = report.markdown(RUN, [results.judge(SPEED)], [results.compare(SPEED, base)])
+    assert last_cells(table)[-4:] == ["met", "failed", "", ""]

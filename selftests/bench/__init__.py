@@ -2,6 +2,7 @@
 """`make bench`. A probe takes one sample; a row of the table compares the medians of two.
 
     catalogue    the probes in the order of a round, and the rows with their targets
+    rounds       taking the samples, of this build and of a base
     testbed      the namespaces, and what is attached to their links
     perftest     running perftest for a given time
     transfers    probes of xroce's speed

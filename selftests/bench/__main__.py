@@ -5,14 +5,16 @@ import os
 import shutil
 import signal
 import sys
-import time
 from pathlib import Path
 
 from harness import BUILD, Failure
+from harness.commits import Commit
 
 from . import chart, report
-from .catalogue import PROBES, ROWS
-from .results import Results, Row
+from .catalogue import ROWS
+from .footprint import OWN_PROGRAMS
+from .results import Row
+from .rounds import measure
 from .testbed import Settings, Testbed
 
 PROGRAMS = ["ib_write_bw", "iperf3", "sockperf", "ethtool", "nft", "tc"]
@@ -35,6 +37,8 @@ def parse_arguments() -> argparse.Namespace:
                                      epilog=f"Measures: {measures}.")
     parser.add_argument("--only", type=chosen_rows, default=ROWS, metavar="MEASURE,...",
                         help="whole names, or a word that several share, such as 4096")
+    parser.add_argument("--base", metavar="COMMIT",
+                        help="build this commit too, and measure it in the same rounds")
     parser.add_argument("--rounds", type=int, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=1.0, help="of each sample; default: 1")
     parser.add_argument("--mode", choices=["native", "generic"],
@@ -52,24 +56,16 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def measure(bed: Testbed, rows: list[Row], rounds: int) -> Results:
-    """A probe that fails spoils its own rows only."""
-    needed = {figure.probe for row in rows for figure in row.figures}
-    results = Results()
-    for number in range(1, rounds + 1):
-        for name in filter(needed.__contains__, PROBES):
-            start = time.monotonic()
-            try:
-                sample = PROBES[name](bed)
-                bed.check()
-                results.add(name, sample)
-                outcome = ", ".join(f"{value:.4g} {key}" for key, value in sample.items())
-            except Failure as failure:
-                outcome = "\n".join(["failed:", str(failure), *bed.reset()])
-                results.fail(name, outcome)
-            print(f"[{number}/{rounds}] {name} ({time.monotonic() - start:.1f} s): {outcome}",
-                  file=sys.stderr)
-    return results
+def build_base(name: str, rows: list[Row]) -> Commit:
+    base = Commit(name)
+    print(f"Building {name} in {base.source}", file=sys.stderr)
+    base.make_product()
+    for probe in OWN_PROGRAMS.keys() & {row.figure.probe for row in rows}:
+        try:
+            base.make(OWN_PROGRAMS[probe])
+        except Failure as failure:
+            print(f"The base will fail the probe {probe}:\n{failure}", file=sys.stderr)
+    return base
 
 
 def main() -> int:
@@ -82,12 +78,14 @@ def main() -> int:
 
     settings = Settings(arguments.rounds, arguments.seconds, arguments.mode, arguments.threaded,
                         arguments.xroced)
+    base = build_base(arguments.base, arguments.only) if arguments.base else None
     with Testbed(settings) as bed:
-        conditions = report.conditions(settings, bed.mode)
-        results = measure(bed, arguments.only, settings.rounds)
+        conditions = report.conditions(settings, bed.mode, base and base.hash)
+        results, base_results = measure(bed, arguments.only, base and base.build)
     outcomes = [results.judge(row) for row in arguments.only]
-    files = {"bench.md": report.markdown(conditions, outcomes),
-             "bench.json": report.json_text(conditions, outcomes, results),
+    comparisons = [results.compare(row, base_results) for row in arguments.only] if base else []
+    files = {"bench.md": report.markdown(conditions, outcomes, comparisons),
+             "bench.json": report.json_text(conditions, outcomes, results, base_results),
              "bench.svg": chart.svg(outcomes)}
     arguments.output.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():

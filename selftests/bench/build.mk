@@ -19,6 +19,7 @@ $(HISTORY_COST): $(O)/selftests/bench/history/main.o
 	$(link)
 
 # make bench B='--only write-4096,lat --rounds 3'; B=--help lists the rest.
+# BASE=COMMIT measures that commit too.
 .PHONY: bench bench-programs
 bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST) $(O)/selftests/bench/icrc/icrc-bench \
 		$(O)/selftests/load-agent
@@ -26,4 +27,4 @@ bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST) $(O)/selftests/bench/
 
 bench:
 	$(Q)$(MAKE) --no-print-directory bench-programs >&2
-	$(Q)XROCE_BUILD=$(O) PYTHONPATH=selftests $(PYTHON) -m bench $(B)
+	$(Q)XROCE_BUILD=$(O) PYTHONPATH=selftests $(PYTHON) -m bench $(if $(BASE),--base='$(BASE)') $(B)

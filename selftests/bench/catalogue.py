@@ -151,4 +151,6 @@ def isolation_rows() -> Iterator[Row]:
 
 
 PROBES = dict(probes())
+# These are the same for every build.
+WITHOUT_XROCE = {name for name in PROBES if name.startswith(("raw-", "tcp"))}
 ROWS = [*speed_rows(), *cost_rows(), *network_rows(), *isolation_rows()]

@@ -14,7 +14,10 @@ from . import transfers
 from .results import Sample
 from .testbed import Testbed
 
-PROGRAMS = BUILD / "selftests/bench"
+IDLE_QPS = BUILD / "selftests/bench/idle/idle-qps"
+# These probes' programs have xroce's code in them, so each build has its own.
+OWN_PROGRAMS = {"icrc": "selftests/bench/icrc/icrc-bench",
+                "history": "selftests/bench/history/history-cost"}
 # At most, in both daemons together: the post, the packet and its ACK at each end, the completion.
 EVENTS_PER_WRITE = 6
 
@@ -50,7 +53,7 @@ def idle_qps(hosts: tuple[Host, ...], count: int) -> Iterator[None]:
     """Hold so many connections between two hosts."""
     with contextlib.ExitStack() as stack:
         holders = [stack.enter_context(host.start(
-            [PROGRAMS / "idle/idle-qps", count, f"::ffff:{peer.ip}"], xroce=True,
+            [IDLE_QPS, count, f"::ffff:{peer.ip}"], xroce=True,
             stdin=subprocess.PIPE)) for host, peer in zip(hosts, hosts[::-1])]
         for holder, peer in zip(holders, holders[::-1]):
             peer.expect("^created$", timeout=60)
@@ -78,7 +81,7 @@ def among_idle(bed: Testbed, count: int) -> Sample:
 
 
 def icrc(bed: Testbed) -> Sample:
-    frames = json.loads(run([PROGRAMS / "icrc/icrc-bench"]).output)
+    frames = json.loads(run([bed.build / OWN_PROGRAMS["icrc"]]).output)
     frame, = [frame for frame in frames if frame["payload"] == 4096]
     return {"xroce": 4096 * 8 / frame["xroce_ns"], "slicing": 4096 * 8 / frame["slicing_by_8_ns"],
             "program ns": frame["whole_program_ns"]}
@@ -86,4 +89,4 @@ def icrc(bed: Testbed) -> Sample:
 
 def history(bed: Testbed) -> Sample:
     """The history cannot be turned off, so it is timed alone, with a warm cache."""
-    return {"ns": EVENTS_PER_WRITE * float(run([PROGRAMS / "history/history-cost"]).output)}
+    return {"ns": EVENTS_PER_WRITE * float(run([bed.build / OWN_PROGRAMS["history"]]).output)}

@@ -44,6 +44,7 @@ def paced(bed: Testbed, key: tuple, pilot: int, run: Callable[[int], tuple[Sampl
 
     perftest's own timed mode would add seconds of margin. A first, short run is thrown away.
     """
+    key = (bed.build, *key)
     if key not in bed.paces:
         _, bed.paces[key] = run(max(MIN_ITERATIONS, pilot))
     sample, bed.paces[key] = run(max(MIN_ITERATIONS, round(bed.paces[key] * bed.settings.seconds)))

@@ -5,17 +5,20 @@ import json
 import os
 import platform
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from .results import Outcome, Results, Row
+from .results import Comparison, Outcome, Results, Row
 from .testbed import Settings
 
 HEADINGS = ["Measure", "Median", "Yardstick", "Ratio", "Range of rounds", "Target", "Result"]
+BASE_HEADINGS = ["Base", "Ratio to base", "Range to base"]
 
 
-def conditions(settings: Settings, mode: str) -> dict:
+def conditions(settings: Settings, mode: str, base: str | None = None) -> dict:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
-    return {**dataclasses.asdict(settings), "mode": mode, "kernel": platform.release(),
+    return {**dataclasses.asdict(settings), "mode": mode, "base": base,
+            "kernel": platform.release(),
             "cpu": model[1] if model else platform.machine(), "cpus": len(os.sched_getaffinity(0))}
 
 
@@ -47,24 +50,40 @@ def cells(outcome: Outcome) -> list[str]:
             target_text(row), "**missed**" if outcome.verdict == "missed" else outcome.verdict]
 
 
-def markdown(run: dict, outcomes: list[Outcome]) -> str:
-    table = [HEADINGS, *map(cells, outcomes)]
+def base_cells(row: Row, comparison: Comparison) -> list[str]:
+    if comparison.value is None:
+        return ["failed" if comparison.failed else "", "", ""]
+    value = f"{number(comparison.value)} {row.unit}".strip()
+    if comparison.ratio is None:
+        return [value, "", ""]
+    return [value, f"{ratio_text(comparison.ratio)}×", "–".join(map(ratio_text, comparison.spread))]
+
+
+def markdown(run: dict, outcomes: list[Outcome], comparisons: Sequence[Comparison] = ()) -> str:
+    """With a base, there is a comparison for each outcome."""
+    table = [HEADINGS + BASE_HEADINGS if comparisons else HEADINGS, *map(cells, outcomes)]
+    for line, outcome, comparison in zip(table[1:], outcomes, comparisons):
+        line += base_cells(outcome.row, comparison)
     widths = [max(map(len, column)) for column in zip(*table)]
     table.insert(1, ["-" * width for width in widths])
     lines = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in table]
     napi = ", threaded NAPI" if run["threaded"] else ""
     options = f"`xroced {run['xroced']}`" if run["xroced"] else "default settings"
+    base = f"; base: {run['base'][:12]}" if comparisons else ""
     return "\n".join([f"{run['cpus']} × {run['cpu']}, Linux {run['kernel']}; veth, {run['mode']} "
-                      f"XDP{napi}, {options}; rounds: {run['rounds']}.", "", *lines, ""])
+                      f"XDP{napi}, {options}; rounds: {run['rounds']}{base}.", "", *lines, ""])
 
 
-def json_text(run: dict, outcomes: list[Outcome], results: Results) -> str:
+def json_text(run: dict, outcomes: list[Outcome], results: Results,
+              base: Results | None = None) -> str:
     def entry(outcome: Outcome) -> dict:
         row = outcome.row
         return {"measure": row.measure, "title": row.title, "unit": row.unit,
                 "value": outcome.value, "yardstick_name": row.yardstick_name,
                 "yardstick": outcome.yardstick, "score": outcome.score, "spread": outcome.spread,
-                "target": row.target and row.target._asdict(), "verdict": outcome.verdict}
+                "target": row.target and row.target._asdict(), "verdict": outcome.verdict,
+                "base": base and dataclasses.asdict(results.compare(row, base))}
 
     return json.dumps({"conditions": run, "rows": [entry(outcome) for outcome in outcomes],
-                       **dataclasses.asdict(results)}, indent=1) + "\n"
+                       **dataclasses.asdict(results), "base": base and dataclasses.asdict(base)},
+                      indent=1) + "\n"

@@ -36,6 +36,12 @@ class Row:
     def figures(self) -> list[Figure]:
         return [self.figure, self.yardstick] if self.yardstick else [self.figure]
 
+    def summary(self, values: list[float]) -> float:
+        """The median, except where none is allowed: there one in any round is too many."""
+        if self.target == Target(0, at_least=False):
+            return max(values)
+        return statistics.median(values)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -45,6 +51,15 @@ class Outcome:
     yardstick: float | None = None
     # What the target is for, and the least and the most that it was in any one round.
     score: float | None = None
+    spread: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A row's figure in the base build, and the current build's divided by it."""
+    failed: bool = False
+    value: float | None = None
+    ratio: float | None = None
     spread: tuple[float, float] | None = None
 
 
@@ -63,18 +78,33 @@ class Results:
     def fail(self, probe: str, why: str) -> None:
         self.failures.setdefault(probe, []).append(why)
 
+    def series(self, figure: Figure) -> list[float]:
+        return [sample[figure.key] for sample in self.samples[figure.probe]]
+
     def judge(self, row: Row) -> Outcome:
         """One failed round fails the row: the median of the survivors would flatter it."""
         if any(figure.probe in self.failures for figure in row.figures):
             return Outcome(row, "failed")
-        series = [[sample[key] for sample in self.samples[probe]] for probe, key in row.figures]
+        series = [self.series(figure) for figure in row.figures]
         if row.yardstick and not all(series[1]):
             return Outcome(row, "failed")
-        # Where none is allowed, one in any round is too many.
-        summarise = max if row.target == Target(0, at_least=False) else statistics.median
-        summaries = [summarise(values) for values in series]
+        summaries = [row.summary(values) for values in series]
         score = ratio(*summaries)
         rounds = [ratio(*values) for values in zip(*series)]
         verdict = "" if not row.target else "met" if row.target.met_by(score) else "missed"
         return Outcome(row, verdict, summaries[0], summaries[1] if row.yardstick else None, score,
                        (min(rounds), max(rounds)))
+
+    def compare(self, row: Row, base: "Results") -> Comparison:
+        """Empty for a figure that the base was not measured for."""
+        if row.figure.probe in base.failures:
+            return Comparison(failed=True)
+        if row.figure.probe not in base.samples:
+            return Comparison()
+        theirs = base.series(row.figure)
+        value = row.summary(theirs)
+        if row.figure.probe in self.failures or not all(theirs):
+            return Comparison(value=value)
+        ours = self.series(row.figure)
+        rounds = list(map(ratio, ours, theirs))
+        return Comparison(False, value, ratio(row.summary(ours), value), (min(rounds), max(rounds)))

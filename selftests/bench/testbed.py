@@ -3,8 +3,9 @@
 import contextlib
 import functools
 from dataclasses import dataclass
+from pathlib import Path
 
-from harness import Bridge, Daemon, Failure, Host, Lab, wait_for
+from harness import BUILD, Bridge, Daemon, Failure, Host, Lab, wait_for
 
 PAIR_MTU = 9000
 # Just enough for path MTU 4096, so that TCP's packets are as long as RoCE's, and as often lost.
@@ -27,7 +28,10 @@ class Testbed(Lab):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
+        self.build = BUILD
         self.running: dict[Host, Daemon] = {}
+        # The hosts that have had a daemon since the last change of build.
+        self.served: set[Host] = set()
         # Iterations a second, as last seen for each perftest command.
         self.paces: dict[tuple, float] = {}
 
@@ -54,7 +58,18 @@ class Testbed(Lab):
         if self.settings.threaded:
             host.run(["sh", "-c", "echo 1 >/sys/class/net/eth0/threaded"])
 
+    def use_build(self, directory: Path) -> None:
+        """The XDP programs must go first, or this build's daemons would adopt them."""
+        self.bare(*self.served)
+        self.served.clear()
+        self.build = directory
+
     def start_daemon(self, host: Host, kind: type[Daemon] = Daemon) -> Daemon:
+        host.use_build(self.build)
+        if self.build == BUILD:
+            # XROCE_DAEMON may name another.
+            host.xroced = self.xroced
+        self.served.add(host)
         mode = f"--mode {self.settings.mode}" if self.settings.mode else ""
         self.running[host] = host.daemon(f"{mode} {self.settings.xroced} eth0", kind=kind)
         self.thread_napi(host)
@@ -81,8 +96,11 @@ class Testbed(Lab):
 
     def reset(self) -> list[str]:
         """Stop the daemons, whatever state they are in, and return what they said."""
-        logs = [str(daemon) for daemon in self.running.values()]
-        while self.running:
+        # One that failed to start is not among those running.
+        daemons = [daemon for daemon in self.daemons if not daemon.stopped]
+        logs = [str(daemon) for daemon in daemons]
+        self.running.clear()
+        for daemon in daemons:
             with contextlib.suppress(Failure):
-                self.running.popitem()[1].stop()
+                daemon.stop()
         return logs

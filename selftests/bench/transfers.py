@@ -5,7 +5,6 @@ import math
 import subprocess
 
 from harness import Failure, serving, tcp_listener
-from harness.paths import BUILD
 from harness.programs import STOCK_PORT
 
 from . import faults, perftest
@@ -31,7 +30,7 @@ def within_host(bed: Testbed, size: int) -> Sample:
 def traced(bed: Testbed, **shape: int | str) -> Sample:
     """While `xroce trace` follows every QP of the sender."""
     _, sender = bed.with_xroce(*bed.direct)
-    with sender.start([BUILD / "xroce", "trace"], stdout=subprocess.DEVNULL) as tracer:
+    with sender.start([bed.build / "xroce", "trace"], stdout=subprocess.DEVNULL) as tracer:
         sample = stream(bed, **shape)
         if not tracer.running:
             raise Failure(f"the tracer ended early\n{tracer}")
