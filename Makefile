@@ -51,6 +51,7 @@ GENERATED :=
 
 # The daemon's libraries, for programs to pick from.
 CORE := $(O)/libxroce-core.a
+TRANSPORT_DIRS := user/transport $(addprefix user/transport/,requester responder congestion)
 
 include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk tests/*/build.mk \
 		   selftests/build.mk selftests/*/build.mk selftests/*/*/build.mk docs/build.mk)
@@ -58,7 +59,9 @@ include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk t
 all: $(PRODUCT)
 testware: $(PRODUCT) $(TESTWARE)
 
-$(CORE): $(call objects,$(addprefix user/,base wire transport cm mem link link/xdp net core uverbs ucma))
+CORE_DIRS := $(addprefix user/,base wire mem cm link link/xdp net core uverbs ucma) $(TRANSPORT_DIRS)
+
+$(CORE): $(call objects,$(CORE_DIRS))
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 

@@ -4,6 +4,7 @@
 #define XROCE_OBSERVE_H
 
 #include <xroce/control.h>
+#include <xroce/trace.h>
 
 /* One device since the daemon started. QP 1 is not included. */
 struct xroce_device_totals {
@@ -83,7 +84,7 @@ struct xroce_record {
 	__u64 time; /* nanoseconds of CLOCK_MONOTONIC */
 	__u64 lost; /* the tap's count when this was written */
 	union {
-		/* As in the transport's struct trace_event. */
+		/* type is an enum xroce_trace_type, which says what the others mean. */
 		struct {
 			__u32 qpn;
 			__u32 a;

@@ -5,7 +5,7 @@ CROSS_PROGRAMS := $(O)/wire-test $(O)/xroce-sim
 $(O)/wire-test: $(O)/tests/unit/wire_test.o $(O)/tests/unit/sample.o $(call objects,user/wire)
 	$(link)
 
-$(O)/xroce-sim: $(call objects,tests/sim user/transport user/cm user/wire) \
+$(O)/xroce-sim: $(call objects,tests/sim $(TRANSPORT_DIRS) user/cm user/wire) \
 		$(O)/user/base/timer.o $(O)/user/base/log.o
 	$(link)
 

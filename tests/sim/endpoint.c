@@ -25,6 +25,11 @@ static void state_changed(struct qp *qp, enum xroce_qp_state old)
 	endpoint_of(qp)->drained = false;
 }
 
+/* sim_fail() prints the text that the QP keeps. */
+static void ignore_text(struct qp *qp, const char *text)
+{
+}
+
 static const struct path *find_ah(struct qp *qp, uint32_t ah, uint32_t *mtu)
 {
 	*mtu = endpoint_of(qp)->mtu;
@@ -38,6 +43,8 @@ static const struct qp_ops ops = {
 	.complete_recv = complete_recv,
 	.event = event,
 	.state_changed = state_changed,
+	.failed = ignore_text,
+	.remarked = ignore_text,
 	.find_ah = find_ah,
 };
 

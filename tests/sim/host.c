@@ -13,22 +13,22 @@ struct sim sim;
 static void print_event(struct engine *engine, const struct qp *qp, const struct trace_event *event)
 {
 	static const char *const names[] = {
-		[TRACE_STATE] = "state",
-		[TRACE_POST_SEND] = "fetch send",
-		[TRACE_TAKE_RECV] = "take receive",
-		[TRACE_COMPLETE_SEND] = "complete send",
-		[TRACE_COMPLETE_RECV] = "complete receive",
-		[TRACE_BIND] = "bind",
-		[TRACE_INVALIDATE] = "invalidate",
-		[TRACE_TIMEOUT] = "timeout",
+		[XROCE_TRACE_STATE] = "state",
+		[XROCE_TRACE_POST_SEND] = "fetch send",
+		[XROCE_TRACE_TAKE_RECV] = "take receive",
+		[XROCE_TRACE_COMPLETE_SEND] = "complete send",
+		[XROCE_TRACE_COMPLETE_RECV] = "complete receive",
+		[XROCE_TRACE_BIND] = "bind",
+		[XROCE_TRACE_INVALIDATE] = "invalidate",
+		[XROCE_TRACE_TIMEOUT] = "timeout",
 	};
 
 	printf("%12.3f us  QP %u  ", event->time / 1e3, qp_number(qp));
-	if (event->type == TRACE_TX || event->type == TRACE_RX)
+	if (event->type == XROCE_TRACE_TX || event->type == XROCE_TRACE_RX)
 		printf("%s %s, PSN %u%s, %u bytes, syndrome 0x%02x\n",
-		       event->type == TRACE_TX ? "->" : "<-", opcode_format(event->code).text,
-		       event->a & XROCE_MASK_24, event->a & TRACE_ACK_REQ ? " AckReq" : "",
-		       (uint32_t)event->b, (uint8_t)(event->b >> 32));
+		       event->type == XROCE_TRACE_TX ? "->" : "<-", opcode_format(event->code).text,
+		       event->a & XROCE_MASK_24, event->a & XROCE_TRACE_ACK_REQ ? " AckReq" : "",
+		       (uint32_t)event->b, (uint8_t)(event->b >> XROCE_TRACE_SYNDROME_SHIFT));
 	else
 		printf("%s %u %u %" PRIu64 "\n",
 		       event->type < ARRAY_SIZE(names) ? names[event->type] : "other", event->code,
@@ -149,7 +149,8 @@ void sim_finish(void)
 	for (uint32_t i = 0; i < sim.endpoint_count; i++)
 		check_outcome(&sim.endpoints[i]);
 	for (uint32_t i = 0; i < sim.host_count; i++)
-		check(!sim.hosts[i].engine.in_flight && list_empty(&sim.hosts[i].engine.starved));
+		check(!sim.hosts[i].engine.in_flight &&
+		      list_empty(&sim.hosts[i].engine.ready_peers));
 	for (uint32_t i = 0; i < sim.endpoint_count; i++)
 		endpoint_destroy(&sim.endpoints[i]);
 	for (uint32_t i = 0; i < sim.host_count; i++) {

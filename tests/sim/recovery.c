@@ -192,7 +192,7 @@ static void lost_ack_at_the_psn_of_an_ancient_read(void)
 static bool lose_all_but_the_oldest(struct endpoint *from, struct packet *pkt)
 {
 	return packet_flags(pkt) & XROCE_IS_RESPONSE ||
-	       (from->qp.req.probe_due && pkt->psn == from->qp.req.unacked);
+	       (from->qp.req.probe.due && pkt->psn == from->qp.req.unacked);
 }
 
 static void probes_that_are_answered_stay_frequent(void)
@@ -415,7 +415,7 @@ static void nak_that_never_left_is_not_repeated(void)
 	ep->peer->host->busy_until = sim.now + 2 * ROUND_TRIP;
 	sim_run(sim.now + ROUND_TRIP);
 	link_deliver(ep->peer->host);
-	check(ep->peer->qp.resp.failing);
+	check(ep->peer->qp.resp.fatal_nak);
 	endpoint_move(ep->peer, XROCE_QPS_ERR);
 	sim_run(NEVER);
 	check(write->status == IBV_WC_RETRY_EXC_ERR);

@@ -53,7 +53,7 @@ static int attach_main(int argc, char **argv)
 		       ?: attach(argv[optind], ifindex, mode);
 }
 
-const struct command attach_command = {
+const struct subcommand attach_command = {
 	.name = "attach",
 	.arguments = "[--native | --generic] IFACE",
 	.summary = "Attach the XDP program to an interface, as ip link would",

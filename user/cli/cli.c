@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *current;
+static const struct subcommand *current;
 
 static void print_usage(FILE *out)
 {
@@ -59,7 +59,7 @@ static bool wants_help(char **argv)
 	return false;
 }
 
-int cli_run(const struct command *subcommand, int argc, char **argv)
+int cli_run(const struct subcommand *subcommand, int argc, char **argv)
 {
 	static char name[32];
 

@@ -10,7 +10,7 @@
 
 #define EXIT_USAGE 2
 
-struct command {
+struct subcommand {
 	const char *name;
 	const char *arguments; /* for the usage line */
 	const char *summary;   /* one line, for the list of commands */
@@ -19,20 +19,20 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
-extern const struct command run_command;
-extern const struct command attach_command;
-extern const struct command detach_command;
-extern const struct command status_command;
-extern const struct command stats_command;
-extern const struct command why_command;
-extern const struct command trace_command;
-extern const struct command capture_command;
-extern const struct command verify_command;
-extern const struct command doctor_command;
+extern const struct subcommand run_command;
+extern const struct subcommand attach_command;
+extern const struct subcommand detach_command;
+extern const struct subcommand status_command;
+extern const struct subcommand stats_command;
+extern const struct subcommand why_command;
+extern const struct subcommand trace_command;
+extern const struct subcommand capture_command;
+extern const struct subcommand verify_command;
+extern const struct subcommand doctor_command;
 
 bool cli_is_help(const char *arg);
 /* Run a subcommand or print its help. argv[0] is its name. Returns the exit status. */
-int cli_run(const struct command *subcommand, int argc, char **argv);
+int cli_run(const struct subcommand *subcommand, int argc, char **argv);
 
 /* Print the reason, unless it is NULL, and the current command's usage. Returns EXIT_USAGE. */
 int usage_error(const char *fmt, ...) __printf(1, 2);

@@ -17,7 +17,7 @@ static int detach_main(int argc, char **argv)
 	return EXIT_FAILURE;
 }
 
-const struct command detach_command = {
+const struct subcommand detach_command = {
 	.name = "detach",
 	.arguments = "IFACE",
 	.summary = "Remove the XDP program from an interface",

@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {
+static const struct subcommand *const commands[] = {
 	&run_command, &attach_command, &detach_command,	 &status_command, &stats_command,
 	&why_command, &trace_command,  &capture_command, &verify_command, &doctor_command,
 };

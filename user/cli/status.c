@@ -87,7 +87,7 @@ static int status_main(int argc, char **argv)
 	return status;
 }
 
-const struct command status_command = {
+const struct subcommand status_command = {
 	.name = "status",
 	.arguments = "IFACE",
 	.summary = "Show an interface's XDP program, maps, daemon and dropped frames",

@@ -194,7 +194,7 @@ static int verify_main(int argc, char **argv)
 	return status;
 }
 
-const struct command verify_command = {
+const struct subcommand verify_command = {
 	.name = "verify",
 	.arguments = "FILE",
 	.summary = "Check the RoCEv2 frames in a capture, and explain bad ICRCs",

@@ -98,7 +98,7 @@ static int why_main(int argc, char **argv)
 	return status;
 }
 
-const struct command why_command = {
+const struct subcommand why_command = {
 	.name = "why",
 	.arguments = "[QPN]",
 	.summary = "Say why a QP is stuck or has failed",

@@ -9,7 +9,8 @@ void notes_apply(struct notes *notes)
 		const struct note *note = &notes->ring[notes->head % NOTES];
 
 		if (note->event)
-			qp_trace(note->qp, TRACE_CM, 0, note->detail, (uintptr_t)note->event);
+			qp_trace(note->qp, XROCE_TRACE_CM, note->code, note->detail,
+				 (uintptr_t)note->event);
 		else if (!note->qp->failure[0])
 			memcpy(note->qp->failure, note->failure, sizeof(note->failure));
 		__atomic_store_n(&notes->head, notes->head + 1, __ATOMIC_RELEASE);

@@ -15,6 +15,7 @@ struct notes {
 	struct note {
 		struct qp *qp;
 		const char *event; /* for its trace; if NULL, failure is set */
+		uint8_t code;	   /* enum xroce_trace_cm_detail */
 		uint32_t detail;
 		char failure[QP_TEXT_LEN];
 	} ring[NOTES];

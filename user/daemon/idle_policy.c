@@ -23,10 +23,10 @@ void idle_note_packet(struct idle_policy *idle, const struct packet *pkt)
 
 void idle_note_post(struct idle_policy *idle, struct engine *engine)
 {
-	bool answers = engine->news && !engine->in_flight;
+	bool answers = engine->delivered && !engine->in_flight;
 
 	idle->post_run = answers ? idle->post_run * 3 / 4 : min(idle->post_run + 1, 4 * RUN);
-	engine->news = false;
+	engine->delivered = false;
 }
 
 enum rest idle_choose(struct idle_policy *idle, struct engine *engine, bool did_work)
@@ -43,8 +43,8 @@ enum rest idle_choose(struct idle_policy *idle, struct engine *engine, bool did_
 	if (did_work)
 		return REST_NONE;
 	idle->naps = 0;
-	if (engine->ran_dry && idle->post_run >= RUN) {
-		engine->ran_dry = false;
+	if (engine->sq_empty && idle->post_run >= RUN) {
+		engine->sq_empty = false;
 		return REST_SHORT_NAP;
 	}
 	return REST_SLEEP;

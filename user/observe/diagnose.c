@@ -8,11 +8,12 @@
 
 #include "base/duration.h"
 #include "net/route.h"
+#include "transport/snapshot.h"
 
 /* Loss, a late receive and a busy program are all normal for less than this. */
-#define PATIENCE	  SEC
-#define UNPOLLED_PATIENCE (2 * SEC)
-/* A QP that has carried on since a remark is held to it for this long. */
+#define STUCK_AFTER    SEC
+#define UNPOLLED_AFTER (2 * SEC)
+/* How long a remark is reported once the QP has received a packet after it. */
 #define REMARK_LIFETIME (60 * SEC)
 /* The workers are paused while a CQ is searched. */
 #define MAX_SEARCHED 16384U
@@ -20,45 +21,47 @@
 /* A number and its noun, for "%" PRIu64 " thing%s". */
 #define PLURAL(count) (uint64_t)(count), (count) == 1 ? "" : "s"
 
-struct patient {
+/* The QP under diagnosis. */
+struct subject {
 	const struct verbs_qp *vqp;
 	const struct qp *qp;
+	struct qp_progress snap;
 	uint64_t now;
 	bool departing;
 	struct xroce_diagnosis *out;
 };
 
-static __printf(2, 3) void say(const struct patient *p, const char *fmt, ...)
+static __printf(2, 3) void say(const struct subject *s, const char *fmt, ...)
 {
-	size_t len = strlen(p->out->text);
+	size_t len = strlen(s->out->text);
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(p->out->text + len, sizeof(p->out->text) - len, fmt, args);
+	vsnprintf(s->out->text + len, sizeof(s->out->text) - len, fmt, args);
 	va_end(args);
 }
 
-static uint64_t age(const struct patient *p, uint64_t time)
+static uint64_t age(const struct subject *s, uint64_t time)
 {
-	return p->now - min(time, p->now);
+	return s->now - min(time, s->now);
 }
 
-static struct duration_text since(const struct patient *p, uint64_t time)
+static struct duration_text since(const struct subject *s, uint64_t time)
 {
-	return duration_format(age(p, time));
+	return duration_format(age(s, time));
 }
 
-static uint64_t count_drops(const struct patient *p)
+static uint64_t count_drops(const struct subject *s)
 {
-	const struct xroce_qp_stats *stats = &p->out->qp.stats;
+	const struct xroce_qp_stats *stats = &s->out->qp.stats;
 
 	return stats->icrc_errors + stats->pkey_errors + stats->source_errors + stats->bth_errors;
 }
 
 /* For example "; 3 frames dropped (2 ICRC, 1 P_Key) and 0 accepted". */
-static void say_drops(const struct patient *p)
+static void say_drops(const struct subject *s)
 {
-	const struct xroce_qp_stats *stats = &p->out->qp.stats;
+	const struct xroce_qp_stats *stats = &s->out->qp.stats;
 	const struct {
 		uint64_t count;
 		const char *name;
@@ -68,52 +71,52 @@ static void say_drops(const struct patient *p)
 		      { stats->bth_errors, "malformed" } };
 	const char *separator = " (";
 
-	if (!count_drops(p))
+	if (!count_drops(s))
 		return;
-	say(p, "; %" PRIu64 " frame%s dropped", PLURAL(count_drops(p)));
+	say(s, "; %" PRIu64 " frame%s dropped", PLURAL(count_drops(s)));
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (!kinds[i].count)
 			continue;
-		say(p, "%s%" PRIu64 " %s", separator, kinds[i].count, kinds[i].name);
+		say(s, "%s%" PRIu64 " %s", separator, kinds[i].count, kinds[i].name);
 		separator = ", ";
 	}
-	say(p, ") and %" PRIu64 " accepted", (uint64_t)stats->rx_packets);
+	say(s, ") and %" PRIu64 " accepted", (uint64_t)stats->rx_packets);
 }
 
 /* Says, after lead, what keeps this host from reaching the peer, if it knows of something. */
-static bool say_obstacle(const struct patient *p, const char *lead)
+static bool say_obstacle(const struct subject *s, const char *lead)
 {
-	const struct route *route = p->qp->attr.path.route;
-	const struct port *port = p->vqp->ctx->port;
+	const struct route *route = s->qp->attr.path.route;
+	const struct port *port = s->vqp->ctx->port;
 
 	if (!route || route->local)
 		return false;
 	if (!port->active)
-		say(p, "%sthe port is down: see `ip link show %s`", lead, port->netdev.name);
+		say(s, "%sthe port is down: see `ip link show %s`", lead, port->netdev.name);
 	else if (route->state == ROUTE_FAILED && route->error == ETIMEDOUT)
-		say(p, "%sthe neighbour %s is unresolved: it does not answer %s on %s", lead,
+		say(s, "%sthe neighbour %s is unresolved: it does not answer %s on %s", lead,
 		    gid_format(&route->next_hop).text,
 		    gid_is_ipv4(&route->next_hop) ? "ARP" : "neighbour discovery",
 		    port->netdev.name);
 	else if (route->state == ROUTE_FAILED)
-		say(p, "%sthere is no route to %s (%s)", lead, gid_format(&route->dgid).text,
+		say(s, "%sthere is no route to %s (%s)", lead, gid_format(&route->dgid).text,
 		    strerror(route->error));
 	else
 		return false;
 	return true;
 }
 
-static bool say_local_peer(const struct patient *p)
+static bool say_local_peer(const struct subject *s)
 {
-	const struct route *route = p->qp->attr.path.route;
-	uint32_t qpn = p->qp->attr.dest_qpn;
-	const struct verbs_qp *peer = verbs_qp_of(qp_table_find(context_host(p->vqp->ctx), qpn));
+	const struct route *route = s->qp->attr.path.route;
+	uint32_t qpn = s->qp->attr.dest_qpn;
+	const struct verbs_qp *peer = verbs_qp_of(qp_table_find(context_host(s->vqp->ctx), qpn));
 	enum xroce_qp_state state;
 
 	if (!route || !route->local)
 		return false;
 	if (!peer) {
-		say(p, "; this host has no QP %u", qpn);
+		say(s, "; this host has no QP %u", qpn);
 		return true;
 	}
 	worker_pause(peer->ctx->worker);
@@ -121,70 +124,71 @@ static bool say_local_peer(const struct patient *p)
 	worker_resume(peer->ctx->worker);
 	if (state >= XROCE_QPS_RTR && state != XROCE_QPS_ERR)
 		return false;
-	say(p, "; QP %u, on this host, is in %s", qpn, qp_state_name(state));
+	say(s, "; QP %u, on this host, is in %s", qpn, qp_state_name(state));
 	return true;
 }
 
 /* The likeliest reason why requests have gone unacknowledged. */
-static void say_cause_of_silence(const struct patient *p)
+static void say_cause_of_silence(const struct subject *s)
 {
-	const struct qp *qp = p->qp;
-	const struct port *port = p->vqp->ctx->port;
+	const struct qp *qp = s->qp;
+	const struct port *port = s->vqp->ctx->port;
 
-	if (say_obstacle(p, "; "))
+	if (say_obstacle(s, "; "))
 		return;
-	if (qp->remarked_at >= qp->req.progress_at)
-		say(p, "; %s", qp->remark);
-	else if (say_local_peer(p))
+	if (qp->remarked_at >= s->snap.unacked_since)
+		say(s, "; %s", qp->remark);
+	else if (say_local_peer(s))
 		return;
 	else if (qp->attr.mtu > port->active_mtu)
-		say(p, "; MTU mismatch: the path MTU is %u, but %s carries only %u", qp->attr.mtu,
+		say(s, "; MTU mismatch: the path MTU is %u, but %s carries only %u", qp->attr.mtu,
 		    port->netdev.name, port->active_mtu);
 	else if (qp->last_heard)
-		say(p, "; it was last heard %s ago", since(p, qp->last_heard).text);
+		say(s, "; it was last heard %s ago", since(s, qp->last_heard).text);
 	else
-		say(p,
+		say(s,
 		    "; it has never been heard: check its address, QP number and state, and that UDP port %d is open",
 		    XROCE_UDP_PORT);
-	say_drops(p);
+	say_drops(s);
 }
 
-static enum xroce_health check_failure(const struct patient *p)
+static enum xroce_health check_failure(const struct subject *s)
 {
-	if (!p->qp->failure[0])
+	if (!s->qp->failure[0])
 		return XROCE_HEALTHY;
-	say(p, "%s", p->qp->failure);
-	if (p->qp->req.gave_up)
-		say_cause_of_silence(p);
+	say(s, "%s", s->qp->failure);
+	if (s->snap.retries_exceeded)
+		say_cause_of_silence(s);
 	return XROCE_FAILED;
 }
 
-static enum xroce_health check_sends(const struct patient *p)
+static enum xroce_health check_sends(const struct subject *s)
 {
-	const struct qp *qp = p->qp;
-	const struct requester *req = &qp->req;
+	const struct qp *qp = s->qp;
+	const struct qp_progress *snap = &s->snap;
 	struct gid_text peer = gid_format(&qp->attr.path.flow.dgid);
-	bool heard = qp->last_heard && age(p, qp->last_heard) < PATIENCE;
+	bool heard = qp->last_heard && age(s, qp->last_heard) < STUCK_AFTER;
 
 	if (qp->config.service != XROCE_SERVICE_RC || qp->attr.state == XROCE_QPS_ERR ||
-	    req->unacked == req->max_psn || age(p, req->progress_at) < PATIENCE)
+	    !snap->awaits_ack || age(s, snap->unacked_since) < STUCK_AFTER)
 		return XROCE_HEALTHY;
-	if (heard && req->after_rnr) {
-		say(p,
+	if (heard && snap->peer_not_ready) {
+		say(s,
 		    "the peer, QP %u at %s, has had no receive posted for %s, and has sent %" PRIu64
 		    " RNR NAK%s",
-		    qp->attr.dest_qpn, peer.text, since(p, req->progress_at).text,
+		    qp->attr.dest_qpn, peer.text, since(s, snap->unacked_since).text,
 		    PLURAL(qp->counters.rnr_naks_received));
 		return XROCE_STUCK;
 	}
-	say(p, "the peer, QP %u at %s, %s PSN %u has waited %s for its ACK", qp->attr.dest_qpn,
-	    peer.text, qp->last_heard > req->progress_at ? "answers, but" : "is silent:",
-	    (uint32_t)req->unacked & XROCE_MASK_24, since(p, req->progress_at).text);
+	say(s, "the peer, QP %u at %s, %s PSN %u has waited %s for its ACK", qp->attr.dest_qpn,
+	    peer.text,
+	    qp->last_heard > snap->unacked_since ? "answers, but" : "is silent:", snap->unacked_psn,
+	    since(s, snap->unacked_since).text);
 	if (qp->attr.timeout)
-		say(p, " (%u of %u retries left)", req->retries, qp->attr.retry_cnt);
+		say(s, " (%u of %u retries left)", snap->retries_left, qp->attr.retry_cnt);
 	else
-		say(p, " (and with timeout 0 will wait for ever)");
-	say_cause_of_silence(p);
+		say(s, " (and with timeout 0 will wait for ever)");
+	say_cause_of_silence(s);
 	return XROCE_STUCK;
 }
 
@@ -196,17 +200,17 @@ struct unpolled {
 };
 
 /* The client can write to the ring, but what it makes up there is told only to itself and root. */
-static void search_cq(const struct patient *p, const struct cq *cq, struct unpolled *found)
+static void search_cq(const struct subject *s, const struct cq *cq, struct unpolled *found)
 {
 	uint32_t unpolled = ring_unpolled(&cq->ring), first = cq->ring.index - unpolled;
 
 	for (uint32_t i = 0; i < min(unpolled, MAX_SEARCHED); i++) {
 		const struct cq_entry *entry = ring_slot(&cq->ring, (first + i) & cq->ring.mask);
 
-		if (!i && age(p, entry->written_at) < UNPOLLED_PATIENCE)
+		if (!i && age(s, entry->written_at) < UNPOLLED_AFTER)
 			return;
 		/* Few programs bother to collect what a disconnection flushes. */
-		if (entry->wc.qp_num != qp_number(p->qp) || entry->wc.status == IBV_WC_WR_FLUSH_ERR)
+		if (entry->wc.qp_num != qp_number(s->qp) || entry->wc.status == IBV_WC_WR_FLUSH_ERR)
 			continue;
 		if (!found->count++ || entry->written_at < found->oldest.written_at) {
 			found->oldest = *entry;
@@ -226,141 +230,148 @@ static const char *waiting_style(const struct cq *cq)
 	return "that CQ is armed, but no event comes for what is already in it: poll again after ibv_req_notify_cq";
 }
 
-static enum xroce_health check_completions(const struct patient *p)
+static enum xroce_health check_completions(const struct subject *s)
 {
 	struct unpolled found = { 0 };
 
-	if (p->departing)
+	if (s->departing)
 		return XROCE_HEALTHY;
-	search_cq(p, p->vqp->send_cq, &found);
-	if (p->vqp->recv_cq != p->vqp->send_cq)
-		search_cq(p, p->vqp->recv_cq, &found);
-	if (!found.count || age(p, found.oldest.written_at) < UNPOLLED_PATIENCE)
+	search_cq(s, s->vqp->send_cq, &found);
+	if (s->vqp->recv_cq != s->vqp->send_cq)
+		search_cq(s, s->vqp->recv_cq, &found);
+	if (!found.count || age(s, found.oldest.written_at) < UNPOLLED_AFTER)
 		return XROCE_HEALTHY;
-	say(p,
+	say(s,
 	    "%s%" PRIu64 " completion%s unpolled for %s (%sa %s, wr_id 0x%" PRIx64
 	    ", in CQ %u); %s",
 	    found.partial ? "at least " : "", PLURAL(found.count),
-	    since(p, found.oldest.written_at).text, found.count > 1 ? "the oldest is " : "",
+	    since(s, found.oldest.written_at).text, found.count > 1 ? "the oldest is " : "",
 	    found.oldest.wc.opcode & IBV_WC_RECV ? "receive" : "send",
 	    (uint64_t)found.oldest.wc.wr_id, found.cq->obj.handle, waiting_style(found.cq));
 	return XROCE_STUCK;
 }
 
-static enum xroce_health check_receives(const struct patient *p)
+static enum xroce_health check_receives(const struct subject *s)
 {
-	const struct verbs_qp *vqp = p->vqp;
-	const struct qp *qp = p->qp;
+	const struct verbs_qp *vqp = s->vqp;
+	const struct qp *qp = s->qp;
 
-	if (qp->attr.state == XROCE_QPS_ERR || !qp->resp.dry_since ||
-	    age(p, qp->resp.dry_since) < PATIENCE ||
+	if (qp->attr.state == XROCE_QPS_ERR || !s->snap.rq_empty_since ||
+	    age(s, s->snap.rq_empty_since) < STUCK_AFTER ||
 	    ring_posted(vqp->srq ? &vqp->srq->ring : &vqp->rq))
 		return XROCE_HEALTHY;
-	say(p, "no receive posted%s since a message needed one %s ago; ",
-	    vqp->srq ? " to its SRQ" : "", since(p, qp->resp.dry_since).text);
+	say(s, "no receive posted%s since a message needed one %s ago; ",
+	    vqp->srq ? " to its SRQ" : "", since(s, s->snap.rq_empty_since).text);
 	if (qp->config.service != XROCE_SERVICE_RC) {
-		say(p, "%" PRIu64 " packet%s discarded", PLURAL(qp->counters.rx_discards));
+		say(s, "%" PRIu64 " packet%s discarded", PLURAL(qp->counters.rx_discards));
 		return XROCE_DOUBTFUL;
 	}
-	say(p, "%" PRIu64 " RNR NAK%s sent", PLURAL(qp->counters.rnr_naks_sent));
+	say(s, "%" PRIu64 " RNR NAK%s sent", PLURAL(qp->counters.rnr_naks_sent));
 	return XROCE_STUCK;
 }
 
 /* A gap is loss. Packets that have never once begun at rq_psn are a mistake in the set-up. */
-static enum xroce_health check_first_psn(const struct patient *p)
+static enum xroce_health check_first_psn(const struct subject *s)
 {
-	const struct responder *resp = &p->qp->resp;
+	const struct qp_progress *snap = &s->snap;
 
-	if (p->qp->attr.state == XROCE_QPS_ERR || !resp->first_stray_at || resp->msn ||
-	    resp->dry_since || resp->expected_psn != p->qp->attr.rq_psn ||
-	    age(p, resp->first_stray_at) < PATIENCE)
+	if (s->qp->attr.state == XROCE_QPS_ERR || !snap->first_unexpected_at ||
+	    snap->has_accepted || snap->rq_empty_since ||
+	    age(s, snap->first_unexpected_at) < STUCK_AFTER)
 		return XROCE_HEALTHY;
-	say(p,
+	say(s,
 	    "PSN mismatch: the peer sends PSN %u, but rq_psn is %u, and none of its requests has been accepted in %s",
-	    resp->stray_psn, resp->expected_psn, since(p, resp->first_stray_at).text);
+	    snap->unexpected_psn, snap->rq_psn, since(s, snap->first_unexpected_at).text);
 	return XROCE_STUCK;
 }
 
-static enum xroce_health check_path(const struct patient *p)
+static enum xroce_health check_path(const struct subject *s)
 {
-	return !p->departing && p->qp->attr.state != XROCE_QPS_ERR && say_obstacle(p, "")
+	return !s->departing && s->qp->attr.state != XROCE_QPS_ERR && say_obstacle(s, "")
 		       ? XROCE_DOUBTFUL
 		       : XROCE_HEALTHY;
 }
 
-static enum xroce_health check_remark(const struct patient *p)
+static enum xroce_health check_remark(const struct subject *s)
 {
-	const struct qp *qp = p->qp;
+	const struct qp *qp = s->qp;
 
 	if (!qp->remarked_at ||
-	    (qp->last_heard > qp->remarked_at && age(p, qp->remarked_at) >= REMARK_LIFETIME))
+	    (qp->last_heard > qp->remarked_at && age(s, qp->remarked_at) >= REMARK_LIFETIME))
 		return XROCE_HEALTHY;
-	say(p, "%s (%s ago)", qp->remark, since(p, qp->remarked_at).text);
-	say_drops(p);
+	say(s, "%s (%s ago)", qp->remark, since(s, qp->remarked_at).text);
+	say_drops(s);
 	return qp->attr.state < XROCE_QPS_RTR ? XROCE_STUCK : XROCE_DOUBTFUL;
 }
 
 /* XDP shows the daemon only a sample of what it drops, so there may be no remark. */
-static enum xroce_health check_drops(const struct patient *p)
+static enum xroce_health check_drops(const struct subject *s)
 {
-	if (!count_drops(p) || p->out->qp.stats.rx_packets)
+	if (!count_drops(s) || s->out->qp.stats.rx_packets)
 		return XROCE_HEALTHY;
-	say(p, "nothing sent to it gets through");
-	say_drops(p);
+	say(s, "nothing sent to it gets through");
+	say_drops(s);
 	return XROCE_DOUBTFUL;
 }
 
-static enum xroce_health check_readiness(const struct patient *p)
+static enum xroce_health check_readiness(const struct subject *s)
 {
-	const struct qp *qp = p->qp;
+	const struct qp *qp = s->qp;
 	const struct trace_event *last = &qp->trace.events[(qp->trace.count - 1) % TRACE_HISTORY];
 
-	if (qp->attr.state >= XROCE_QPS_RTR || !qp->trace.count || last->type != TRACE_RX ||
-	    p->departing)
+	if (qp->attr.state >= XROCE_QPS_RTR || !qp->trace.count || last->type != XROCE_TRACE_RX ||
+	    s->departing)
 		return XROCE_HEALTHY;
-	say(p,
+	say(s,
 	    "it is still in %s, and has discarded %" PRIu64
 	    " packet%s, the last %s ago; move it to RTR before the peer sends",
 	    qp_state_name(qp->attr.state), PLURAL(qp->counters.rx_discards),
-	    since(p, last->time).text);
+	    since(s, last->time).text);
 	return XROCE_DOUBTFUL;
 }
 
-static void say_healthy(const struct patient *p)
+static void say_healthy(const struct subject *s)
 {
-	const struct verbs_qp *vqp = p->vqp;
-	const struct qp *qp = p->qp;
+	const struct verbs_qp *vqp = s->vqp;
+	const struct qp *qp = s->qp;
 
-	say(p, "nothing is wrong; ");
+	say(s, "nothing is wrong; ");
 	if (qp->attr.state == XROCE_QPS_ERR) {
-		say(p, "its program moved it to ERR, as rdma_disconnect does");
+		say(s, "its program moved it to ERR, as rdma_disconnect does");
 		return;
 	}
 	if (qp->attr.state < XROCE_QPS_RTR) {
-		say(p, "its program has not connected it yet");
+		say(s, "its program has not connected it yet");
 		return;
 	}
-	say(p, "%" PRIu64 " send%s in progress, %" PRIu64 " receive%s posted, ",
-	    PLURAL(qp->req.tail - qp->req.head + ring_posted(&vqp->sq)),
+	say(s, "%" PRIu64 " send%s in progress, %" PRIu64 " receive%s posted, ",
+	    PLURAL(s->snap.sends_in_progress + ring_posted(&vqp->sq)),
 	    PLURAL(ring_posted(vqp->srq ? &vqp->srq->ring : &vqp->rq)));
 	if (qp->last_heard)
-		say(p, "and a packet last arrived %s ago", since(p, qp->last_heard).text);
+		say(s, "and a packet last arrived %s ago", since(s, qp->last_heard).text);
 	else
-		say(p, "and no packet has arrived yet");
-	say_drops(p);
+		say(s, "and no packet has arrived yet");
+	say_drops(s);
 }
 
 void diagnose(const struct verbs_qp *qp, bool departing, struct xroce_diagnosis *out)
 {
 	/* Causes before symptoms: a program that does not poll also stops posting receives. */
-	static enum xroce_health (*const checks[])(const struct patient *) = {
+	static enum xroce_health (*const checks[])(const struct subject *) = {
 		check_failure, check_sends,  check_completions, check_receives,	 check_first_psn,
 		check_path,    check_remark, check_drops,	check_readiness,
 	};
-	struct patient patient = { qp, &qp->qp, context_host(qp->ctx)->now, departing, out };
+	struct subject subject = {
+		.vqp = qp,
+		.qp = &qp->qp,
+		.snap = qp_progress(&qp->qp),
+		.now = context_host(qp->ctx)->now,
+		.departing = departing,
+		.out = out,
+	};
 
 	for (size_t i = 0; !out->health && i < ARRAY_SIZE(checks); i++)
-		out->health = checks[i](&patient);
+		out->health = checks[i](&subject);
 	if (!out->health && !departing)
-		say_healthy(&patient);
+		say_healthy(&subject);
 }

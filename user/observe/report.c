@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "observe/report.h"
 
+#include "transport/snapshot.h"
+
 int report_devices(struct observer *observer, struct command *cmd)
 {
 	struct xroce_device_info *info = cmd->reply;
@@ -31,6 +33,7 @@ int report_devices(struct observer *observer, struct command *cmd)
 void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xroce_qp_info *info)
 {
 	const struct client *owner = qp->entry.client;
+	struct qp_progress snap = qp_progress(&qp->qp);
 
 	*info = (struct xroce_qp_info){
 		.device = qp->ctx->port->index,
@@ -41,8 +44,8 @@ void report_qp(const struct verbs_qp *qp, const struct client *asker, struct xro
 	};
 	if (info->hidden)
 		return;
-	info->sq_psn = qp->qp.req.max_psn & XROCE_MASK_24;
-	info->rq_psn = qp->qp.resp.expected_psn;
+	info->sq_psn = snap.sq_psn;
+	info->rq_psn = snap.rq_psn;
 	memcpy(info->comm, owner->comm, sizeof(info->comm));
 	qp_entry_read_stats(&qp->entry, &info->stats);
 	qp_entry_describe(&qp->entry, &info->proto);

@@ -23,19 +23,19 @@ static void put(struct tap *tap, enum xroce_record_kind kind, uint32_t qpn,
 	record.event.type = event->type;
 	record.event.code = event->code;
 	record.event.a = event->a;
-	record.event.b = event->type == TRACE_CM ? 0 : event->b;
+	record.event.b = event->type == XROCE_TRACE_CM ? 0 : event->b;
 	tap_put(tap, &record, text);
 }
 
 static void put_event(struct tap *tap, uint32_t qpn, const struct trace_event *event,
 		      const char *failure)
 {
-	bool fails = event->type == TRACE_STATE && event->code >= XROCE_QPS_SQE;
+	bool fails = event->type == XROCE_TRACE_STATE && event->code >= XROCE_QPS_SQE;
 
 	put(tap, XROCE_RECORD_EVENT, qpn, event,
-	    event->type == TRACE_CM ? (const char *)(uintptr_t)event->b
-	    : fails		    ? failure
-				    : "");
+	    event->type == XROCE_TRACE_CM ? (const char *)(uintptr_t)event->b
+	    : fails			  ? failure
+					  : "");
 }
 
 static void put_history(struct tap *tap, uint32_t qpn, const struct trace *trace,

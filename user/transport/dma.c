@@ -68,7 +68,7 @@ const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint
 	if (!dma_has_read(dma, addr, len)) {
 		dma_forget_read(dma);
 		ahead = min(ahead, (uint32_t)DMA_BUFFER_SIZE);
-		/* A hole further on is a later packet's problem. */
+		/* If only the read-ahead is unmapped, this packet must still succeed. */
 		if (!mem->read(mem, addr, dma->read_buf, ahead)) {
 			if (ahead == len || !mem->read(mem, addr, dma->read_buf, len))
 				return NULL;

@@ -39,7 +39,7 @@ struct memory {
 bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 			      uint64_t *original);
 
-/* A sequence of writes whose fate is learnt later: failed is set once one has failed. */
+/* A sequence of deferred writes. failed is set by the flush in which one of them fails. */
 struct dma_stream {
 	struct memory *mem;
 	bool failed;

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Whose turn it is to send. */
-#include "transport/internal.h"
+#include "transport/engine.h"
+
+#include "transport/lifecycle.h"
+#include "transport/requester/requester.h"
+#include "transport/requester/timeout.h"
+#include "transport/responder/reply.h"
+#include "transport/turn.h"
 
 void engine_init(struct engine *engine, const struct engine_ops *ops, struct dma *dma,
 		 uint32_t max_in_flight)
@@ -11,7 +17,7 @@ void engine_init(struct engine *engine, const struct engine_ops *ops, struct dma
 	engine->budget = engine->max_in_flight = max_in_flight;
 	list_init(&engine->responders);
 	list_init(&engine->requesters);
-	list_init(&engine->starved);
+	list_init(&engine->ready_peers);
 	list_init(&engine->charged);
 	for (size_t i = 0; i < PEER_BUCKETS; i++)
 		list_init(&engine->peers[i]);
@@ -23,9 +29,12 @@ void engine_suspend(struct engine *engine, struct memory *mem)
 
 	mem->suspended = true;
 	list_init(&mem->parked);
-	list_for_each_safe(qp, &engine->charged, req.charged_node)
-		if (qp->config.mem == mem)
-			retry_suspend(qp);
+	list_for_each_safe(qp, &engine->charged, cc.charged_node) {
+		if (qp->config.mem != mem)
+			continue;
+		timeout_suspend(qp);
+		congestion_release(&qp->cc);
+	}
 }
 
 void engine_resume(struct memory *mem)
@@ -58,16 +67,45 @@ static uint32_t take_turns(struct engine *engine, struct list *list,
 		struct list *node = passed->next;
 		uint32_t packets;
 
-		if (list == &engine->starved && !engine_has_budget(engine))
+		if (list == &engine->ready_peers && !engine_has_budget(engine))
 			break;
 		done = node == last;
 		packets = turn(engine, node);
-		/* It keeps its place, or whoever filled the link would always be ahead of it. */
+		/* It keeps its place in the list, so that it is first once the link has room. */
 		if (packets == NO_ROOM)
 			passed = node;
 		else
 			sent += packets;
 	}
+	return sent;
+}
+
+static uint32_t run_responder(struct qp *qp, uint32_t room)
+{
+	uint32_t sent = reply_turn(qp, room);
+
+	qp_check_responder(qp);
+	return sent;
+}
+
+static uint32_t run_requester(struct qp *qp, uint32_t room)
+{
+	uint32_t sent;
+
+	if (qp->abort_reason)
+		qp_abort(qp, qp->abort_reason);
+	if (!qp_can_send(qp))
+		return 0;
+	sent = requester_turn(qp, room);
+	qp_check_requester(qp);
+	return sent;
+}
+
+static uint32_t resume_requester(struct qp *qp, uint32_t room)
+{
+	uint32_t sent = requester_resume(qp, room);
+
+	qp_check_requester(qp);
 	return sent;
 }
 
@@ -82,7 +120,7 @@ static uint32_t give_turn(struct engine *engine, struct qp *qp, struct list *nod
 	}
 	room = engine->ops->room(engine, qp);
 	if (!room) {
-		engine->crowded = true;
+		engine->tx_full = true;
 		return NO_ROOM;
 	}
 	list_remove(node);
@@ -106,23 +144,23 @@ static uint32_t turn_of_responder(struct engine *engine, struct list *node)
 	if (!engine->round_left)
 		begin_round(engine);
 	engine->round_left--;
-	return give_turn(engine, container_of(node, struct qp, resp.node), node, reply_turn);
+	return give_turn(engine, container_of(node, struct qp, resp.node), node, run_responder);
 }
 
 static uint32_t turn_of_requester(struct engine *engine, struct list *node)
 {
-	return give_turn(engine, container_of(node, struct qp, req.node), node, sq_turn);
+	return give_turn(engine, container_of(node, struct qp, req.node), node, run_requester);
 }
 
 static uint32_t turn_of_peer(struct engine *engine, struct list *node)
 {
-	struct peer *peer = container_of(node, struct peer, starved_node);
+	struct peer *peer = container_of(node, struct peer, ready_node);
 	uint32_t sent = 0;
 
 	while (!list_empty(&peer->waiting) && peer_is_open(peer) && engine_has_budget(engine) &&
 	       sent < BURST_PACKETS && !engine->interrupted) {
 		struct qp *qp = list_first(&peer->waiting, struct qp, req.node);
-		uint32_t packets = give_turn(engine, qp, &qp->req.node, requester_resume);
+		uint32_t packets = give_turn(engine, qp, &qp->req.node, resume_requester);
 
 		if (packets == NO_ROOM && !sent)
 			return NO_ROOM;
@@ -142,8 +180,8 @@ static uint32_t send_replies(struct engine *engine)
 
 static uint32_t send_requests(struct engine *engine)
 {
-	/* The starved have already queued once, as requesters. */
-	uint32_t sent = take_turns(engine, &engine->starved, turn_of_peer);
+	/* QPs that wait on a peer go first: they have already been through the requesters' list. */
+	uint32_t sent = take_turns(engine, &engine->ready_peers, turn_of_peer);
 
 	return sent + take_turns(engine, &engine->requesters, turn_of_requester);
 }
@@ -157,12 +195,12 @@ uint32_t engine_run(struct engine *engine)
 	bool requests_first = engine->requests_first;
 	uint32_t sent;
 
-	/* Data lands before the ACK that vouches for it, and before a READ that may want it. */
+	/* Payload is written before it is acknowledged, and before a READ can return it. */
 	dma_flush(engine->dma);
-	engine->crowded = false;
+	engine->tx_full = false;
 	sent = requests_first ? send_requests(engine) : send_replies(engine);
 	sent += requests_first ? send_replies(engine) : send_requests(engine);
 	if (sent)
-		engine->requests_first = engine->crowded && !requests_first;
+		engine->requests_first = engine->tx_full && !requests_first;
 	return sent;
 }

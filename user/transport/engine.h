@@ -24,8 +24,8 @@
 
 #include "base/list.h"
 #include "base/timer.h"
+#include "transport/congestion/peer.h"
 #include "transport/dma.h"
-#include "transport/peer.h"
 #include "wire/packet.h"
 
 /* The most that one QP sends before the next has its turn. */
@@ -54,10 +54,10 @@ struct engine {
 	uint64_t now;
 	struct timers timers;
 
-	struct list responders; /* QPs that owe their peer a reply */
-	struct list requesters; /* QPs that may have something to send */
-	struct list starved;	/* peers whose window would let a waiting requester send */
-	bool crowded;		/* a QP has found no room in this batch */
+	struct list responders;	 /* QPs that owe their peer a reply */
+	struct list requesters;	 /* QPs that may have something to send */
+	struct list ready_peers; /* peers whose window would let a waiting requester send */
+	bool tx_full;		 /* a QP has found no room in this batch */
 	bool requests_first;
 	uint32_t round_left;	/* turns until the responders are counted again */
 	uint32_t reply_quantum; /* packets in each of those turns */
@@ -69,8 +69,8 @@ struct engine {
 	struct list peers[PEER_BUCKETS];
 
 	/* Hints for a driver that is deciding how to wait. It may clear them. */
-	bool ran_dry; /* an RC burst ended for lack of requests, not of window */
-	bool news;    /* a completion or a message has reached a consumer */
+	bool sq_empty;	/* an RC burst ended for lack of requests, not of window */
+	bool delivered; /* a completion or a message has reached a consumer */
 
 	struct dma *dma;
 	bool interrupted;
@@ -100,7 +100,7 @@ static inline bool engine_has_budget(const struct engine *engine)
 static inline bool engine_has_work(const struct engine *engine)
 {
 	return !list_empty(&engine->responders) || !list_empty(&engine->requesters) ||
-	       (!list_empty(&engine->starved) && engine_has_budget(engine));
+	       (!list_empty(&engine->ready_peers) && engine_has_budget(engine));
 }
 
 #endif

@@ -74,19 +74,20 @@ void key_table_free(struct key_table *table)
 	*table = (struct key_table){ 0 };
 }
 
-static enum key_fault find_by_index(const struct key_scope *scope, uint32_t value, struct key **key)
+static enum xroce_key_fault find_by_index(const struct key_scope *scope, uint32_t value,
+					  struct key **key)
 {
 	*key = scope->table->size ? *link_to(scope->table, value) : NULL;
 	if (!*key)
-		return KEY_UNKNOWN;
-	return (*key)->pd == scope->pd ? KEY_OK : KEY_WRONG_PD;
+		return XROCE_KEY_UNKNOWN;
+	return (*key)->pd == scope->pd ? XROCE_KEY_OK : XROCE_KEY_WRONG_PD;
 }
 
-static enum key_fault find(const struct key_scope *scope, uint32_t value, struct key **key)
+static enum xroce_key_fault find(const struct key_scope *scope, uint32_t value, struct key **key)
 {
-	enum key_fault fault = find_by_index(scope, value, key);
+	enum xroce_key_fault fault = find_by_index(scope, value, key);
 
-	return !fault && (*key)->value != value ? KEY_STALE : fault;
+	return !fault && (*key)->value != value ? XROCE_KEY_STALE : fault;
 }
 
 static bool covers(const struct key *key, uint64_t iova, uint64_t length)
@@ -95,71 +96,72 @@ static bool covers(const struct key *key, uint64_t iova, uint64_t length)
 	       iova - key->iova <= key->length - length;
 }
 
-static enum key_fault why_invalid(const struct key *key)
+static enum xroce_key_fault why_invalid(const struct key *key)
 {
 	if (!key->invalidations)
-		return KEY_NOT_BOUND;
-	return key->invalidations == 1 ? KEY_INVALIDATED : KEY_INVALIDATED_TWICE;
+		return XROCE_KEY_NOT_BOUND;
+	return key->invalidations == 1 ? XROCE_KEY_INVALIDATED : XROCE_KEY_INVALIDATED_TWICE;
 }
 
-enum key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
-			   uint64_t length, uint32_t access, uint64_t *addr)
+enum xroce_key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
+				 uint64_t length, uint32_t access, uint64_t *addr)
 {
 	struct key *key;
-	enum key_fault fault = find(scope, value, &key);
+	enum xroce_key_fault fault = find(scope, value, &key);
 
 	if (fault)
 		return fault;
 	if (key->type != KEY_REGION && !(access & ACCESS_REMOTE))
-		return KEY_WRONG_TYPE;
+		return XROCE_KEY_WRONG_TYPE;
 	if (!key->valid)
 		return why_invalid(key);
 	if (key->type == KEY_WINDOW_2 && key->qpn != scope->qpn)
-		return KEY_WRONG_QP;
+		return XROCE_KEY_WRONG_QP;
 	if (access & ~key->access)
-		return KEY_NO_ACCESS;
+		return XROCE_KEY_NO_ACCESS;
 	if (!covers(key, iova, length))
-		return KEY_OUT_OF_RANGE;
+		return XROCE_KEY_OUT_OF_RANGE;
 	*addr = key->addr + (iova - key->iova);
-	return KEY_OK;
+	return XROCE_KEY_OK;
 }
 
-static enum key_fault find_bindable_region(const struct key_scope *scope,
-					   const struct window_bind *bind, struct key **region)
+static enum xroce_key_fault find_bindable_region(const struct key_scope *scope,
+						 const struct window_bind *bind,
+						 struct key **region)
 {
 	uint32_t needed = IBV_ACCESS_MW_BIND |
 			  (bind->access & ACCESS_REMOTE_CHANGE ? IBV_ACCESS_LOCAL_WRITE : 0);
-	enum key_fault fault = find(scope, bind->mr_key, region);
+	enum xroce_key_fault fault = find(scope, bind->mr_key, region);
 
 	if (fault)
 		return fault;
 	if ((*region)->type != KEY_REGION)
-		return KEY_WRONG_TYPE;
+		return XROCE_KEY_WRONG_TYPE;
 	if (needed & ~(*region)->access)
-		return KEY_NO_ACCESS;
-	return covers(*region, bind->iova, bind->length) ? KEY_OK : KEY_OUT_OF_RANGE;
+		return XROCE_KEY_NO_ACCESS;
+	return covers(*region, bind->iova, bind->length) ? XROCE_KEY_OK : XROCE_KEY_OUT_OF_RANGE;
 }
 
-enum key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,
-			uint32_t *culprit)
+enum xroce_key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,
+			      uint32_t *bad_key)
 {
 	bool zero_based = bind->access & IBV_ACCESS_ZERO_BASED;
 	struct key *window, *region = NULL;
-	enum key_fault fault;
+	enum xroce_key_fault fault;
 
 	/* The library loses track of a type 2 window's key, so only its index counts. */
-	*culprit = bind->mw_key;
+	*bad_key = bind->mw_key;
 	fault = find_by_index(scope, bind->mw_key, &window);
 	if (fault)
 		return fault;
 	if (window->type == KEY_REGION || (window->type == KEY_WINDOW_1 && zero_based))
-		return KEY_WRONG_TYPE;
+		return XROCE_KEY_WRONG_TYPE;
 	if (window->type == KEY_WINDOW_2 && window->valid)
-		return KEY_STILL_BOUND;
+		return XROCE_KEY_STILL_BOUND;
 
 	/* Binding no bytes is how a type 1 window is invalidated. */
 	if (bind->length || window->type == KEY_WINDOW_2) {
-		*culprit = bind->mr_key;
+		*bad_key = bind->mr_key;
 		fault = find_bindable_region(scope, bind, &region);
 		if (fault)
 			return fault;
@@ -168,7 +170,7 @@ enum key_fault key_bind(const struct key_scope *scope, const struct window_bind 
 	window->value = (window->value & ~0xffU) | (bind->new_key & 0xff);
 	window->invalidations = !region;
 	if (!region)
-		return KEY_OK;
+		return XROCE_KEY_OK;
 
 	region->windows++;
 	window->region = region;
@@ -178,39 +180,40 @@ enum key_fault key_bind(const struct key_scope *scope, const struct window_bind 
 	window->iova = zero_based ? 0 : bind->iova;
 	window->length = bind->length;
 	window->addr = region->addr + (bind->iova - region->iova);
-	return KEY_OK;
+	return XROCE_KEY_OK;
 }
 
-enum key_fault key_invalidate(const struct key_scope *scope, uint32_t value)
+enum xroce_key_fault key_invalidate(const struct key_scope *scope, uint32_t value)
 {
 	struct key *key;
-	enum key_fault fault = find(scope, value, &key);
+	enum xroce_key_fault fault = find(scope, value, &key);
 
 	if (fault)
 		return fault;
 	if (key->type != KEY_WINDOW_2)
-		return KEY_WRONG_TYPE;
+		return XROCE_KEY_WRONG_TYPE;
 	unbind(key);
-	return key->invalidations++ ? KEY_INVALIDATED_TWICE : KEY_OK;
+	return key->invalidations++ ? XROCE_KEY_INVALIDATED_TWICE : XROCE_KEY_OK;
 }
 
-const char *key_fault_text(enum key_fault fault)
+const char *key_fault_text(enum xroce_key_fault fault)
 {
 	static const char *const text[] = {
-		[KEY_OK] = "is valid",
-		[KEY_UNKNOWN] =
+		[XROCE_KEY_OK] = "is valid",
+		[XROCE_KEY_UNKNOWN] =
 			"is unknown: it was never registered here, or has been deregistered",
-		[KEY_STALE] = "is stale: the region or window now has another key",
-		[KEY_NOT_BOUND] = "belongs to a window that is not bound",
-		[KEY_INVALIDATED] = "has been invalidated",
-		[KEY_INVALIDATED_TWICE] = "has been invalidated twice",
-		[KEY_WRONG_PD] = "belongs to another protection domain",
-		[KEY_WRONG_QP] = "belongs to a window bound through another QP",
-		[KEY_WRONG_TYPE] =
+		[XROCE_KEY_STALE] = "is stale: the region or window now has another key",
+		[XROCE_KEY_NOT_BOUND] = "belongs to a window that is not bound",
+		[XROCE_KEY_INVALIDATED] = "has been invalidated",
+		[XROCE_KEY_INVALIDATED_TWICE] = "has been invalidated twice",
+		[XROCE_KEY_WRONG_PD] = "belongs to another protection domain",
+		[XROCE_KEY_WRONG_QP] = "belongs to a window bound through another QP",
+		[XROCE_KEY_WRONG_TYPE] =
 			"is of the wrong kind (region, or window of type 1 or 2) for this",
-		[KEY_STILL_BOUND] = "belongs to a window that is still bound; invalidate it first",
-		[KEY_NO_ACCESS] = "lacks the access flag for this",
-		[KEY_OUT_OF_RANGE] = "does not cover that: the access is out of range",
+		[XROCE_KEY_STILL_BOUND] =
+			"belongs to a window that is still bound; invalidate it first",
+		[XROCE_KEY_NO_ACCESS] = "lacks the access flag for this",
+		[XROCE_KEY_OUT_OF_RANGE] = "does not cover that: the access is out of range",
 	};
 
 	return text[fault];

@@ -6,6 +6,8 @@
 #ifndef XROCE_TRANSPORT_KEY_H
 #define XROCE_TRANSPORT_KEY_H
 
+#include <xroce/trace.h>
+
 #include "transport/wqe.h"
 
 enum key_type {
@@ -36,21 +38,6 @@ struct key_table {
 	uint32_t size, count;
 };
 
-enum key_fault {
-	KEY_OK,
-	KEY_UNKNOWN,
-	KEY_STALE,
-	KEY_NOT_BOUND,
-	KEY_INVALIDATED,
-	KEY_INVALIDATED_TWICE,
-	KEY_WRONG_PD,
-	KEY_WRONG_QP,
-	KEY_WRONG_TYPE,
-	KEY_STILL_BOUND,
-	KEY_NO_ACCESS,
-	KEY_OUT_OF_RANGE,
-};
-
 /* Who is using a key. */
 struct key_scope {
 	struct key_table *table;
@@ -64,17 +51,17 @@ void key_remove(struct key_table *table, struct key *key);
 void key_table_free(struct key_table *table);
 
 /* access is one flag, or 0 for a local read. Sets *addr if the whole range is allowed. */
-enum key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
-			   uint64_t length, uint32_t access, uint64_t *addr);
+enum xroce_key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
+				 uint64_t length, uint32_t access, uint64_t *addr);
 
-/* On failure, *culprit is the key at fault. */
-enum key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,
-			uint32_t *culprit);
+/* On failure, *bad_key is the key at fault. */
+enum xroce_key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,
+			      uint32_t *bad_key);
 
-/* KEY_INVALIDATED_TWICE is a warning: the key is invalid, as was asked. */
-enum key_fault key_invalidate(const struct key_scope *scope, uint32_t value);
+/* XROCE_KEY_INVALIDATED_TWICE is a warning: the key is invalid, as was asked. */
+enum xroce_key_fault key_invalidate(const struct key_scope *scope, uint32_t value);
 
 /* Completes the sentence "key 0x1234 ...". */
-const char *key_fault_text(enum key_fault fault);
+const char *key_fault_text(enum xroce_key_fault fault);
 
 #endif

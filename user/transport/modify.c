@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "transport/internal.h"
+#include "transport/lifecycle.h"
+#include "transport/requester/recovery.h"
+#include "transport/requester/sendq.h"
+#include "transport/responder/reply.h"
 
 #define MAX_TIMER_CODE	31
 #define MAX_RETRY_COUNT 7
@@ -186,8 +189,7 @@ static int set_peer(struct qp *qp, const union xroce_gid *gid)
 	if (!peer)
 		return -ENOMEM;
 	list_remove(&qp->req.node);
-	peer_put(qp->peer);
-	qp->peer = peer;
+	congestion_set_peer(&qp->cc, peer);
 	return 0;
 }
 
@@ -225,7 +227,7 @@ static void apply(struct qp *qp, const struct qp_attr *attr, uint32_t mask)
 		req->unacked = req->psn = req->max_psn = req->tail_psn = qp->attr.sq_psn;
 	}
 	if (mask & ATTRS_RETRY)
-		retry_start(qp);
+		recovery_start(qp);
 }
 
 int qp_modify(struct qp *qp, const struct qp_attr *attr, uint32_t mask)
@@ -254,6 +256,7 @@ int qp_modify(struct qp *qp, const struct qp_attr *attr, uint32_t mask)
 	qp_set_state(qp, to);
 	if (qp_can_send(qp)) {
 		sq_retire(qp);
+		qp_check_requester(qp);
 		qp_doorbell(qp);
 	}
 	return 0;

@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* A QP's life: creation, changes of state, and the way in for packets and timers. */
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/log.h"
-#include "transport/internal.h"
-
-#define CNP_GAP (50 * USEC)
+#include "transport/lifecycle.h"
+#include "transport/report.h"
+#include "transport/requester/completer.h"
+#include "transport/requester/recovery.h"
+#include "transport/requester/sendq.h"
+#include "transport/requester/timeout.h"
+#include "transport/responder/datagram.h"
+#include "transport/responder/recvq.h"
+#include "transport/responder/reply.h"
+#include "transport/responder/responder.h"
+#include "transport/turn.h"
 
 static void expire(struct timer *timer)
 {
@@ -17,10 +22,12 @@ static void expire(struct timer *timer)
 	if (qp_park(qp))
 		return;
 	reply_expire(qp);
-	retry_expire(qp);
+	if (qp_can_send(qp))
+		recovery_on_timer(qp);
+	qp_check_requester(qp);
 	/* Either half may also have been waiting for the rate limit. */
-	if (qp->rate.next_send > qp_now(qp))
-		qp_wake_by(qp, qp->rate.next_send);
+	if (qp->cc.rate.next_send > qp_now(qp))
+		qp_wake_by(qp, qp->cc.rate.next_send);
 	if (qp_can_send(qp) && qp->req.next != qp->req.tail)
 		requester_schedule(qp);
 	if (qp->resp.responses_due)
@@ -32,16 +39,14 @@ static void clear(struct qp *qp)
 	qp->attr = (struct qp_attr){ .state = XROCE_QPS_RESET };
 	qp->req = (struct requester){ .stream.mem = qp->config.mem };
 	qp->resp = (struct responder){ .stream.mem = qp->config.mem };
-	qp->rate = (struct rate){ 0 };
-	peer_put(qp->peer);
-	qp->peer = NULL;
+	congestion_destroy(&qp->cc);
+	congestion_init(&qp->cc, qp->config.engine);
 	qp->abort_reason = NULL;
 	qp->trace.frozen = false;
 	qp->failure[0] = qp->remark[0] = '\0';
 	list_init(&qp->req.node);
-	list_init(&qp->req.charged_node);
 	list_init(&qp->resp.node);
-	retry_start(qp);
+	recovery_start(qp);
 }
 
 int qp_init(struct qp *qp, const struct qp_config *config)
@@ -72,11 +77,11 @@ static void stop(struct qp *qp)
 {
 	dma_flush(qp_dma(qp));
 	reply_release(qp);
-	/* A NAK that has not left may yet vouch for a write that failed, so it is not kept. */
-	qp->resp.failing &= !qp->resp.reply_due;
+	/* An unsent NAK is dropped: it would acknowledge earlier writes, which may have failed. */
+	qp->resp.fatal_nak &= !qp->resp.reply_due;
 	qp->resp.reply_due = false;
 	qp->resp.responses_due = 0;
-	requester_charge(qp, 0);
+	congestion_release(&qp->cc);
 	list_remove(&qp->req.node);
 	list_remove(&qp->resp.node);
 	timer_cancel(&qp->config.engine->timers, &qp->timer);
@@ -86,7 +91,7 @@ void qp_destroy(struct qp *qp)
 {
 	stop(qp);
 	list_remove(&qp->parked);
-	peer_put(qp->peer);
+	congestion_destroy(&qp->cc);
 	free(qp->send_wqes);
 	free(qp->recv_wqe);
 	free(qp->resources);
@@ -105,7 +110,7 @@ void qp_set_state(struct qp *qp, enum xroce_qp_state state)
 	qp->attr.state = state;
 	if (state < XROCE_QPS_SQE)
 		qp->remarked_at = 0;
-	qp_trace(qp, TRACE_STATE, state, old, 0);
+	qp_trace(qp, XROCE_TRACE_STATE, state, old, 0);
 	qp->config.ops->state_changed(qp, old);
 
 	if (state == XROCE_QPS_SQE)
@@ -146,31 +151,8 @@ void qp_unpark(struct qp *qp)
 		requester_schedule(qp);
 	if (resp->reply_due || resp->responses_due || resp->cnp_due)
 		responder_schedule(qp);
-	retry_resume(qp);
+	timeout_resume(qp);
 	qp_wake_by(qp, qp_now(qp));
-}
-
-void qp_explain(struct qp *qp, const char *fmt, ...)
-{
-	va_list args;
-
-	if (qp->failure[0])
-		return;
-	va_start(args, fmt);
-	vsnprintf(qp->failure, sizeof(qp->failure), fmt, args);
-	va_end(args);
-	log_limited("QP %u failed: %s", qp_number(qp), qp->failure);
-}
-
-void qp_remark(struct qp *qp, const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(qp->remark, sizeof(qp->remark), fmt, args);
-	va_end(args);
-	qp->remarked_at = qp_now(qp);
-	log_limited("QP %u: %s", qp_number(qp), qp->remark);
 }
 
 void qp_abort(struct qp *qp, const char *reason)
@@ -186,78 +168,25 @@ void qp_abort(struct qp *qp, const char *reason)
 	qp_set_state(qp, XROCE_QPS_ERR);
 }
 
-void qp_count_completion(struct qp *qp, enum trace_type type, const struct ib_uverbs_wc *wc,
-			 bool delivered)
-{
-	qp_trace(qp, type, wc->status, wc->byte_len, wc->wr_id);
-	qp->config.engine->news = true;
-	qp->counters.completions += delivered;
-	qp->counters.completion_errors += delivered && wc->status != IBV_WC_SUCCESS;
-	if (delivered || qp->attr.state == XROCE_QPS_ERR)
-		return;
-	/* Callers are in the middle of a packet or a request, so the QP fails on its next turn. */
-	qp->abort_reason = "its completion queue overran; poll it more often, or create it larger";
-	requester_schedule(qp);
-}
-
-static void trace_packet(struct qp *qp, enum trace_type type, const struct packet *pkt)
-{
-	qp_trace(qp, type, pkt->opcode, pkt->psn | (pkt->ack_req ? TRACE_ACK_REQ : 0),
-		 pkt->len | (uint64_t)pkt->syndrome << 32);
-}
-
-void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt)
-{
-	struct engine *engine = qp->config.engine;
-	uint32_t len = packet_wire_len(pkt);
-
-	qp->counters.tx_packets++;
-	qp->counters.tx_bytes += len;
-	/* The rate does not hold these back, so they would only run up a debt. */
-	if (pkt->opcode != XROCE_ACKNOWLEDGE && pkt->opcode != XROCE_CNP)
-		rate_sent(&qp->rate, engine->now, len);
-	trace_packet(qp, TRACE_TX, pkt);
-	engine->ops->transmit(engine, path, pkt);
-}
-
-struct quota qp_quota(struct qp *qp, enum half half, uint32_t room)
-{
-	uint64_t allowance = rate_allowance(&qp->rate, qp_now(qp), half);
-
-	if (!allowance)
-		qp_wake_by(qp, qp->rate.next_send);
-	return (struct quota){ min(room, BURST_PACKETS), min(allowance, DMA_BUFFER_SIZE) };
-}
-
-/* DCQCN's notification point. */
-static void note_congestion(struct qp *qp)
-{
-	qp->counters.ecn_marks++;
-	if (qp->resp.last_cnp && qp_now(qp) - qp->resp.last_cnp < CNP_GAP)
-		return;
-	qp->resp.last_cnp = qp_now(qp);
-	qp->resp.cnp_due = true;
-	responder_schedule(qp);
-}
-
 static void receive_connected(struct qp *qp, const struct frame *frame)
 {
 	const struct packet *pkt = &frame->packet;
 
 	if (pkt->opcode == XROCE_CNP) {
 		qp->counters.cnps_received++;
-		rate_cut(&qp->rate, qp_now(qp));
+		congestion_on_cnp(&qp->cc);
 		return;
 	}
 	if ((frame->flow.traffic_class & ECN_MASK) == ECN_CE)
-		note_congestion(qp);
+		reply_note_congestion(qp);
 	if (packet_flags(pkt) & XROCE_IS_RESPONSE) {
 		completer_receive(qp, pkt);
+		qp_check_requester(qp);
 		return;
 	}
 	if (!qp->resp.established && qp->attr.state == XROCE_QPS_RTR)
 		qp->config.ops->event(qp, IBV_EVENT_COMM_EST);
-	qp->resp.established = qp->config.engine->news = true;
+	qp->resp.established = qp->config.engine->delivered = true;
 	if (qp->config.service == XROCE_SERVICE_RC)
 		responder_receive_rc(qp, pkt);
 	else
@@ -279,7 +208,7 @@ void qp_receive(struct qp *qp, const struct frame *frame)
 {
 	bool ours = is_meant_for(qp, frame), failed = qp->attr.state == XROCE_QPS_ERR;
 
-	trace_packet(qp, TRACE_RX, &frame->packet);
+	qp_trace_packet(qp, XROCE_TRACE_RX, &frame->packet);
 	if (ours && failed)
 		reply_repeat_fatal(qp, &frame->packet);
 	if (!ours || failed || qp->attr.state < XROCE_QPS_RTR || qp->abort_reason) {

@@ -5,9 +5,11 @@
 
 #include <rdma/ib_user_verbs.h>
 
-#include "transport/congestion.h"
+#include "transport/congestion/congestion.h"
 #include "transport/engine.h"
 #include "transport/key.h"
+#include "transport/requester/state.h"
+#include "transport/responder/state.h"
 #include "transport/trace.h"
 
 #define MAX_RD_ATOMIC	128
@@ -25,6 +27,9 @@ struct qp_ops {
 	bool (*complete_recv)(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited);
 	void (*event)(struct qp *qp, enum ibv_event_type event);
 	void (*state_changed)(struct qp *qp, enum xroce_qp_state old);
+	/* For the log: why the QP is about to fail, and trouble that does not fail it. */
+	void (*failed)(struct qp *qp, const char *reason);
+	void (*remarked)(struct qp *qp, const char *remark);
 	/* The path and the MTU for a UD send, or NULL if the QP may not use that handle. */
 	const struct path *(*find_ah)(struct qp *qp, uint32_t ah, uint32_t *mtu);
 };
@@ -52,96 +57,6 @@ struct qp_attr {
 	bool notify_drained;
 };
 
-/*
- * The sending half. PSNs are 64 bits wide here and wrap only on the wire.
- *
- *	head <= next <= begun <= tail		requests: oldest, to send now, never touched, free
- *	unacked <= psn <= max_psn <= tail_psn	likewise for packets
- *
- * Going back after a loss or an RNR NAK sets next to head and psn to unacked.
- */
-struct requester {
-	struct list node;
-	uint32_t head, next, begun, tail;
-	uint64_t unacked, psn, max_psn, tail_psn;
-	uint32_t receives_posted; /* requests fetched that use up a receive */
-	uint32_t reads_in_flight; /* READ and atomic requests between unacked and psn */
-	bool draining;
-
-	struct window window;
-	uint32_t charged; /* against the engine's budget and the peer's window */
-	struct list charged_node;
-	uint32_t since_ack_req;
-	bool has_credits;
-	uint32_t credit_limit; /* on receives_before */
-
-	uint8_t retries, rnr_retries; /* left */
-	bool after_rnr;		      /* what is being resent was refused, not lost */
-	bool cautious;		      /* one packet at a time until something is acknowledged */
-	bool recovering;	      /* gone back for a missing response; later ones are stale */
-	bool gave_up;		      /* the retries ran out */
-	uint64_t progress_at;	      /* since when unacked has been waiting */
-	uint64_t rnr_until, ack_deadline, probe_deadline;
-	uint64_t timers_started;
-	bool probe_due;
-	uint8_t probe_backoff;
-	uint8_t probes_sent, stale_rnr_naks; /* for the oldest packet */
-	uint64_t last_probe, lossy_until;
-	struct rtt rtt;
-	uint64_t resent_below;	      /* earlier PSNs may have been sent twice */
-	uint64_t timed_psn, timed_at; /* timed_at is NEVER when no packet is being timed */
-
-	struct dma_stream stream;
-};
-
-/* A READ or atomic request, kept so that it can be answered again. */
-struct read_resource {
-	uint8_t opcode;
-	bool answered; /* once, in full */
-	bool first;    /* the next packet starts a response */
-	uint32_t psn, packets, msn;
-	/* What is left to send. */
-	uint32_t next_psn, packets_left, bytes_left, rkey;
-	union {
-		uint64_t va;
-		uint64_t original;
-	};
-};
-
-/* The receiving half. */
-struct responder {
-	struct list node;
-	uint64_t first_stray_at;
-	uint64_t dry_since; /* when a message first found no receive; 0 once one has */
-	uint32_t expected_psn, msn;
-	uint32_t stray_psn; /* the last one that was not expected */
-	bool established;
-	bool nak_sent; /* and so silent until expected_psn arrives */
-
-	/* The message in progress. */
-	uint32_t kind; /* XROCE_IS_SEND, XROCE_IS_WRITE or 0 */
-	uint32_t received;
-	uint64_t va;
-	uint32_t rkey, dma_len;
-	bool has_wqe;
-	struct dma_stream stream;
-
-	/* One ACK or NAK waits behind any responses, which go out in PSN order. */
-	bool reply_due, cnp_due;
-	uint8_t reply_syndrome;
-	uint32_t reply_psn, acked_psn;
-	uint64_t reply_at; /* an ACK is held back until then */
-	uint64_t last_message, last_cnp;
-	int8_t interactive; /* above 0: this QP tends to answer a message at once */
-
-	uint32_t resource_count; /* ever used */
-	uint32_t responses_due;
-
-	/* A request was refused. The QP fails once the NAK has gone, and keeps it to repeat. */
-	bool failing;
-	enum ibv_wc_status recv_status;
-};
-
 struct qp_counters {
 	XROCE_QP_COUNTERS(XROCE_COUNTER_FIELD)
 };
@@ -151,8 +66,7 @@ struct qp {
 	struct qp_attr attr;
 	struct requester req;
 	struct responder resp;
-	struct rate rate;
-	struct peer *peer; /* on RC, from RTR on */
+	struct congestion cc;
 	struct timer timer;
 	struct list parked;
 	const char *abort_reason; /* if set, the QP fails on its next turn */
@@ -190,7 +104,7 @@ void qp_receive(struct qp *qp, const struct frame *frame);
 /* Fail for a reason outside the transport, with IBV_EVENT_QP_FATAL. reason is a constant. */
 void qp_abort(struct qp *qp, const char *reason);
 
-/* Log trouble, and keep the words for whoever asks later. */
+/* Report trouble to qp_ops.remarked, and keep the text for diagnosis. */
 void qp_remark(struct qp *qp, const char *fmt, ...) __printf(2, 3);
 
 static inline uint32_t qp_number(const struct qp *qp)
@@ -198,7 +112,22 @@ static inline uint32_t qp_number(const struct qp *qp)
 	return qp->config.keys.qpn;
 }
 
-static inline void qp_trace(struct qp *qp, enum trace_type type, uint8_t code, uint32_t a,
+static inline uint64_t qp_now(const struct qp *qp)
+{
+	return qp->config.engine->now;
+}
+
+static inline struct dma *qp_dma(const struct qp *qp)
+{
+	return qp->config.engine->dma;
+}
+
+static inline bool qp_can_send(const struct qp *qp)
+{
+	return qp->attr.state == XROCE_QPS_RTS || qp->attr.state == XROCE_QPS_SQD;
+}
+
+static inline void qp_trace(struct qp *qp, enum xroce_trace_type type, uint8_t code, uint32_t a,
 			    uint64_t b)
 {
 	struct engine *engine = qp->config.engine;

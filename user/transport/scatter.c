@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Spreading arriving payload over the SGEs of a receive, a READ or an atomic request. */
-#include "transport/internal.h"
+#include "transport/scatter.h"
 
-enum key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t offset,
-			     const uint8_t *data, uint32_t len, bool last, uint32_t *culprit)
+enum xroce_key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t offset,
+				   const uint8_t *data, uint32_t len, bool last, uint32_t *bad_key)
 {
 	struct key_scope scope = qp->config.keys;
 
 	scope.pd = to->pd;
 	for (const struct ibv_sge *sge = to->sge; len && sge < to->sge + to->num_sge; sge++) {
-		enum key_fault fault;
+		enum xroce_key_fault fault;
 		uint32_t piece;
 		uint64_t addr;
 
@@ -21,7 +20,7 @@ enum key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t o
 		fault = key_resolve(&scope, sge->lkey, sge->addr + offset, piece,
 				    IBV_ACCESS_LOCAL_WRITE, &addr);
 		if (fault) {
-			*culprit = sge->lkey;
+			*bad_key = sge->lkey;
 			return fault;
 		}
 		dma_write(qp_dma(qp), to->stream, addr, data, piece, last && piece == len);
@@ -32,5 +31,5 @@ enum key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t o
 	/* A completion follows. */
 	if (last)
 		dma_flush(qp_dma(qp));
-	return KEY_OK;
+	return XROCE_KEY_OK;
 }

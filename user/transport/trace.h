@@ -3,28 +3,13 @@
 #ifndef XROCE_TRANSPORT_TRACE_H
 #define XROCE_TRANSPORT_TRACE_H
 
+#include <xroce/trace.h>
+
 #include "base/util.h"
 
 #define TRACE_HISTORY 64
 
-/* The comments give the meaning of code, a and b. */
-enum trace_type {
-	TRACE_STATE,	     /* the new state, the old state */
-	TRACE_POST_SEND,     /* enum ibv_wr_opcode, length, wr_id */
-	TRACE_TAKE_RECV,     /* -, SGEs, wr_id */
-	TRACE_TX,	     /* opcode, PSN | TRACE_ACK_REQ, payload length | syndrome << 32 */
-	TRACE_RX,	     /* the same */
-	TRACE_COMPLETE_SEND, /* enum ibv_wc_status, length, wr_id */
-	TRACE_COMPLETE_RECV, /* the same */
-	TRACE_NOTIFY,	     /* -, the CQ's handle */
-	TRACE_BIND,	     /* enum key_fault, the new key, length */
-	TRACE_INVALIDATE,    /* enum key_fault, the key */
-	TRACE_TIMEOUT,	     /* retries left, the oldest unacknowledged PSN */
-	TRACE_CM,	     /* -, a detail or 0, the address of a string constant */
-};
-
-#define TRACE_ACK_REQ 0x80000000U
-
+/* See enum xroce_trace_type. For XROCE_TRACE_CM, b points to the text, a string constant. */
 struct trace_event {
 	uint64_t time;
 	uint8_t type, code;

@@ -18,9 +18,10 @@ static bool add_note(const struct client *client, uint32_t qpn, struct note *not
 	return true;
 }
 
-void ucma_trace(struct client *client, uint32_t qpn, const char *text, uint32_t detail)
+void ucma_trace(struct client *client, uint32_t qpn, const char *text, uint8_t code,
+		uint32_t detail)
 {
-	add_note(client, qpn, &(struct note){ .event = text, .detail = detail });
+	add_note(client, qpn, &(struct note){ .event = text, .code = code, .detail = detail });
 }
 
 void ucma_explain(struct client *client, uint32_t qpn, const char *fmt, ...)

@@ -9,7 +9,8 @@
  * Put a line from the connection manager in the trace of one of the client's QPs, if it has that
  * QP. text must be a string constant with no conversion; detail is shown after it unless 0.
  */
-void ucma_trace(struct client *client, uint32_t qpn, const char *text, uint32_t detail);
+void ucma_trace(struct client *client, uint32_t qpn, const char *text, uint8_t code,
+		uint32_t detail);
 /* And say why that QP, or an id without one, will never connect, for `xroce why`. */
 void ucma_explain(struct client *client, uint32_t qpn, const char *fmt, ...) __printf(3, 4);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "ucma/mad.h"
 
+#include <xroce/trace.h>
+
 #include "base/log.h"
 #include "net/gids.h"
 #include "ucma/addr.h"
@@ -19,9 +21,15 @@ static const struct {
 	TRACE_TEXTS(DREP), TRACE_TEXTS(SIDR_REQ), TRACE_TEXTS(SIDR_REP),
 };
 
+static uint8_t trace_code(enum cm_kind kind)
+{
+	return kind == CM_SIDR_REQ || kind == CM_SIDR_REP ? XROCE_TRACE_SIDR_STATUS
+							  : XROCE_TRACE_REJ_REASON;
+}
+
 void ucma_trace_received(struct ucma_id *id, uint32_t qpn, enum cm_kind kind, uint32_t detail)
 {
-	ucma_trace(ucma_client(id), qpn, trace_texts[kind].received, detail);
+	ucma_trace(ucma_client(id), qpn, trace_texts[kind].received, trace_code(kind), detail);
 }
 
 void ucma_on_received(struct cm_id *cm_id, const struct cm_msg *msg)
@@ -86,7 +94,7 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 		log_refusal(path, msg);
 	else if (cm_id->owner)
 		ucma_trace(ucma_client(cm_id->owner), cm_id->qp.qpn, trace_texts[msg->kind].sent,
-			   msg->reason);
+			   trace_code(msg->kind), msg->reason);
 	route = find_route(ucma, path, is_stranger(cm_id));
 	if (route)
 		mad_queue_add(&ucma->mads, cm_id, &(struct path){ flow, route }, msg);

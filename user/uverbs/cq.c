@@ -187,7 +187,7 @@ static void notify(struct cq *cq, struct qp *qp, bool solicited)
 		return;
 	__atomic_store_n(arm, XROCE_CQ_DISARMED, __ATOMIC_SEQ_CST);
 	cq->comp_events += event_queue_push(&cq->channel->events, cq->obj.user_handle, 0);
-	qp_trace(qp, TRACE_NOTIFY, 0, cq->obj.handle, 0);
+	qp_trace(qp, XROCE_TRACE_NOTIFY, 0, cq->obj.handle, 0);
 }
 
 bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited)

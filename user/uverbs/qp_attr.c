@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "net/route.h"
+#include "transport/snapshot.h"
 #include "uverbs/ah.h"
 #include "uverbs/device.h"
 #include "uverbs/qp.h"
@@ -140,11 +141,13 @@ int uverbs_query_qp(struct call *call)
 	const struct ib_uverbs_query_qp *cmd = call->in;
 	struct ib_uverbs_query_qp_resp *resp = call->out;
 	const struct verbs_qp *vqp = context_get(call->ctx, RESOURCE_QP, cmd->qp_handle);
+	struct qp_progress snap;
 	const struct qp *qp;
 
 	if (!vqp)
 		return -EINVAL;
 	qp = &vqp->qp;
+	snap = qp_progress(qp);
 	*resp = (struct ib_uverbs_query_qp_resp){
 		.max_send_wr = qp->config.send_depth,
 		.max_recv_wr = qp->config.recv_depth,
@@ -154,11 +157,11 @@ int uverbs_query_qp(struct call *call)
 		.sq_sig_all = qp->config.signal_all,
 		.qp_state = qp->attr.state,
 		.cur_qp_state = qp->attr.state,
-		.sq_draining = qp->req.draining,
+		.sq_draining = snap.sq_draining,
 		.port_num = 1,
 		.qkey = qp->attr.qkey,
-		.rq_psn = qp->resp.expected_psn,
-		.sq_psn = qp->req.max_psn & XROCE_MASK_24,
+		.rq_psn = snap.rq_psn,
+		.sq_psn = snap.sq_psn,
 		.dest_qp_num = qp->attr.dest_qpn,
 		.qp_access_flags = qp->attr.access,
 		.path_mtu = mtu_to_code(qp->attr.mtu ? qp->attr.mtu : call->ctx->port->active_mtu),

@@ -3,6 +3,7 @@
 
 #include <endian.h>
 
+#include "base/log.h"
 #include "uverbs/ah.h"
 #include "uverbs/qp.h"
 
@@ -152,6 +153,16 @@ static const struct path *find_ah(struct qp *qp, uint32_t handle, uint32_t *mtu)
 	return ah && ah->pd == vqp->pd ? &ah->path : NULL;
 }
 
+static void failed(struct qp *qp, const char *reason)
+{
+	log_limited("QP %u failed: %s", qp_number(qp), reason);
+}
+
+static void remarked(struct qp *qp, const char *remark)
+{
+	log_limited("QP %u: %s", qp_number(qp), remark);
+}
+
 const struct qp_ops verbs_qp_ops = {
 	.fetch_send = fetch_send,
 	.fetch_recv = fetch_recv,
@@ -159,5 +170,7 @@ const struct qp_ops verbs_qp_ops = {
 	.complete_recv = complete_recv,
 	.event = event,
 	.state_changed = state_changed,
+	.failed = failed,
+	.remarked = remarked,
 	.find_ah = find_ah,
 };

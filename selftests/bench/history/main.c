@@ -15,7 +15,7 @@ int main(void)
 	clock_t start = clock();
 
 	for (uint32_t i = 0; i < EVENTS; i++) {
-		qp_trace(&qp, TRACE_TX, i, i, i);
+		qp_trace(&qp, XROCE_TRACE_TX, i, i, i);
 		/* As between packets, nothing may stay in a register or be left unwritten. */
 		__asm__ volatile("" : : "r"(&qp), "r"(&engine) : "memory");
 	}

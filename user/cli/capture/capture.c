@@ -141,7 +141,7 @@ static int capture_main(int argc, char **argv)
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-const struct command capture_command = {
+const struct subcommand capture_command = {
 	.name = "capture",
 	.arguments = "-w FILE [-c COUNT]",
 	.summary = "Record the frames sent, received and dropped, for Wireshark",

@@ -38,7 +38,7 @@ static int doctor_main(int argc, char **argv)
 	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-const struct command doctor_command = {
+const struct subcommand doctor_command = {
 	.name = "doctor",
 	.arguments = "[IFACE]",
 	.summary = "Check that this machine and an interface can run xroce",

@@ -75,7 +75,7 @@ static int run_main(int argc, char **argv)
 	run_exec(&run);
 }
 
-const struct command run_command = {
+const struct subcommand run_command = {
 	.name = "run",
 	.arguments = "[--private [--loss PERCENT] [--seed N]] -- COMMAND [ARGUMENT...]",
 	.summary = "Run a verbs program, and its children, on xroce's devices",

@@ -97,7 +97,7 @@ static int stats_main(int argc, char **argv)
 	return shown ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const struct command stats_command = {
+const struct subcommand stats_command = {
 	.name = "stats",
 	.arguments = "[--watch[=SECONDS]] [--json | --prometheus]",
 	.summary = "Show the devices' and QPs' counters",

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
+#include <xroce/trace.h>
 
 #include "cm/cm.h"
 #include "transport/key.h"
-#include "transport/trace.h"
 #include "wire/packet.h"
 
 static const char *status_name(uint8_t status)
@@ -47,12 +47,12 @@ static void print_packet(uint8_t opcode, uint32_t psn, uint64_t detail)
 	uint32_t len = detail;
 
 	printf("%s, PSN %u",
-	       opcode == XROCE_ACKNOWLEDGE ? syndrome_name(detail >> 32)
+	       opcode == XROCE_ACKNOWLEDGE ? syndrome_name(detail >> XROCE_TRACE_SYNDROME_SHIFT)
 					   : opcode_format(opcode).text,
 	       psn & XROCE_MASK_24);
 	if (len)
 		printf(", %u bytes", len);
-	if (psn & TRACE_ACK_REQ)
+	if (psn & XROCE_TRACE_ACK_REQ)
 		fputs(", wants an ACK", stdout);
 }
 
@@ -63,46 +63,48 @@ static void print_completion(const char *queue, uint8_t status, uint32_t len, ui
 		printf(", %u bytes", len);
 }
 
-static void print_details(enum trace_type type, uint8_t code, uint32_t a, uint64_t b,
+static void print_details(enum xroce_trace_type type, uint8_t code, uint32_t a, uint64_t b,
 			  const char *text)
 {
 	switch (type) {
-	case TRACE_STATE:
+	case XROCE_TRACE_STATE:
 		printf("%s -> %s%s%s", qp_state_name(a), qp_state_name(code), *text ? ": " : "",
 		       text);
 		break;
-	case TRACE_POST_SEND:
+	case XROCE_TRACE_POST_SEND:
 		printf("%s, wr_id 0x%" PRIx64 ", %u bytes", wr_opcode_name(code), b, a);
 		break;
-	case TRACE_TAKE_RECV:
+	case XROCE_TRACE_TAKE_RECV:
 		printf("receive, wr_id 0x%" PRIx64, b);
 		break;
-	case TRACE_TX:
-	case TRACE_RX:
+	case XROCE_TRACE_TX:
+	case XROCE_TRACE_RX:
 		print_packet(code, a, b);
 		break;
-	case TRACE_COMPLETE_SEND:
-	case TRACE_COMPLETE_RECV:
-		print_completion(type == TRACE_COMPLETE_SEND ? "send" : "receive", code, a, b);
+	case XROCE_TRACE_COMPLETE_SEND:
+	case XROCE_TRACE_COMPLETE_RECV:
+		print_completion(type == XROCE_TRACE_COMPLETE_SEND ? "send" : "receive", code, a,
+				 b);
 		break;
-	case TRACE_NOTIFY:
+	case XROCE_TRACE_NOTIFY:
 		printf("CQ %u", a);
 		break;
-	case TRACE_BIND:
+	case XROCE_TRACE_BIND:
 		printf("key 0x%08x, %" PRIu64 " bytes%s%s", a, b,
 		       code ? ": refused, as a key " : "", code ? key_fault_text(code) : "");
 		break;
-	case TRACE_INVALIDATE:
+	case XROCE_TRACE_INVALIDATE:
 		printf("key 0x%08x%s%s", a, code ? " " : "", code ? key_fault_text(code) : "");
 		break;
-	case TRACE_TIMEOUT:
+	case XROCE_TRACE_TIMEOUT:
 		printf("no ACK for PSN %u, %u %s left", a, code, code == 1 ? "retry" : "retries");
 		break;
-	case TRACE_CM:
+	case XROCE_TRACE_CM:
 		fputs(text, stdout);
 		if (a)
 			printf(": %s (%u)",
-			       strstr(text, "SIDR") ? cm_sidr_status_text(a) : cm_reject_text(a),
+			       code == XROCE_TRACE_SIDR_STATUS ? cm_sidr_status_text(a)
+							       : cm_reject_text(a),
 			       a);
 		break;
 	}
@@ -121,18 +123,18 @@ static void print_prefix(uint64_t time, uint32_t qpn, const char *label)
 void event_print(const struct xroce_record *record, const char *text, uint64_t epoch)
 {
 	static const char *const labels[] = {
-		[TRACE_STATE] = "state",
-		[TRACE_POST_SEND] = "post",
-		[TRACE_TAKE_RECV] = "take",
-		[TRACE_TX] = "tx",
-		[TRACE_RX] = "rx",
-		[TRACE_COMPLETE_SEND] = "complete",
-		[TRACE_COMPLETE_RECV] = "complete",
-		[TRACE_NOTIFY] = "notify",
-		[TRACE_BIND] = "bind",
-		[TRACE_INVALIDATE] = "invalidate",
-		[TRACE_TIMEOUT] = "timeout",
-		[TRACE_CM] = "cm",
+		[XROCE_TRACE_STATE] = "state",
+		[XROCE_TRACE_POST_SEND] = "post",
+		[XROCE_TRACE_TAKE_RECV] = "take",
+		[XROCE_TRACE_TX] = "tx",
+		[XROCE_TRACE_RX] = "rx",
+		[XROCE_TRACE_COMPLETE_SEND] = "complete",
+		[XROCE_TRACE_COMPLETE_RECV] = "complete",
+		[XROCE_TRACE_NOTIFY] = "notify",
+		[XROCE_TRACE_BIND] = "bind",
+		[XROCE_TRACE_INVALIDATE] = "invalidate",
+		[XROCE_TRACE_TIMEOUT] = "timeout",
+		[XROCE_TRACE_CM] = "cm",
 	};
 	uint64_t time = epoch + record->time;
 	uint32_t qpn = record->event.qpn;

@@ -122,7 +122,7 @@ static int trace_main(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command trace_command = {
+const struct subcommand trace_command = {
 	.name = "trace",
 	.arguments = "[--qp QPN] [--history]",
 	.summary = "Show what QPs have just done, and then follow them",

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Requests arriving on RC and UC: sequence, duplicates, and the order of packets in a message. */
-#include "transport/internal.h"
+#include "transport/responder/responder.h"
+
+#include "transport/psn.h"
+#include "transport/responder/execute.h"
+#include "transport/responder/recvq.h"
+#include "transport/responder/reply.h"
 
 #define KIND_MASK (XROCE_IS_SEND | XROCE_IS_WRITE)
 
@@ -19,10 +23,9 @@ static enum outcome check_length(struct qp *qp, const struct packet *pkt)
 
 	if (pkt->len >= least && pkt->len <= qp->attr.mtu)
 		return OUTCOME_DONE;
-	return execute_refuse(
-		qp, OUTCOME_INVALID,
-		"MTU mismatch: the peer's %s carries %u bytes, but the path MTU here is %u",
-		opcode_format(pkt->opcode).text, pkt->len, qp->attr.mtu);
+	return refuse(qp, OUTCOME_INVALID,
+		      "MTU mismatch: the peer's %s carries %u bytes, but the path MTU here is %u",
+		      opcode_format(pkt->opcode).text, pkt->len, qp->attr.mtu);
 }
 
 static enum outcome execute_data(struct qp *qp, const struct packet *pkt)
@@ -47,15 +50,14 @@ static enum outcome execute_with_response(struct qp *qp, const struct packet *pk
 	uint64_t addr;
 
 	if (slot->packets && !slot->answered)
-		return execute_refuse(
+		return refuse(
 			qp, OUTCOME_INVALID,
 			"the peer has more READ and atomic requests outstanding than max_dest_rd_atomic (%u)",
 			qp->attr.max_dest_rd_atomic);
 	if (pkt->opcode != XROCE_READ_REQUEST) {
 		outcome = execute_atomic(qp, pkt, &res.original);
 	} else if (pkt->dma_len > MAX_MESSAGE_SIZE) {
-		outcome =
-			execute_refuse(qp, OUTCOME_INVALID, "the peer's READ is longer than 2 GiB");
+		outcome = refuse(qp, OUTCOME_INVALID, "the peer's READ is longer than 2 GiB");
 	} else {
 		outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_READ, pkt->rkey, pkt->va,
 					  pkt->dma_len, &addr);
@@ -76,17 +78,15 @@ static enum outcome execute_with_response(struct qp *qp, const struct packet *pk
 static enum outcome execute(struct qp *qp, const struct packet *pkt, uint32_t *packets)
 {
 	if (!continues_message(qp, pkt))
-		return execute_refuse(qp, OUTCOME_INVALID,
-				      "the peer's %s is out of place in its message",
-				      opcode_format(pkt->opcode).text);
+		return refuse(qp, OUTCOME_INVALID, "the peer's %s is out of place in its message",
+			      opcode_format(pkt->opcode).text);
 	if (packet_flags(pkt) & KIND_MASK)
 		return execute_data(qp, pkt);
 	if (pkt->opcode == XROCE_FLUSH)
-		return execute_refuse(qp, OUTCOME_INVALID,
-				      "the peer sent a FLUSH, which is not supported");
-	/* The response will vouch for every write before it, and may have to show them. */
+		return refuse(qp, OUTCOME_INVALID, "the peer sent a FLUSH, which is not supported");
+	/* The response acknowledges every earlier write, and may return its data. */
 	dma_flush(qp_dma(qp));
-	return qp->resp.stream.failed ? execute_unmapped(qp)
+	return qp->resp.stream.failed ? refuse_unmapped(qp)
 				      : execute_with_response(qp, pkt, packets);
 }
 
@@ -156,7 +156,7 @@ void responder_receive_rc(struct qp *qp, const struct packet *pkt)
 {
 	struct responder *resp = &qp->resp;
 
-	if (resp->failing) {
+	if (resp->fatal_nak) {
 		qp->counters.rx_discards++;
 		return;
 	}
@@ -164,8 +164,8 @@ void responder_receive_rc(struct qp *qp, const struct packet *pkt)
 		receive_expected(qp, pkt);
 		return;
 	}
-	resp->stray_psn = pkt->psn;
-	resp->first_stray_at = resp->first_stray_at ?: qp_now(qp);
+	resp->unexpected_psn = pkt->psn;
+	resp->first_unexpected_at = resp->first_unexpected_at ?: qp_now(qp);
 	if (!psn_before(pkt->psn, resp->expected_psn)) {
 		qp->counters.out_of_sequence++;
 		if (!resp->nak_sent)
@@ -186,7 +186,7 @@ void responder_receive_uc(struct qp *qp, const struct packet *pkt)
 
 	if (pkt->psn != resp->expected_psn) {
 		qp->counters.out_of_sequence++;
-		resp->stray_psn = pkt->psn;
+		resp->unexpected_psn = pkt->psn;
 		resp->kind = 0;
 	}
 	resp->expected_psn = psn_add(pkt->psn, 1);

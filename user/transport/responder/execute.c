@@ -1,35 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What a request that arrived in sequence does to the responder's memory. */
+#include "transport/responder/execute.h"
+
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-#include "transport/internal.h"
-
-/* On RC this is the end of the QP. UC and UD drop the message and carry on. */
-enum outcome execute_refuse(struct qp *qp, enum outcome outcome, const char *fmt, ...)
-{
-	char why[QP_TEXT_LEN];
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(why, sizeof(why), fmt, args);
-	va_end(args);
-	if (qp->config.service == XROCE_SERVICE_RC)
-		qp_explain(qp, "%s", why);
-	else
-		qp_remark(qp, "%s", why);
-	return outcome;
-}
-
-enum outcome execute_unmapped(struct qp *qp)
-{
-	if (qp->resp.kind == XROCE_IS_SEND || qp->config.service == XROCE_SERVICE_UD)
-		qp->resp.recv_status = IBV_WC_LOC_PROT_ERR;
-	return execute_refuse(
-		qp, OUTCOME_FAULT,
-		"the peer reached for memory that is registered but no longer mapped");
-}
+#include "transport/responder/recvq.h"
 
 enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint64_t va,
 			     uint32_t len, uint64_t *addr)
@@ -37,35 +11,33 @@ enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint
 	const char *what = access == IBV_ACCESS_REMOTE_READ    ? "READ"
 			   : access == IBV_ACCESS_REMOTE_WRITE ? "WRITE"
 							       : "ATOMIC";
-	enum key_fault fault;
+	enum xroce_key_fault fault;
 
 	if (!(qp->attr.access & access))
-		return execute_refuse(
-			qp, OUTCOME_INVALID,
-			"the peer sent a %s, but qp_access_flags lacks IBV_ACCESS_REMOTE_%s", what,
-			what);
+		return refuse(qp, OUTCOME_INVALID,
+			      "the peer sent a %s, but qp_access_flags lacks IBV_ACCESS_REMOTE_%s",
+			      what, what);
 	/* A request for no bytes needs no valid key. */
-	fault = len ? key_resolve(&qp->config.keys, rkey, va, len, access, addr) : KEY_OK;
+	fault = len ? key_resolve(&qp->config.keys, rkey, va, len, access, addr) : XROCE_KEY_OK;
 	if (fault)
-		return execute_refuse(qp, OUTCOME_ACCESS,
-				      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s",
-				      what, len, va, rkey, key_fault_text(fault));
+		return refuse(qp, OUTCOME_ACCESS,
+			      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s", what,
+			      len, va, rkey, key_fault_text(fault));
 	return OUTCOME_DONE;
 }
 
 static enum outcome invalidate(struct qp *qp, uint32_t rkey)
 {
-	enum key_fault fault = key_invalidate(&qp->config.keys, rkey);
+	enum xroce_key_fault fault = key_invalidate(&qp->config.keys, rkey);
 
-	qp_trace(qp, TRACE_INVALIDATE, fault, rkey, 0);
-	if (fault == KEY_INVALIDATED_TWICE) {
+	qp_trace(qp, XROCE_TRACE_INVALIDATE, fault, rkey, 0);
+	if (fault == XROCE_KEY_INVALIDATED_TWICE) {
 		qp_remark(qp, "the peer's SEND with invalidate: key 0x%08x %s", rkey,
 			  key_fault_text(fault));
 	} else if (fault) {
 		qp->resp.recv_status = IBV_WC_LOC_ACCESS_ERR;
-		return execute_refuse(qp, OUTCOME_ACCESS,
-				      "the peer's SEND with invalidate: key 0x%08x %s", rkey,
-				      key_fault_text(fault));
+		return refuse(qp, OUTCOME_ACCESS, "the peer's SEND with invalidate: key 0x%08x %s",
+			      rkey, key_fault_text(fault));
 	}
 	return OUTCOME_DONE;
 }
@@ -93,10 +65,10 @@ enum outcome execute_send(struct qp *qp, const struct packet *pkt)
 	enum outcome outcome;
 
 	if (flags & XROCE_IS_FIRST) {
-		/* An earlier WRITE may yet fail, and this receive must not get the blame. */
+		/* A pending WRITE may fail, and its error must not complete this receive. */
 		dma_flush(qp_dma(qp));
 		if (resp->stream.failed)
-			return execute_unmapped(qp);
+			return refuse_unmapped(qp);
 		if (!rq_take(qp))
 			return OUTCOME_NOT_READY;
 		resp->kind = XROCE_IS_SEND;
@@ -124,10 +96,9 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 	}
 	left = resp->dma_len - resp->received;
 	if (resp->dma_len > MAX_MESSAGE_SIZE || (last ? pkt->len != left : pkt->len >= left))
-		return execute_refuse(
-			qp, OUTCOME_INVALID,
-			"the peer's WRITE announced %u bytes and carries another amount",
-			resp->dma_len);
+		return refuse(qp, OUTCOME_INVALID,
+			      "the peer's WRITE announced %u bytes and carries another amount",
+			      resp->dma_len);
 	/* All that is left, so that a WRITE that would overrun its key changes nothing. */
 	outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_WRITE, resp->rkey,
 				  resp->va + resp->received, left, &addr);
@@ -139,10 +110,10 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 	resp->kind = XROCE_IS_WRITE;
 	if (pkt->len)
 		dma_write(qp_dma(qp), &resp->stream, addr, pkt->payload, pkt->len, last);
-	/* A completion follows; or this is UC, where no ACK will bring a failure to light. */
+	/* A completion follows; or this is UC, where no ACK triggers the flush. */
 	if (flags & XROCE_HAS_IMMDT || (last && qp->config.service == XROCE_SERVICE_UC))
 		dma_flush(qp_dma(qp));
-	return resp->stream.failed ? execute_unmapped(qp) : delivered(qp, pkt);
+	return resp->stream.failed ? refuse_unmapped(qp) : delivered(qp, pkt);
 }
 
 enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *original)
@@ -155,10 +126,10 @@ enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *o
 
 	if (pkt->va % ATOMIC_SIZE ||
 	    (is_write && (pkt->len != ATOMIC_SIZE || pkt->dma_len != ATOMIC_SIZE)))
-		return execute_refuse(qp, OUTCOME_INVALID,
-				      "the peer's atomic operation at 0x%" PRIx64
-				      " is not on 8 aligned bytes",
-				      pkt->va);
+		return refuse(qp, OUTCOME_INVALID,
+			      "the peer's atomic operation at 0x%" PRIx64
+			      " is not on 8 aligned bytes",
+			      pkt->va);
 	outcome = execute_resolve(qp, is_write ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_ATOMIC,
 				  pkt->rkey, pkt->va, ATOMIC_SIZE, &addr);
 	if (outcome != OUTCOME_DONE)
@@ -166,5 +137,5 @@ enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *o
 
 	if (is_write)
 		memcpy(&op.operand, pkt->payload, ATOMIC_SIZE);
-	return mem->atomic(mem, addr, &op, original) ? OUTCOME_DONE : execute_unmapped(qp);
+	return mem->atomic(mem, addr, &op, original) ? OUTCOME_DONE : refuse_unmapped(qp);
 }

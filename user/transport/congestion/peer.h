@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * What an engine's RC QPs to one address share. They meet in the same queues, and windows of their
- * own cannot shrink far enough for hundreds of them, nor tell a new one how long those queues are.
+ * The window and the round-trip times that an engine's RC QPs to one address share. Their packets
+ * cross the same switch queues, which hundreds of QPs overflow even with their smallest windows.
  */
-#ifndef XROCE_TRANSPORT_PEER_H
-#define XROCE_TRANSPORT_PEER_H
+#ifndef XROCE_TRANSPORT_CONGESTION_PEER_H
+#define XROCE_TRANSPORT_CONGESTION_PEER_H
 
 #include "base/list.h"
-#include "transport/congestion.h"
+#include "transport/congestion/window.h"
 #include "wire/packet.h"
 
 #define PEER_BUCKETS 256
@@ -27,10 +27,11 @@ struct peer {
 	struct window window;
 	uint64_t last_cut;
 	uint32_t in_flight;
-	uint64_t run, usual_run; /* packets acknowledged between one loss and the next */
+	uint64_t loss_interval,
+		mean_loss_interval; /* packets acknowledged between one loss and the next */
 
 	struct list waiting; /* requesters, for this window or for the engine's budget */
-	struct list starved_node;
+	struct list ready_node;
 };
 
 /* NULL without memory. */

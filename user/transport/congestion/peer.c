@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "transport/peer.h"
+#include "transport/congestion/peer.h"
 
 #include <stdlib.h>
 
@@ -7,10 +7,10 @@
 
 /* Less delay than this comes and goes with the scheduling of either host. */
 #define QUEUE_DELAY_MIN (500 * USEC)
-/* The least round trip is forgotten in the end, since routes change. */
-#define LEAST_MEMORY (10 * SEC)
-/* A loss in every so many packets is too much to be put down to chance. */
-#define SHORT_RUN 8
+/* The least round trip expires, because the route may have changed. */
+#define MIN_RTT_LIFETIME (10 * SEC)
+/* More than one loss in this many packets counts as congestion, with or without a queue. */
+#define HEAVY_LOSS_INTERVAL 8
 
 static struct list *bucket_of(struct engine *engine, const union xroce_gid *gid)
 {
@@ -35,11 +35,13 @@ struct peer *peer_get(struct engine *engine, const union xroce_gid *gid)
 	peer = malloc(sizeof(*peer));
 	if (!peer)
 		return NULL;
-	*peer = (struct peer){ .gid = *gid, .users = 1, .usual_run = 2 * SHORT_RUN };
-	/* Wide open, so that it holds nobody up until there is reason to. */
+	*peer = (struct peer){ .gid = *gid,
+			       .users = 1,
+			       .mean_loss_interval = 2 * HEAVY_LOSS_INTERVAL };
+	/* It starts as large as the budget, so it limits nothing before the first cut. */
 	window_init(&peer->window, engine->max_in_flight, engine->max_in_flight);
 	list_init(&peer->waiting);
-	list_init(&peer->starved_node);
+	list_init(&peer->ready_node);
 	list_append(bucket, &peer->node);
 	return peer;
 }
@@ -49,27 +51,27 @@ void peer_put(struct peer *peer)
 	if (!peer || --peer->users)
 		return;
 	list_remove(&peer->node);
-	list_remove(&peer->starved_node);
+	list_remove(&peer->ready_node);
 	free(peer);
 }
 
 void peer_schedule(struct engine *engine, struct peer *peer)
 {
-	if (!list_empty(&peer->waiting) && peer_is_open(peer) && !list_linked(&peer->starved_node))
-		list_append(&engine->starved, &peer->starved_node);
+	if (!list_empty(&peer->waiting) && peer_is_open(peer) && !list_linked(&peer->ready_node))
+		list_append(&engine->ready_peers, &peer->ready_node);
 }
 
 void peer_measured(struct peer *peer, uint64_t round_trip, uint64_t now)
 {
 	peer->latest = (struct round_trip){ round_trip, now };
 	if (!peer->least.length || round_trip < peer->least.length ||
-	    now - peer->least.measured_at > LEAST_MEMORY)
+	    now - peer->least.measured_at > MIN_RTT_LIFETIME)
 		peer->least = peer->latest;
 }
 
 void peer_acked(struct peer *peer, uint32_t packets)
 {
-	peer->run += packets;
+	peer->loss_interval += packets;
 	window_acked(&peer->window, packets);
 }
 
@@ -89,16 +91,19 @@ static void cut(struct peer *peer, uint64_t now)
 	window_lost(&peer->window);
 }
 
-/* Light loss with no queue behind it is the link's own. Each QP's window is enough for that. */
+/* Light loss without a queue is taken for link errors, and shrinks only the QP's own window. */
 void peer_lost(struct peer *peer, uint64_t now)
 {
-	peer->usual_run = (7 * peer->usual_run + peer->run) / 8;
-	peer->run = 0;
-	if (has_queue(peer) || peer->usual_run < SHORT_RUN)
+	peer->mean_loss_interval = (7 * peer->mean_loss_interval + peer->loss_interval) / 8;
+	peer->loss_interval = 0;
+	if (has_queue(peer) || peer->mean_loss_interval < HEAVY_LOSS_INTERVAL)
 		cut(peer, now);
 }
 
-/* A full queue swallows whole bursts, and no NAK tells. But so does a QP that has gone. */
+/*
+ * A burst that a full queue drops whole draws no NAK. A remote QP that was destroyed is silent too,
+ * so silence counts as congestion only if a round trip measured since the last cut shows a queue.
+ */
 void peer_silent(struct peer *peer, uint64_t now)
 {
 	if (has_queue(peer) && peer->latest.measured_at > peer->last_cut)

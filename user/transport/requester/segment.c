@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Cutting requests into packets, and gathering their payload. */
+#include "transport/requester/segment.h"
+
 #include <inttypes.h>
 
-#include "transport/internal.h"
+#include "transport/requester/sendq.h"
 
 /* The six opcodes of SEND and of WRITE follow the same pattern from their First. */
 static uint8_t data_opcode(const struct send_wqe *wqe, bool first, bool last)
@@ -44,7 +45,7 @@ static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_s
 			       uint32_t offset, uint32_t len, uint32_t room)
 {
 	uint64_t iova = sge->addr + offset, addr;
-	enum key_fault fault = key_resolve(&qp->config.keys, sge->lkey, iova, len, 0, &addr);
+	enum xroce_key_fault fault = key_resolve(&qp->config.keys, sge->lkey, iova, len, 0, &addr);
 	const uint8_t *data;
 	uint32_t ahead = len;
 

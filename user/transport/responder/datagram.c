@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Packets arriving on UD. */
-#include "transport/internal.h"
+#include "transport/responder/datagram.h"
+
+#include "transport/responder/recvq.h"
 
 #define IPV4_HEADER_LEN 20
 /* On RoCE the service level is unused, and Mellanox NICs put the IP version there. UCX reads it. */

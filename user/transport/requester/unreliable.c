@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Sending on UC and UD, where a request is complete once its last packet has left. */
-#include "transport/internal.h"
+#include "transport/requester/unreliable.h"
+
+#include "transport/requester/segment.h"
+#include "transport/requester/sendq.h"
+#include "transport/turn.h"
 
 static bool address_datagram(struct qp *qp, struct send_wqe *wqe, struct path *path)
 {
@@ -53,7 +56,7 @@ uint32_t unreliable_turn(struct qp *qp, uint32_t room)
 	while ((wqe = sq_next(qp)) && !quota_is_spent(&quota) && send_packet(qp, wqe, &quota))
 		sent++;
 	sq_retire(qp);
-	if (qp_can_send(qp) && (sent || qp->req.head != head))
+	if (!requester_has_failed(&qp->req) && (sent || qp->req.head != head))
 		requester_schedule(qp);
 	return sent;
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The receive queue: one receive at a time is taken, filled and completed. */
+#include "transport/responder/recvq.h"
+
 #include <endian.h>
 #include <inttypes.h>
 
-#include "transport/internal.h"
+#include "transport/report.h"
+#include "transport/scatter.h"
 
 bool rq_take(struct qp *qp)
 {
@@ -11,8 +13,8 @@ bool rq_take(struct qp *qp)
 		return true;
 	qp->resp.has_wqe = qp->config.ops->fetch_recv(qp, qp->recv_wqe);
 	if (qp->resp.has_wqe)
-		qp_trace(qp, TRACE_TAKE_RECV, 0, qp->recv_wqe->num_sge, qp->recv_wqe->wr_id);
-	qp->resp.dry_since = qp->resp.has_wqe ? 0 : qp->resp.dry_since ?: qp_now(qp);
+		qp_trace(qp, XROCE_TRACE_TAKE_RECV, 0, qp->recv_wqe->num_sge, qp->recv_wqe->wr_id);
+	qp->resp.rq_empty_since = qp->resp.has_wqe ? 0 : qp->resp.rq_empty_since ?: qp_now(qp);
 	return qp->resp.has_wqe;
 }
 
@@ -21,29 +23,27 @@ enum outcome rq_fill(struct qp *qp, uint32_t offset, const uint8_t *data, uint32
 	const struct recv_wqe *wqe = qp->recv_wqe;
 	struct scatter to = { wqe->sge, wqe->num_sge, qp->config.recv_pd, &qp->resp.stream };
 	uint64_t room = min(sge_list_length(wqe->sge, wqe->num_sge), (uint64_t)MAX_MESSAGE_SIZE);
-	enum key_fault fault;
+	enum xroce_key_fault fault;
 	uint32_t lkey;
 
 	if (wqe->malformed) {
 		qp->resp.recv_status = IBV_WC_LOC_QP_OP_ERR;
-		return execute_refuse(qp, OUTCOME_FAULT,
-				      "a receive has more SGEs than the queue allows");
+		return refuse(qp, OUTCOME_FAULT, "a receive has more SGEs than the queue allows");
 	}
 	if ((uint64_t)offset + len > room) {
 		qp->resp.recv_status = IBV_WC_LOC_LEN_ERR;
-		return execute_refuse(qp, OUTCOME_INVALID,
-				      "a SEND is longer than the %" PRIu64
-				      " bytes of its receive (wr_id 0x%" PRIx64 ")",
-				      room, wqe->wr_id);
+		return refuse(qp, OUTCOME_INVALID,
+			      "a SEND is longer than the %" PRIu64
+			      " bytes of its receive (wr_id 0x%" PRIx64 ")",
+			      room, wqe->wr_id);
 	}
 	fault = scatter_write(qp, &to, offset, data, len, last, &lkey);
 	if (fault) {
 		qp->resp.recv_status = IBV_WC_LOC_PROT_ERR;
-		return execute_refuse(qp, OUTCOME_FAULT,
-				      "receive (wr_id 0x%" PRIx64 "): L_Key 0x%08x %s", wqe->wr_id,
-				      lkey, key_fault_text(fault));
+		return refuse(qp, OUTCOME_FAULT, "receive (wr_id 0x%" PRIx64 "): L_Key 0x%08x %s",
+			      wqe->wr_id, lkey, key_fault_text(fault));
 	}
-	return qp->resp.stream.failed ? execute_unmapped(qp) : OUTCOME_DONE;
+	return qp->resp.stream.failed ? refuse_unmapped(qp) : OUTCOME_DONE;
 }
 
 static void complete(struct qp *qp, struct ib_uverbs_wc *wc, bool solicited)
@@ -53,7 +53,7 @@ static void complete(struct qp *qp, struct ib_uverbs_wc *wc, bool solicited)
 	wc->port_num = 1;
 	qp->resp.has_wqe = false;
 	qp->resp.recv_status = IBV_WC_SUCCESS;
-	qp_count_completion(qp, TRACE_COMPLETE_RECV, wc,
+	qp_count_completion(qp, XROCE_TRACE_COMPLETE_RECV, wc,
 			    qp->config.ops->complete_recv(qp, wc, solicited));
 }
 

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What ACKs, NAKs, READ responses and atomic responses tell the requester. */
+#include "transport/requester/completer.h"
+
 #include <inttypes.h>
 
-#include "transport/internal.h"
+#include "transport/psn.h"
+#include "transport/requester/recovery.h"
+#include "transport/requester/segment.h"
+#include "transport/requester/sendq.h"
+#include "transport/scatter.h"
+#include "transport/turn.h"
 
 static struct send_wqe *oldest(const struct qp *qp)
 {
@@ -21,30 +27,27 @@ static void advance(struct qp *qp, uint64_t to)
 
 /*
  * Everything before psn has been executed. Returns false if that skips a READ or atomic request,
- * whose response must then have been lost, or if the QP has failed.
+ * whose response must then have been lost, or if a request has failed.
  */
 static bool acknowledge(struct qp *qp, uint64_t psn)
 {
 	struct requester *req = &qp->req;
 	uint64_t from = req->unacked;
 
-	while (qp_can_send(qp) && req->unacked < psn && !wqe_awaits_response(oldest(qp)))
+	while (!requester_has_failed(req) && req->unacked < psn && !wqe_awaits_response(oldest(qp)))
 		advance(qp, min(psn, oldest(qp)->psn + oldest(qp)->packets));
-	if (!qp_can_send(qp))
+	if (requester_has_failed(req))
 		return false;
 	if (req->unacked != from)
-		retry_progress(qp, req->unacked - from);
+		recovery_on_ack(qp, req->unacked - from);
 	return req->unacked >= psn;
 }
 
-/* The implied NAK. Every later response will show the same gap, so act on it once. */
 static void response_missing(struct qp *qp)
 {
 	qp->counters.out_of_sequence++;
-	if (!qp_can_send(qp) || qp->req.recovering)
-		return;
-	retry_lost(qp);
-	qp->req.recovering = true;
+	if (!requester_has_failed(&qp->req))
+		recovery_on_implied_nak(qp);
 }
 
 static void note_credits(struct qp *qp, uint8_t syndrome)
@@ -89,7 +92,7 @@ static void refused(struct qp *qp, uint64_t psn, uint8_t code)
 	else
 		wqe_fail(qp, wqe, IBV_WC_BAD_RESP_ERR, "the peer sent the unknown NAK code %u",
 			 code);
-	qp_set_state(qp, XROCE_QPS_ERR);
+	requester_fail(&qp->req, wqe->status);
 }
 
 static void receive_nak(struct qp *qp, uint64_t psn, uint8_t syndrome)
@@ -98,16 +101,16 @@ static void receive_nak(struct qp *qp, uint64_t psn, uint8_t syndrome)
 	bool rnr = (syndrome & XROCE_AETH_KIND_MASK) == XROCE_AETH_RNR_NAK;
 	bool in_order = acknowledge(qp, psn);
 
-	if (!qp_can_send(qp))
+	if (requester_has_failed(&qp->req))
 		return;
 	if (!rnr && code != XROCE_NAK_SEQUENCE)
 		refused(qp, psn, code);
 	else if (!in_order)
 		response_missing(qp);
 	else if (rnr)
-		retry_not_ready(qp, code);
+		recovery_on_rnr_nak(qp, code);
 	else
-		retry_lost(qp);
+		recovery_on_sequence_nak(qp);
 }
 
 static bool response_fits(const struct qp *qp, const struct send_wqe *wqe, const struct packet *pkt,
@@ -127,7 +130,7 @@ static void place_response(struct qp *qp, struct send_wqe *wqe, const struct pac
 {
 	struct scatter to = { wqe->sge, wqe->num_sge, qp->config.keys.pd, &qp->req.stream };
 	uint32_t offset = nth * qp->attr.mtu, lkey;
-	enum key_fault fault;
+	enum xroce_key_fault fault;
 
 	if (!response_fits(qp, wqe, pkt, offset)) {
 		wqe_fail(qp, wqe, IBV_WC_BAD_RESP_ERR,
@@ -161,8 +164,8 @@ static void receive_response(struct qp *qp, uint64_t psn, const struct packet *p
 	if (ends_request && psn < req->psn)
 		req->reads_in_flight--;
 	advance(qp, psn + 1);
-	if (qp_can_send(qp))
-		retry_progress(qp, 1);
+	if (!requester_has_failed(req))
+		recovery_on_ack(qp, 1);
 }
 
 void completer_receive(struct qp *qp, const struct packet *pkt)
@@ -202,6 +205,6 @@ void completer_receive(struct qp *qp, const struct packet *pkt)
 	}
 	if (!is_ack)
 		receive_response(qp, psn, pkt);
-	if (qp_can_send(qp) && packet_flags(pkt) & XROCE_HAS_AETH)
+	if (!requester_has_failed(req) && packet_flags(pkt) & XROCE_HAS_AETH)
 		note_credits(qp, pkt->syndrome);
 }

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What a responder sends: READ and atomic responses in PSN order, then one ACK or NAK; and CNPs. */
-#include "transport/internal.h"
+#include "transport/responder/reply.h"
+
+#include "transport/psn.h"
+#include "transport/responder/execute.h"
+#include "transport/soft_roce.h"
+#include "transport/turn.h"
 
 /* Credits would mean looking at the receive queue for every ACK; RNR NAKs do the same job. */
 #define SYNDROME_ACK	  (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS)
+#define CNP_GAP		  (50 * USEC)
 #define CNP_TRAFFIC_CLASS (48 << 2 | ECN_ECT0)
 
 /*
  * An ACK sent by itself wakes the peer's daemon, which then holds up the reply that follows. So
  * while a QP keeps answering messages at once, its ACKs wait this long to leave with the answer.
- * One wait in vain turns that off until the QP has shown the habit again.
+ * An ACK that waits the whole time turns this off for the next PINGPONG_PENALTY quick answers.
  */
-#define ACK_DELAY	    (200 * USEC)
-#define INTERACTIVE_MAX	    4
-#define INTERACTIVE_PENALTY 16
+#define ACK_DELAY	 (200 * USEC)
+#define PINGPONG_MAX	 4
+#define PINGPONG_PENALTY 16
 
 static void queue_reply(struct qp *qp, uint8_t syndrome, uint32_t psn, uint64_t at)
 {
@@ -32,7 +37,7 @@ static void queue_reply(struct qp *qp, uint8_t syndrome, uint32_t psn, uint64_t 
 void reply_ack(struct qp *qp, uint32_t psn, bool may_wait)
 {
 	struct responder *resp = &qp->resp;
-	bool wait = may_wait && resp->interactive > 0 && !resp->reply_due &&
+	bool wait = may_wait && resp->pingpong > 0 && !resp->reply_due &&
 		    psn == psn_add(resp->acked_psn, 1);
 
 	resp->last_message = may_wait ? qp_now(qp) : 0;
@@ -47,7 +52,7 @@ void reply_nak(struct qp *qp, uint8_t syndrome, uint32_t psn)
 
 void reply_fatal(struct qp *qp, enum outcome outcome, uint32_t psn)
 {
-	qp->resp.failing = true;
+	qp->resp.fatal_nak = true;
 	reply_nak(qp, XROCE_AETH_NAK | outcome, psn);
 }
 
@@ -88,25 +93,22 @@ static void send_reply(struct qp *qp)
 void reply_release(struct qp *qp)
 {
 	if (qp->resp.reply_due && !qp->resp.responses_due && !qp->resp.stream.failed &&
-	    !qp->resp.failing)
+	    !qp->resp.fatal_nak)
 		send_reply(qp);
 }
 
 /*
- * A failed QP is otherwise silent. Were its NAK lost, the peer would blame the network once its
- * retries ran out, and Soft-RoCE, whose retries need not, would wait for ever. To the peer a repeat
- * is the same NAK, come late.
+ * A QP in ERR sends nothing else. If its fatal NAK were lost and not repeated, the peer would
+ * report IBV_WC_RETRY_EXC_ERR in place of the real error, or never complete (see soft_roce.h).
  */
 void reply_repeat_fatal(struct qp *qp, const struct packet *pkt)
 {
 	struct engine *engine = qp->config.engine;
-	uint32_t refused = qp->resp.reply_psn;
 
-	if (!qp->resp.failing || packet_flags(pkt) & XROCE_IS_RESPONSE || pkt->opcode == XROCE_CNP)
+	if (!qp->resp.fatal_nak || packet_flags(pkt) & XROCE_IS_RESPONSE ||
+	    pkt->opcode == XROCE_CNP)
 		return;
-	/* Later packets were already on their way, and do not show that the peer has gone back. */
-	if ((pkt->psn == refused || (pkt->ack_req && psn_before(pkt->psn, refused))) &&
-	    engine->ops->room(engine, qp))
+	if (soft_roce_needs_nak_again(pkt, qp->resp.reply_psn) && engine->ops->room(engine, qp))
 		send_reply(qp);
 }
 
@@ -115,7 +117,7 @@ void reply_note_request(struct qp *qp)
 	struct responder *resp = &qp->resp;
 
 	if (resp->last_message && qp_now(qp) - resp->last_message < ACK_DELAY)
-		resp->interactive = min(resp->interactive + 1, INTERACTIVE_MAX);
+		resp->pingpong = min(resp->pingpong + 1, PINGPONG_MAX);
 	resp->last_message = 0;
 	reply_release(qp);
 }
@@ -130,8 +132,19 @@ void reply_expire(struct qp *qp)
 		qp_wake_by(qp, resp->reply_at);
 		return;
 	}
-	resp->interactive = -INTERACTIVE_PENALTY;
+	resp->pingpong = -PINGPONG_PENALTY;
 	resp->reply_at = 0;
+	responder_schedule(qp);
+}
+
+/* DCQCN's notification point. */
+void reply_note_congestion(struct qp *qp)
+{
+	qp->counters.ecn_marks++;
+	if (qp->resp.last_cnp && qp_now(qp) - qp->resp.last_cnp < CNP_GAP)
+		return;
+	qp->resp.last_cnp = qp_now(qp);
+	qp->resp.cnp_due = true;
 	responder_schedule(qp);
 }
 
@@ -159,7 +172,7 @@ static enum outcome read_payload(struct qp *qp, const struct read_resource *res,
 		return outcome;
 	pkt->payload = dma_read(qp_dma(qp), qp->config.mem, addr, pkt->len,
 				min(res->bytes_left, room * qp->attr.mtu));
-	return pkt->payload ? OUTCOME_DONE : execute_unmapped(qp);
+	return pkt->payload ? OUTCOME_DONE : refuse_unmapped(qp);
 }
 
 static enum outcome send_response(struct qp *qp, struct read_resource *res, uint32_t room)
@@ -237,7 +250,7 @@ static uint32_t send_responses(struct qp *qp, uint32_t room)
 }
 
 /* An error that no receive can report is reported as an event. */
-static void fail(struct qp *qp)
+static void report_failure(struct qp *qp)
 {
 	uint8_t code = qp->resp.reply_syndrome & XROCE_AETH_CODE_MASK;
 
@@ -246,7 +259,6 @@ static void fail(struct qp *qp)
 					  : code == XROCE_NAK_REMOTE_ACCESS
 						  ? IBV_EVENT_QP_ACCESS_ERR
 						  : IBV_EVENT_QP_FATAL);
-	qp_set_state(qp, XROCE_QPS_ERR);
 }
 
 uint32_t reply_turn(struct qp *qp, uint32_t room)
@@ -260,7 +272,7 @@ uint32_t reply_turn(struct qp *qp, uint32_t room)
 	}
 	/* A merged write has failed, and nothing from its first packet on may be acknowledged. */
 	if (resp->stream.failed && qp->config.service == XROCE_SERVICE_RC) {
-		reply_fatal(qp, execute_unmapped(qp), resp->stream.merged_psn);
+		reply_fatal(qp, refuse_unmapped(qp), resp->stream.merged_psn);
 		list_remove(&resp->node); /* or it would spin while responses wait for the rate */
 	}
 
@@ -277,7 +289,7 @@ uint32_t reply_turn(struct qp *qp, uint32_t room)
 	if (sent == room || resp->responses_due)
 		return sent;
 	send_reply(qp);
-	if (resp->failing)
-		fail(qp);
+	if (resp->fatal_nak)
+		report_failure(qp);
 	return sent + 1;
 }

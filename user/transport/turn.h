@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* How a QP asks the engine for a turn to send, and what it may spend in one. */
+#ifndef XROCE_TRANSPORT_TURN_H
+#define XROCE_TRANSPORT_TURN_H
+
+#include "transport/qp.h"
+
+static inline void requester_schedule(struct qp *qp)
+{
+	if (!list_linked(&qp->req.node))
+		list_append(&qp->config.engine->requesters, &qp->req.node);
+}
+
+static inline void responder_schedule(struct qp *qp)
+{
+	if (!list_linked(&qp->resp.node))
+		list_append(&qp->config.engine->responders, &qp->resp.node);
+}
+
+static inline void qp_wake_by(struct qp *qp, uint64_t deadline)
+{
+	timer_arm_by(&qp->config.engine->timers, &qp->timer, deadline);
+}
+
+/* Returns true if the QP's memory is suspended. Whatever it was to do waits for qp_unpark(). */
+static inline bool qp_park(struct qp *qp)
+{
+	struct memory *mem = qp->config.mem;
+
+	if (mem->suspended && !list_linked(&qp->parked))
+		list_append(&mem->parked, &qp->parked);
+	return mem->suspended;
+}
+
+/* What is left of a QP's turn. It ends when either runs out. */
+struct quota {
+	uint32_t packets, bytes;
+};
+
+static inline bool quota_is_spent(const struct quota *quota)
+{
+	return !quota->packets || !quota->bytes;
+}
+
+/* How many more packets the turn will hold, if all are of messages of this length. */
+static inline uint32_t quota_room(const struct quota *quota, const struct qp *qp, uint32_t length)
+{
+	return min(quota->packets, DIV_ROUND_UP(quota->bytes, max(min(length, qp->attr.mtu), 1U)));
+}
+
+static inline void quota_spend(struct quota *quota, uint32_t packets, uint32_t bytes)
+{
+	quota->packets -= min(quota->packets, packets);
+	quota->bytes -= min(quota->bytes, bytes);
+}
+
+/* What room and the rate allow one half now. If the rate allows nothing, the QP is woken later. */
+struct quota qp_quota(struct qp *qp, enum half half, uint32_t room);
+void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt);
+
+#endif
