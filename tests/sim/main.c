@@ -12,7 +12,8 @@ static const char usage[] =
 	"       xroce-sim [-t] SCENARIO...                               those that -l lists\n"
 	"-t traces every packet and completion.\n";
 
-static const struct scenario *const scenarios[] = { recovery_scenarios, sharing_scenarios };
+static const struct scenario *const scenarios[] = { recovery_scenarios, sharing_scenarios,
+						    timing_scenarios, congestion_scenarios };
 static const char *program;
 
 void sim_fail(const char *file, int line, const char *condition)

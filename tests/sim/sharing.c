@@ -2,28 +2,9 @@
 /* Scenarios about rates: congestion, fairness and goodput. They print what they measure. */
 #include <stdio.h>
 
-#include "tests/sim/sim.h"
+#include "tests/sim/scenario.h"
 
-#define MESSAGE 65536
 #define SENDERS 4
-#define CROWD	64
-
-static void post_messages(struct endpoint *ep, uint32_t opcode, uint32_t messages)
-{
-	while (messages--)
-		post_send(ep, (struct request){ .opcode = opcode, .length = MESSAGE });
-}
-
-static struct endpoint *stream(uint32_t from, uint32_t to, uint32_t opcode, uint32_t messages)
-{
-	struct connection connection = connection_defaults();
-	struct endpoint *ep;
-
-	connection.attr.mtu = 4096;
-	ep = endpoint_connect(from, to, &connection);
-	post_messages(ep, opcode, messages);
-	return ep;
-}
 
 /* In bytes a second, over the next stretch of time. */
 static double measure(const struct endpoint *ep, uint64_t duration)
@@ -119,21 +100,6 @@ static void qps_share_a_small_budget(void)
 	for (uint32_t i = 0; i < 16; i++)
 		stream(0, 1, IBV_WR_RDMA_WRITE, 32);
 	check_shares(15 * MSEC, 0.9);
-}
-
-/* Returns the share of the port's rate that was put to good use. No QP may fail. */
-static double finish_crowd(uint32_t qps, uint32_t opcode, uint32_t mtu, uint32_t messages)
-{
-	struct connection connection = connection_defaults();
-	uint64_t end = 0;
-
-	connection.attr.mtu = mtu;
-	for (uint32_t i = 0; i < qps; i++)
-		post_messages(endpoint_connect(0, 1, &connection), opcode, messages);
-	sim_finish();
-	for (uint32_t i = 0; i < sim.endpoint_count; i += 2)
-		end = max(end, sim.endpoints[i].requests[messages - 1].completed_at);
-	return (double)qps * messages * MESSAGE * SEC / (end - SEC) / sim.link.port_rate;
 }
 
 /* A budget that holds nobody back stands for many hosts. Whole turns would take 10 ms a round. */

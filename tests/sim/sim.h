@@ -280,7 +280,7 @@ void check_outcome(struct endpoint *ep);
 /* random.c */
 void random_run(uint64_t seed);
 
-/* recovery.c and sharing.c. Each list ends with an empty entry. */
+/* recovery.c, timing.c, sharing.c and congestion.c. Each list ends with an empty entry. */
 struct scenario {
 	const char *name;
 	void (*run)(void);
@@ -290,6 +290,7 @@ struct scenario {
 	{                           \
 #function, function \
 	}
-extern const struct scenario recovery_scenarios[], sharing_scenarios[];
+extern const struct scenario recovery_scenarios[], timing_scenarios[], sharing_scenarios[],
+	congestion_scenarios[];
 
 #endif
