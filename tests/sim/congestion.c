@@ -44,12 +44,12 @@ static void jitter_is_not_taken_for_a_queue(void)
 /* Returns the ratio of packets sent to packets needed. */
 static double finish_overloaded(uint32_t qps, uint32_t messages)
 {
+	uint32_t needed = qps * messages * MESSAGE / MTU;
 	uint64_t resent = sim.totals.retransmissions;
-	double use = finish_crowd(qps, IBV_WR_RDMA_WRITE, 1024, messages);
+	double use = finish_crowd(qps, IBV_WR_RDMA_WRITE, MTU, messages);
 
 	printf("%.2f of the bottleneck\n", use);
-	return 1 +
-	       (double)(sim.totals.retransmissions - resent) / (qps * messages * MESSAGE / 1024);
+	return 1 + (double)(sim.totals.retransmissions - resent) / needed;
 }
 
 /* The queue is too short to show in the round trip. */

@@ -130,13 +130,17 @@ static uint32_t give_turn(struct engine *engine, struct qp *qp, struct list *nod
 
 /*
  * Any number of hosts can ask for READs at once, and each QP fails unless it hears something within
- * its timeout. So the more responders wait, the shorter their turns.
+ * its timeout. So the more responders wait, the shorter their turns. At least one is waiting.
  */
 static void begin_round(struct engine *engine)
 {
-	for (struct list *at = engine->responders.next; at != &engine->responders; at = at->next)
-		engine->round_left++;
-	engine->reply_quantum = max(ROUND_PACKETS / engine->round_left, 1U);
+	const struct list *at = engine->responders.next;
+	uint32_t count = 1;
+
+	while ((at = at->next) != &engine->responders)
+		count++;
+	engine->round_left = count;
+	engine->reply_quantum = max(ROUND_PACKETS / count, 1U);
 }
 
 static uint32_t turn_of_responder(struct engine *engine, struct list *node)
