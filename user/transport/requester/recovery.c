@@ -30,15 +30,6 @@ void recovery_start(struct qp *qp)
 	timeout_stop(qp);
 }
 
-void recovery_on_send(struct qp *qp, uint64_t psn, bool ack_req)
-{
-	struct requester *req = &qp->req;
-
-	if (psn == req->unacked && psn >= req->resent_below)
-		req->progress_at = qp_now(qp);
-	timeout_on_send(qp, psn, ack_req);
-}
-
 void recovery_on_ack(struct qp *qp, uint32_t packets)
 {
 	struct requester *req = &qp->req;
