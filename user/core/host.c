@@ -29,6 +29,7 @@ void host_pause(struct host *host)
 		worker_request_pause(host->workers[i]);
 	for (uint32_t i = 0; i < host->worker_count; i++)
 		worker_await_pause(host->workers[i]);
+	host->paused_at = clock_now();
 }
 
 void host_resume(struct host *host)
@@ -39,7 +40,7 @@ void host_resume(struct host *host)
 
 bool host_slice_is_over(const struct host *host)
 {
-	return clock_now() - host->now >= SLICE_TIME;
+	return clock_now() - host->paused_at >= SLICE_TIME;
 }
 
 void host_yield(struct host *host)

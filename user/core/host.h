@@ -57,6 +57,8 @@ struct host {
 		XROCE_DAEMON_COUNTERS(XROCE_COUNTER_FIELD)
 	} counters;
 
+	uint64_t paused_at; /* by host_pause() */
+
 	struct worker *workers[HOST_MAX_WORKERS];
 	uint32_t worker_count;
 	struct table contexts;
@@ -86,7 +88,7 @@ void host_destroy(struct host *host);
 /* Pause every worker. */
 void host_pause(struct host *host);
 void host_resume(struct host *host);
-/* Whether the latest pause, of one worker or of all, has lasted a whole slice. */
+/* Whether that has lasted a whole slice. */
 bool host_slice_is_over(const struct host *host);
 /* If it has, let the workers have a batch in the middle of host_pause(). */
 void host_yield(struct host *host);

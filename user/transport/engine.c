@@ -34,6 +34,7 @@ void engine_suspend(struct engine *engine, struct memory *mem)
 			continue;
 		timeout_suspend(qp);
 		congestion_release(&qp->cc);
+		qp_park(qp);
 	}
 }
 
@@ -112,7 +113,7 @@ static uint32_t resume_requester(struct qp *qp, uint32_t room)
 static uint32_t give_turn(struct engine *engine, struct qp *qp, struct list *node,
 			  uint32_t (*turn)(struct qp *qp, uint32_t room))
 {
-	uint32_t room;
+	uint32_t room, sent;
 
 	if (qp_park(qp)) {
 		list_remove(node);
@@ -125,7 +126,13 @@ static uint32_t give_turn(struct engine *engine, struct qp *qp, struct list *nod
 	}
 	list_remove(node);
 	dma_forget_read(engine->dma);
-	return turn(qp, room);
+	sent = turn(qp, room);
+	/* It had none of the budget yet when engine_suspend() looked. */
+	if (engine->interrupted) {
+		timeout_suspend(qp);
+		qp_park(qp);
+	}
+	return sent;
 }
 
 /*

@@ -24,6 +24,7 @@ static bool destroy_objects(struct context *ctx)
 		{ RESOURCE_MW, window_destroy },   { RESOURCE_MR, region_destroy },
 		{ RESOURCE_PD, pd_destroy },
 	};
+	uint64_t deadline = clock_now() + SLICE_TIME;
 
 	for (; ctx->closing_kind < ARRAY_SIZE(kinds); ctx->closing_kind++) {
 		struct table *table = &ctx->objects[kinds[ctx->closing_kind].kind];
@@ -34,7 +35,7 @@ static bool destroy_objects(struct context *ctx)
 			if (!obj)
 				continue;
 			kinds[ctx->closing_kind].destroy(ctx, obj);
-			if (host_slice_is_over(context_host(ctx)))
+			if (clock_now() >= deadline)
 				return false;
 		}
 		table_free(table);
@@ -233,7 +234,8 @@ void contexts_port_deleted(struct host *host, const struct port *port)
 
 	contexts_port_event(host, port, IBV_EVENT_DEVICE_FATAL);
 	qp_table_abort(host, port, "its network interface was deleted");
-	/* Last, so that the flushed requests raise their events first. */
+	/* Last, so that flushed requests raise their events first, unless the context is suspended.
+	 */
 	table_for_each(ctx, &host->contexts)
 		if (ctx->port == port)
 			channels_shut_down(context_client(ctx), port);

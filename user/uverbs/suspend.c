@@ -62,6 +62,9 @@ static void update(struct context *ctx)
 
 	if (suspended == ctx->memory.suspended)
 		return;
+	/* What was posted meanwhile has had no batch yet. */
+	if (!suspended && !list_empty(&ctx->memory.parked))
+		ctx->rang_at = ctx->worker->batches;
 	if (suspended)
 		engine_suspend(&ctx->worker->engine, &ctx->memory);
 	else
