@@ -20,7 +20,7 @@ static uint32_t count_taps(const struct list *taps, uid_t uid)
 	return count;
 }
 
-/* Sealed, or the reader could shrink it and have us die of SIGBUS. */
+/* Sealed, or the reader could shrink it and have us die of SIGBUS. Populated for the workers. */
 static int map_queue(struct tap *tap)
 {
 	size_t len = sizeof(*tap->shared) + tap->size;
@@ -30,7 +30,7 @@ static int map_queue(struct tap *tap)
 	if (tap->fd < 0 || ftruncate(tap->fd, len) ||
 	    fcntl(tap->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return -errno;
-	shared = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED, tap->fd, 0);
+	shared = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, tap->fd, 0);
 	if (shared == MAP_FAILED)
 		return -errno;
 	tap->shared = shared;

@@ -132,11 +132,13 @@ static int run_handler(const struct verb *verb, struct call *call)
 	err = context_pause(call->ctx, verb->after_posts);
 	if (err)
 		return err;
-	if (verb->exclusion == HOLDS_CONTEXT)
-		context_release_worker(call->ctx);
+	if (verb->exclusion == HOLDS_CONTEXT) {
+		context_hold(call->ctx);
+		worker_resume(call->ctx->worker);
+	}
 	err = verb->handle(call);
 	if (verb->exclusion == HOLDS_CONTEXT)
-		context_reacquire_worker(call->ctx);
+		worker_pause(call->ctx->worker);
 	context_resume(call->ctx);
 	return err;
 }

@@ -152,8 +152,15 @@ void cq_destroy(struct context *ctx, struct object *obj)
 {
 	struct cq *cq = container_of(obj, struct cq, obj);
 
-	if (cq->channel)
+	/* Closing a socket that the client shares can wait. */
+	if (cq->channel && cq->channel->refs == 1) {
+		context_hold(ctx);
+		worker_resume(ctx->worker);
 		channel_put(cq->channel);
+		worker_pause(ctx->worker);
+	} else if (cq->channel) {
+		channel_put(cq->channel);
+	}
 	ring_destroy(ctx, &cq->ring);
 	object_free(ctx, RESOURCE_CQ, obj);
 }
@@ -170,9 +177,10 @@ int uverbs_destroy_cq(struct call *call)
 		return -EBUSY;
 	/* The library waits until this many have been acknowledged. */
 	if (cq->channel)
-		resp->comp_events_reported = event_queue_withdraw(
-			&cq->channel->events, cq->obj.user_handle, cq->comp_events);
-	resp->async_events_reported = object_events_read(call->ctx, &cq->obj);
+		resp->comp_events_reported = object_events_read(
+			call->ctx, &cq->obj, &cq->channel->events, cq->comp_events);
+	resp->async_events_reported =
+		object_events_read(call->ctx, &cq->obj, &call->ctx->async, cq->obj.async_events);
 	cq_destroy(call->ctx, &cq->obj);
 	return 0;
 }

@@ -25,7 +25,8 @@ static void send_backlog(struct event_queue *queue)
 {
 	uint32_t sent = 0;
 
-	while (sent < queue->backlog_len && send_record(queue, &queue->backlog[sent]))
+	while (sent < queue->backlog_len && !queue->withdrawing &&
+	       send_record(queue, &queue->backlog[sent]))
 		sent++;
 	queue->backlog_len -= sent;
 	if (!queue->backlog_len)
@@ -101,7 +102,7 @@ bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type
 
 	if (queue->shut_down)
 		return false;
-	if (!queue->backlog_len && send_record(queue, &record))
+	if (!queue->backlog_len && !queue->withdrawing && send_record(queue, &record))
 		return true;
 	if (queue->backlog_len >= BACKLOG_MAX || !reserve(queue, 1)) {
 		log_limited("dropping an event: a client has %u that it has not read",
@@ -125,13 +126,25 @@ static uint32_t remove_element(event_record *records, uint32_t *len, uint64_t el
 	return before - kept;
 }
 
-/* The client can take the socket's room, so what does not fit goes in front of the backlog. */
-static void put_back(struct event_queue *queue, const event_record *records, uint32_t count)
+/* Returns how many it removed. What the socket does not take back is left in unread. */
+static uint32_t sift_socket(const struct event_queue *queue, uint64_t element,
+			    event_record unread[SOCKET_MAX], uint32_t *left)
 {
-	for (; count && send_record(queue, records); count--)
-		records++;
-	if (!count)
-		return;
+	uint32_t count = 0, sent = 0, removed;
+
+	while (count < SOCKET_MAX && recv(queue->client_fd, &unread[count], queue->record_size,
+					  MSG_DONTWAIT) == (ssize_t)queue->record_size)
+		count++;
+	removed = remove_element(unread, &count, element);
+	while (sent < count && send_record(queue, &unread[sent]))
+		sent++;
+	*left = count - sent;
+	memmove(unread, unread + sent, *left * sizeof(*unread));
+	return removed;
+}
+
+static void prepend(struct event_queue *queue, const event_record *records, uint32_t count)
+{
 	if (!reserve(queue, count)) {
 		log_limited("dropping %u events that a client has not read: out of memory", count);
 		return;
@@ -139,22 +152,23 @@ static void put_back(struct event_queue *queue, const event_record *records, uin
 	memmove(queue->backlog + count, queue->backlog, queue->backlog_len * sizeof(*records));
 	memcpy(queue->backlog, records, count * sizeof(*records));
 	queue->backlog_len += count;
-	send_backlog(queue);
 }
 
 uint32_t event_queue_withdraw(struct event_queue *queue, uint64_t element, uint32_t pushed)
 {
 	event_record unread[SOCKET_MAX];
-	uint32_t count = 0, removed;
+	uint32_t left, removed;
 
-	if (!pushed)
-		return 0;
-	while (count < SOCKET_MAX && recv(queue->client_fd, &unread[count], queue->record_size,
-					  MSG_DONTWAIT) == (ssize_t)queue->record_size)
-		count++;
-	removed = remove_element(unread, &count, element) +
-		  remove_element(queue->backlog, &queue->backlog_len, element);
+	/* The client shares the socket, and can make a call on it wait. */
+	queue->withdrawing = true;
+	worker_resume(queue->worker);
+	removed = sift_socket(queue, element, unread, &left);
+	worker_pause(queue->worker);
+	queue->withdrawing = false;
 
-	put_back(queue, unread, count);
+	removed += remove_element(queue->backlog, &queue->backlog_len, element);
+	if (left)
+		prepend(queue, unread, left);
+	send_backlog(queue);
 	return pushed - min(pushed, removed);
 }

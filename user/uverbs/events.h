@@ -17,6 +17,7 @@ struct event_queue {
 	int client_fd, daemon_fd;
 	size_t record_size;
 	struct worker *worker;
+	bool withdrawing; /* new events go to the backlog */
 	bool shut_down;
 
 	/* What the socket has no room for, because the client is not reading. */
@@ -35,7 +36,10 @@ void event_queue_shut_down(struct event_queue *queue);
 /* The rest need the worker's lock. This never blocks. Returns false if the event was dropped. */
 bool event_queue_push(struct event_queue *queue, uint64_t element, uint32_t type);
 
-/* Of the events pushed for an element, take back the unread; returns how many were read. */
+/*
+ * Of the events pushed for an element, take back the unread; returns how many were read. This lets
+ * the paused worker run for a while, so the element's context must be held.
+ */
 uint32_t event_queue_withdraw(struct event_queue *queue, uint64_t element, uint32_t pushed);
 
 #endif

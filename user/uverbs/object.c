@@ -33,3 +33,12 @@ void object_event(struct context *ctx, struct object *obj, enum ibv_event_type e
 {
 	obj->async_events += event_queue_push(&ctx->async, obj->user_handle, event);
 }
+
+uint32_t object_events_read(struct context *ctx, const struct object *obj,
+			    struct event_queue *queue, uint32_t pushed)
+{
+	if (!pushed)
+		return 0;
+	context_hold(ctx);
+	return event_queue_withdraw(queue, obj->user_handle, pushed);
+}

@@ -18,9 +18,8 @@ void *object_create(struct context *ctx, enum resource kind, size_t size);
 void object_free(struct context *ctx, enum resource kind, struct object *obj);
 void object_event(struct context *ctx, struct object *obj, enum ibv_event_type event);
 
-static inline uint32_t object_events_read(struct context *ctx, const struct object *obj)
-{
-	return event_queue_withdraw(&ctx->async, obj->user_handle, obj->async_events);
-}
+/* For an object that is being destroyed: how many of its events the client has read. */
+uint32_t object_events_read(struct context *ctx, const struct object *obj,
+			    struct event_queue *queue, uint32_t pushed);
 
 #endif

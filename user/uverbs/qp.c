@@ -172,9 +172,10 @@ void verbs_qp_destroy(struct context *ctx, struct object *obj)
 	struct verbs_qp *qp = container_of(obj, struct verbs_qp, obj);
 
 	if (qp->groups) {
-		context_release_worker(ctx);
+		context_hold(ctx);
+		worker_resume(ctx->worker);
 		group_detach_all(qp);
-		context_reacquire_worker(ctx);
+		worker_pause(ctx->worker);
 	}
 	qp_destroy(&qp->qp);
 	qp_table_remove(context_host(ctx), &qp->entry);
@@ -194,7 +195,8 @@ int uverbs_destroy_qp(struct call *call)
 		return -EINVAL;
 	if (qp->groups)
 		return -EBUSY;
-	resp->events_reported = object_events_read(call->ctx, &qp->obj);
+	resp->events_reported =
+		object_events_read(call->ctx, &qp->obj, &call->ctx->async, qp->obj.async_events);
 	verbs_qp_destroy(call->ctx, &qp->obj);
 	return 0;
 }

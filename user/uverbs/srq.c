@@ -95,7 +95,8 @@ int uverbs_destroy_srq(struct call *call)
 		return -EINVAL;
 	if (srq->obj.users)
 		return -EBUSY;
-	resp->events_reported = object_events_read(call->ctx, &srq->obj);
+	resp->events_reported =
+		object_events_read(call->ctx, &srq->obj, &call->ctx->async, srq->obj.async_events);
 	srq_destroy(call->ctx, &srq->obj);
 	return 0;
 }

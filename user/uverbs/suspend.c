@@ -144,14 +144,8 @@ void context_resume(struct context *ctx)
 	worker_resume(ctx->worker);
 }
 
-void context_release_worker(struct context *ctx)
+void context_hold(struct context *ctx)
 {
 	ctx->suspension.held = true;
 	update(ctx);
-	worker_resume(ctx->worker);
-}
-
-void context_reacquire_worker(struct context *ctx)
-{
-	worker_pause(ctx->worker);
 }

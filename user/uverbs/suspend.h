@@ -35,9 +35,8 @@ void context_unstall(struct context *ctx);
  */
 int context_pause(struct context *ctx, bool after_posts);
 void context_resume(struct context *ctx);
-/* Within a pause: let the rest of the worker run, and pause it again. */
-void context_release_worker(struct context *ctx);
-void context_reacquire_worker(struct context *ctx);
+/* Within a pause: keep the context still until context_resume(), even if the worker runs. */
+void context_hold(struct context *ctx);
 
 /* The worker has run a whole batch. */
 void suspensions_end_batch(struct worker *worker);
