@@ -67,6 +67,7 @@ void *ucma_on_request(struct cm_id *listener, struct cm_id *cm_id, const struct 
 	event->child = id;
 	event->resp.id = id->handle;
 	id->cm = cm_id;
+	cm_id->uid = listener->uid;
 	id->unclaimed = true;
 	id->family = gid_is_ipv4(&cm_id->local.ip) ? AF_INET : AF_INET6;
 	id->port = &ucma->host->net->ports[cm_id->path.device];
@@ -135,12 +136,11 @@ static struct cm_param parse_param(const struct rdma_ucm_conn_param *conn,
 }
 
 /* Offering another user's QP number would make the peer end that user's connection as stale. */
-static int check_qpn(struct ucma_id *id, uint32_t qpn)
+static int check_qpn(const struct ucma_id *id, uint32_t qpn)
 {
 	const struct client *client = ucma_client(id);
 	const struct qp_entry *qp = qp_table_find(client->host, qpn);
 
-	id->cm->uid = client->uid;
 	if (id->cm->space != CM_PS_TCP || client->is_root ||
 	    (qp ? qp->client->uid == client->uid : !cm_qpn_is_another_users(id->cm, qpn)))
 		return 0;

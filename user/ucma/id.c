@@ -94,6 +94,7 @@ int ucma_create_id(struct ucma_call *call)
 		ucma_free_id(id);
 		return -ENOMEM;
 	}
+	id->cm->uid = ucma_client(id)->uid;
 	call->out.number = id->handle;
 	return 0;
 }

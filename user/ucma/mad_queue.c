@@ -16,7 +16,7 @@ struct queued_mad {
 	struct list node;
 	struct path path;
 	uint32_t local_id; /* of its id, or 0 */
-	bool disconnects;
+	uint32_t list;
 	uint8_t mad[XROCE_MAD_LEN];
 };
 
@@ -31,11 +31,13 @@ static void free_mad(struct mad_queue *queue, struct queued_mad *mad)
 
 static struct queued_mad *next_mad(struct mad_queue *queue)
 {
-	bool disconnect = list_empty(&queue->handshakes) ||
-			  (queue->disconnects_next && !list_empty(&queue->disconnects));
-	struct list *list = disconnect ? &queue->disconnects : &queue->handshakes;
+	for (uint32_t i = 0; i < MAD_QUEUE_LISTS; i++) {
+		struct list *list = &queue->ready[(queue->next_list + i) % MAD_QUEUE_LISTS];
 
-	return list_empty(list) ? NULL : list_first(list, struct queued_mad, node);
+		if (!list_empty(list))
+			return list_first(list, struct queued_mad, node);
+	}
+	return NULL;
 }
 
 static bool send_mad(struct mad_queue *queue, const struct queued_mad *mad)
@@ -64,35 +66,30 @@ static void send_due(struct timer *timer)
 	       queue->next_send < host->now + SEND_BURST * SEND_INTERVAL && send_mad(queue, mad)) {
 		queue->psn++;
 		queue->next_send += SEND_INTERVAL;
-		queue->disconnects_next = !mad->disconnects;
+		queue->next_list = mad->list + 1;
 		free_mad(queue, mad);
 	}
 	if (!host->ops->flush_mads(host) || mad)
 		timer_arm_by(host->timers, timer, host->now + SLICE_GAP);
 }
 
-static void make_ready(struct mad_queue *queue, struct queued_mad *mad)
-{
-	list_append(mad->disconnects ? &queue->disconnects : &queue->handshakes, &mad->node);
-}
-
 void mad_queue_init(struct mad_queue *queue, struct host *host, struct cm *cm)
 {
 	*queue = (struct mad_queue){ .host = host, .cm = cm };
 	list_init(&queue->unresolved);
-	list_init(&queue->handshakes);
-	list_init(&queue->disconnects);
+	for (uint32_t i = 0; i < MAD_QUEUE_LISTS; i++)
+		list_init(&queue->ready[i]);
 	timer_init(&queue->timer, send_due);
 }
 
 void mad_queue_clear(struct mad_queue *queue)
 {
-	struct list *lists[] = { &queue->unresolved, &queue->handshakes, &queue->disconnects };
 	struct queued_mad *mad;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		list_for_each_safe(mad, lists[i], node)
-			free_mad(queue, mad);
+	list_for_each_safe(mad, &queue->unresolved, node)
+		free_mad(queue, mad);
+	while ((mad = next_mad(queue)))
+		free_mad(queue, mad);
 	timer_cancel(queue->host->timers, &queue->timer);
 }
 
@@ -110,7 +107,7 @@ void mad_queue_add(struct mad_queue *queue, struct cm_id *id, const struct path 
 	}
 	mad->path = *path;
 	mad->local_id = id ? id->local_id : 0;
-	mad->disconnects = msg->kind == CM_DREQ || msg->kind == CM_DREP;
+	mad->list = id ? id->uid % MAD_QUEUE_LISTS : 0;
 	cm_encode(mad->mad, msg);
 	queue->count++;
 	if (id)
@@ -119,7 +116,7 @@ void mad_queue_add(struct mad_queue *queue, struct cm_id *id, const struct path 
 		list_append(&queue->unresolved, &mad->node);
 		return;
 	}
-	make_ready(queue, mad);
+	list_append(&queue->ready[mad->list], &mad->node);
 	send_due(&queue->timer);
 }
 
@@ -132,7 +129,7 @@ void mad_queue_route_settled(struct mad_queue *queue, const struct route *route)
 		if (mad->path.route != route)
 			continue;
 		list_remove(&mad->node);
-		make_ready(queue, mad);
+		list_append(&queue->ready[mad->list], &mad->node);
 	}
 	send_due(&queue->timer);
 }

@@ -10,13 +10,18 @@
 #include "core/host.h"
 #include "transport/engine.h"
 
+#define MAD_QUEUE_LISTS 31
+
 struct mad_queue {
 	struct host *host;
 	struct cm *cm;
 	struct list unresolved;
-	/* The two take turns, so that a new connection does not wait behind all those DREQs. */
-	struct list handshakes, disconnects;
-	bool disconnects_next;
+	/*
+	 * By a hash of the user, so that one user's messages stay in order and another's connection
+	 * does not wait behind all those DREQs. The lists take turns.
+	 */
+	struct list ready[MAD_QUEUE_LISTS];
+	uint32_t next_list;
 	uint32_t count, psn;
 	uint64_t next_send; /* at the steady rate; a burst may run ahead of it */
 	struct timer timer; /* armed while anything but a neighbour is waited for */
