@@ -6,7 +6,7 @@ $(O)/wire-test: $(O)/tests/unit/wire_test.o $(O)/tests/unit/sample.o $(call obje
 	$(link)
 
 $(O)/xroce-sim: $(call objects,tests/sim $(TRANSPORT_DIRS) user/cm user/wire) \
-		$(O)/user/base/timer.o $(O)/user/base/log.o
+		$(O)/user/mem/memory.o $(O)/user/base/timer.o $(O)/user/base/log.o
 	$(link)
 
 .PHONY: cross-programs

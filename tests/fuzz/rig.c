@@ -33,11 +33,18 @@ static bool mapped(uint64_t addr, size_t len)
 	return within(addr, len, 0, HOLE) || within(addr, len, READ_ONLY_BASE, SMALL_LEN);
 }
 
-static bool read_ram(struct memory *mem, uint64_t addr, void *buf, size_t len)
+static size_t read_ram(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count)
 {
-	require(!rig.guarded || within(addr, len, OPEN_BASE, OPEN_LEN) ||
-		within(addr, len, READ_ONLY_BASE, SMALL_LEN));
-	return mapped(addr, len) && memcpy(buf, ram + addr, len);
+	uint64_t at = addr;
+
+	for (const struct iovec *piece = pieces; piece < pieces + count; at += piece++->iov_len) {
+		require(!rig.guarded || within(at, piece->iov_len, OPEN_BASE, OPEN_LEN) ||
+			within(at, piece->iov_len, READ_ONLY_BASE, SMALL_LEN));
+		if (!mapped(at, piece->iov_len))
+			break;
+		memcpy(piece->iov_base, ram + at, piece->iov_len);
+	}
+	return at - addr;
 }
 
 static size_t write_ram(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count)

@@ -73,12 +73,23 @@ static size_t mapped(const struct host *host, uint64_t addr, size_t len)
 	return len;
 }
 
-static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t len)
+static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			  int count)
 {
 	struct host *host = container_of(memory, struct host, memory);
+	size_t got = 0;
 
 	check(!memory->suspended);
-	return mapped(host, addr, len) == len && memcpy(buf, host->bytes + addr, len);
+	for (int i = 0; i < count; i++) {
+		size_t len = mapped(host, addr + got, pieces[i].iov_len);
+
+		if (len)
+			memcpy(pieces[i].iov_base, host->bytes + addr + got, len);
+		got += len;
+		if (len < pieces[i].iov_len)
+			break;
+	}
+	return got;
 }
 
 /* A program that polls the last byte of a WRITE must find all the others in place. */

@@ -67,7 +67,7 @@ static const char *const allowed[] = {
 	"setitimer",
 	/* Clients: their sockets, rings and memory */
 	"accept4", "getsockopt", "socketpair", "sendmsg", "recvmsg", "sendto", "recvfrom", "read", "write",
-	"pread64", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
+	"preadv", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
 	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit",
 	/* AF_XDP and multicast */

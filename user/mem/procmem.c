@@ -19,9 +19,12 @@ static int fd_of(const struct memory *memory)
 	return container_of(memory, struct procmem, memory)->fd;
 }
 
-static bool procmem_read(struct memory *memory, uint64_t addr, void *buf, size_t len)
+static size_t procmem_read(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			   int count)
 {
-	return pread(fd_of(memory), buf, len, addr) == (ssize_t)len;
+	ssize_t got = preadv(fd_of(memory), pieces, count, addr);
+
+	return max(got, 0);
 }
 
 /* The kernel copies each element of a vector separately, and in order. */
@@ -43,7 +46,7 @@ static bool procmem_atomic(struct memory *memory, uint64_t addr, const struct at
 	bool done;
 
 	/* Take any page fault first, so that other clients do not wait for it. */
-	if (!procmem_read(memory, addr, &unused, sizeof(unused)))
+	if (!memory_read(memory, addr, &unused, sizeof(unused)))
 		return false;
 	pthread_mutex_lock(lock);
 	done = memory_read_modify_write(memory, addr, op, original);

@@ -6,7 +6,7 @@
 #ifndef XROCE_MEM_PROCMEM_H
 #define XROCE_MEM_PROCMEM_H
 
-#include "transport/dma.h"
+#include "mem/memory.h"
 
 struct procmem {
 	struct memory memory;

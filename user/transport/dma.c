@@ -69,8 +69,8 @@ const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint
 		dma_forget_read(dma);
 		ahead = min(ahead, (uint32_t)DMA_BUFFER_SIZE);
 		/* If only the read-ahead is unmapped, this packet must still succeed. */
-		if (!mem->read(mem, addr, dma->read_buf, ahead)) {
-			if (ahead == len || !mem->read(mem, addr, dma->read_buf, len))
+		if (!memory_read(mem, addr, dma->read_buf, ahead)) {
+			if (ahead == len || !memory_read(mem, addr, dma->read_buf, len))
 				return NULL;
 			ahead = len;
 		}
@@ -81,18 +81,4 @@ const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint
 	dma->read_offset += len;
 	dma->read_len -= len;
 	return dma->read_buf + dma->read_offset - len;
-}
-
-bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
-			      uint64_t *original)
-{
-	uint64_t value = op->operand;
-
-	if (op->opcode != XROCE_ATOMIC_WRITE && !mem->read(mem, addr, original, sizeof(*original)))
-		return false;
-	if (op->opcode == XROCE_COMPARE_SWAP && *original != op->compare)
-		return true;
-	if (op->opcode == XROCE_FETCH_ADD)
-		value += *original;
-	return mem->write(mem, addr, &(struct iovec){ &value, sizeof(value) }, 1) == sizeof(value);
 }

@@ -3,41 +3,12 @@
 #ifndef XROCE_TRANSPORT_DMA_H
 #define XROCE_TRANSPORT_DMA_H
 
-#include <sys/uio.h>
-#include <xroce/opcode.h>
 #include <xroce/wire.h>
 
-#include "base/list.h"
-#include "base/util.h"
+#include "mem/memory.h"
 
 #define DMA_BUFFER_SIZE 65536
 #define DMA_MESSAGES	64
-
-struct atomic_op {
-	uint8_t opcode; /* XROCE_COMPARE_SWAP, XROCE_FETCH_ADD or XROCE_ATOMIC_WRITE */
-	uint64_t compare, operand;
-};
-
-/* An address space. */
-struct memory {
-	/* False if any of the range cannot be reached. */
-	bool (*read)(struct memory *mem, uint64_t addr, void *buf, size_t len);
-	/*
-	 * The pieces lie end to end from addr, and each becomes visible after the one before.
-	 * Returns the bytes written, up to the first that cannot be reached.
-	 */
-	size_t (*write)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
-	/* Indivisible among the atomics of all address spaces, since those can share pages. */
-	bool (*atomic)(struct memory *mem, uint64_t addr, const struct atomic_op *op,
-		       uint64_t *original);
-
-	bool suspended;	    /* see engine_suspend() */
-	struct list parked; /* QPs that have had something to do meanwhile */
-};
-
-/* An atomic by read and write, for a caller that keeps other atomics out. */
-bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
-			      uint64_t *original);
 
 /* A sequence of deferred writes. failed is set by the flush in which one of them fails. */
 struct dma_stream {

@@ -19,13 +19,14 @@ static void end_access(struct context *ctx)
 	ctx->worker->host->ops->end_access(ctx);
 }
 
-static bool read_memory(struct memory *memory, uint64_t addr, void *buf, size_t len)
+static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			  int count)
 {
 	struct context *ctx = begin_access(memory);
-	bool done = ctx->procmem.memory.read(&ctx->procmem.memory, addr, buf, len);
+	size_t got = ctx->procmem.memory.read(&ctx->procmem.memory, addr, pieces, count);
 
 	end_access(ctx);
-	return done;
+	return got;
 }
 
 static size_t write_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A client's memory, whatever the way to reach it. Any of these calls can sleep. */
+#ifndef XROCE_MEM_MEMORY_H
+#define XROCE_MEM_MEMORY_H
+
+#include <sys/uio.h>
+#include <xroce/opcode.h>
+
+#include "base/list.h"
+#include "base/util.h"
+
+struct atomic_op {
+	uint8_t opcode; /* XROCE_COMPARE_SWAP, XROCE_FETCH_ADD or XROCE_ATOMIC_WRITE */
+	uint64_t compare, operand;
+};
+
+/* An address space. */
+struct memory {
+	/*
+	 * The pieces are the daemon's buffers for bytes that lie end to end from addr. Both return
+	 * the bytes moved, up to the first that cannot be reached. Each piece that is written
+	 * becomes visible after the one before.
+	 */
+	size_t (*read)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
+	size_t (*write)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
+	/* Indivisible among the atomics of all address spaces, since those can share pages. */
+	bool (*atomic)(struct memory *mem, uint64_t addr, const struct atomic_op *op,
+		       uint64_t *original);
+
+	bool suspended;	    /* see engine_suspend() */
+	struct list parked; /* QPs that have had something to do meanwhile */
+};
+
+/* An atomic by read and write, for a caller that keeps other atomics out. */
+bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
+			      uint64_t *original);
+
+static inline bool memory_read(struct memory *mem, uint64_t addr, void *buf, size_t len)
+{
+	return mem->read(mem, addr, &(struct iovec){ buf, len }, 1) == len;
+}
+
+#endif
