@@ -122,7 +122,7 @@ static uint32_t room(struct engine *engine, const struct qp *qp)
 	return rig.room;
 }
 
-static void transmit(struct engine *engine, const struct path *path, const struct packet *pkt)
+static void send_packet(struct engine *engine, const struct path *path, const struct packet *pkt)
 {
 	static struct raw_frame lost;
 	bool full = rig.frames_in - rig.frames_out == RIG_FRAMES;
@@ -132,6 +132,13 @@ static void transmit(struct engine *engine, const struct path *path, const struc
 	require(pkt->len <= XROCE_MAX_MTU);
 	raw->len = frame_build(raw->bytes, &path->route->header, &path->flow, pkt);
 	require(frame_parse(&frame, raw->bytes, raw->len) == FRAME_OK);
+}
+
+static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
+		     uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		send_packet(engine, path, &packets[i]);
 }
 
 static void check_access(struct context *ctx)
@@ -150,7 +157,7 @@ static void note_retry(struct host *host)
 
 static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
 {
-	transmit(&rig.worker.engine, path, pkt);
+	send_packet(&rig.worker.engine, path, pkt);
 	return true;
 }
 

@@ -142,7 +142,7 @@ static uint32_t room(struct engine *engine, const struct qp *qp)
 	return sim.link.tx_slots - min(queued, sim.link.tx_slots);
 }
 
-static void transmit(struct engine *engine, const struct path *path, const struct packet *sent)
+static void send_packet(struct engine *engine, const struct path *path, const struct packet *sent)
 {
 	struct endpoint *to = &sim.endpoints[sent->dest_qpn - FIRST_QPN], *from = to->peer;
 	struct packet pkt = *sent;
@@ -156,6 +156,13 @@ static void transmit(struct engine *engine, const struct path *path, const struc
 		pkt.syndrome = XROCE_AETH_ACK | credit_code(from);
 	if (!sim.link.tap || sim.link.tap(from, &pkt))
 		link_send(from->host, to->host, &path->flow, &pkt);
+}
+
+static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
+		     uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		send_packet(engine, path, &packets[i]);
 }
 
 const struct engine_ops link_ops = { .room = room, .transmit = transmit };

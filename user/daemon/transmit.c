@@ -139,9 +139,10 @@ static void send_packets(struct sender *sender, const struct path *path,
 		send_batch(sender, path, packets + first, count - first);
 }
 
-static void transmit(struct engine *engine, const struct path *path, const struct packet *pkt)
+static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
+		     uint32_t count)
 {
-	send_packets(&poller_of_engine(engine)->sender, path, pkt, 1);
+	send_packets(&poller_of_engine(engine)->sender, path, packets, count);
 }
 
 const struct engine_ops transmit_ops = { .room = room, .transmit = transmit };

@@ -45,8 +45,9 @@ struct path {
 struct engine_ops {
 	/* How many packets the QP may hand to transmit now. */
 	uint32_t (*room)(struct engine *engine, const struct qp *qp);
-	/* The payload is valid only during the call. The packet may be lost. */
-	void (*transmit)(struct engine *engine, const struct path *path, const struct packet *pkt);
+	/* All are for one QP. Their payload is valid only during the call. Any may be lost. */
+	void (*transmit)(struct engine *engine, const struct path *path,
+			 const struct packet *packets, uint32_t count);
 };
 
 struct engine {
@@ -71,6 +72,11 @@ struct engine {
 	/* Hints for a driver that is deciding how to wait. It may clear them. */
 	bool sq_empty;	/* an RC burst ended for lack of requests, not of window */
 	bool delivered; /* a completion or a message has reached a consumer */
+
+	/* Of the burst in hand. It is empty between bursts, and during a call to a struct memory.
+	 */
+	struct packet batch[BURST_PACKETS];
+	uint32_t batch_len;
 
 	struct dma *dma;
 	bool interrupted;

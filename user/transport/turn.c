@@ -12,16 +12,48 @@ struct quota qp_quota(struct qp *qp, enum half half, uint32_t room)
 	return (struct quota){ min(room, BURST_PACKETS), min(allowance, DMA_BUFFER_SIZE) };
 }
 
-void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt)
+static void count_packet(struct qp *qp, const struct packet *pkt)
 {
-	struct engine *engine = qp->config.engine;
 	uint32_t len = packet_wire_len(pkt);
 
 	qp->counters.tx_packets++;
 	qp->counters.tx_bytes += len;
 	/* ACKs and CNPs are not paced, so counting them could delay data without bound. */
 	if (pkt->opcode != XROCE_ACKNOWLEDGE && pkt->opcode != XROCE_CNP)
-		dcqcn_sent(&qp->cc.rate, engine->now, len);
+		dcqcn_sent(&qp->cc.rate, qp_now(qp), len);
 	qp_trace_packet(qp, XROCE_TRACE_TX, pkt);
-	engine->ops->transmit(engine, path, pkt);
+}
+
+void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt)
+{
+	struct engine *engine = qp->config.engine;
+
+	count_packet(qp, pkt);
+	engine->ops->transmit(engine, path, pkt, 1);
+}
+
+void batch_add(struct qp *qp, const struct packet *pkt)
+{
+	struct engine *engine = qp->config.engine;
+
+	count_packet(qp, pkt);
+	engine->batch[engine->batch_len++] = *pkt;
+	if (engine->batch_len == ARRAY_SIZE(engine->batch))
+		batch_transmit(qp);
+}
+
+void batch_transmit(struct qp *qp)
+{
+	struct engine *engine = qp->config.engine;
+
+	if (engine->batch_len)
+		engine->ops->transmit(engine, &qp->attr.path, engine->batch, engine->batch_len);
+	engine->batch_len = 0;
+}
+
+const uint8_t *batch_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead)
+{
+	if (!dma_has_read(qp_dma(qp), addr, len))
+		batch_transmit(qp);
+	return dma_read(qp_dma(qp), qp->config.mem, addr, len, ahead);
 }

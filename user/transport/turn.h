@@ -56,6 +56,14 @@ static inline void quota_spend(struct quota *quota, uint32_t packets, uint32_t b
 
 /* What room and the rate allow one half now. If the rate allows nothing, the QP is woken later. */
 struct quota qp_quota(struct qp *qp, enum half half, uint32_t room);
+/* One packet by itself, outside a burst. */
 void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt);
+
+/* The packets of a burst go to the link together, on the QP's own path. End with batch_transmit().
+ */
+void batch_add(struct qp *qp, const struct packet *pkt);
+void batch_transmit(struct qp *qp);
+/* dma_read() for a burst. A new read overwrites the batch's payload, so that is sent first. */
+const uint8_t *batch_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead);
 
 #endif

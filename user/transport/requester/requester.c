@@ -65,8 +65,9 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		if (pkt.ack_req)
 			req->since_ack_req = 0;
 		recovery_on_send(qp, psn, pkt.ack_req);
-		qp_transmit(qp, &qp->attr.path, &pkt);
+		batch_add(qp, &pkt);
 	}
+	batch_transmit(qp);
 	return sent;
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "transport/requester/sendq.h"
+#include "transport/turn.h"
 
 /* The six opcodes of SEND and of WRITE follow the same pattern from their First. */
 static uint8_t data_opcode(const struct send_wqe *wqe, bool first, bool last)
@@ -59,7 +60,7 @@ static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_s
 		if (ahead < len || key_resolve(&qp->config.keys, sge->lkey, iova, ahead, 0, &addr))
 			ahead = len;
 	}
-	data = dma_read(qp_dma(qp), qp->config.mem, addr, len, ahead);
+	data = batch_read(qp, addr, len, ahead);
 	if (!data)
 		wqe_fail(qp, sq_at(qp, index), IBV_WC_LOC_PROT_ERR,
 			 "the memory at 0x%" PRIx64 " is registered but no longer mapped", addr);
@@ -85,6 +86,8 @@ static const uint8_t *gather(struct qp *qp, uint32_t index, uint32_t offset, uin
 		data = read_sge(qp, index, sge, offset, piece, room);
 		if (!data || piece == len)
 			return data;
+		/* A packet of the batch may have its payload there. */
+		batch_transmit(qp);
 		memcpy(joined + done, data, piece);
 		done += piece;
 		offset = 0;
