@@ -195,26 +195,3 @@ enum xroce_key_fault key_invalidate(const struct key_scope *scope, uint32_t valu
 	unbind(key);
 	return key->invalidations++ ? XROCE_KEY_INVALIDATED_TWICE : XROCE_KEY_OK;
 }
-
-const char *key_fault_text(enum xroce_key_fault fault)
-{
-	static const char *const text[] = {
-		[XROCE_KEY_OK] = "is valid",
-		[XROCE_KEY_UNKNOWN] =
-			"is unknown: it was never registered here, or has been deregistered",
-		[XROCE_KEY_STALE] = "is stale: the region or window now has another key",
-		[XROCE_KEY_NOT_BOUND] = "belongs to a window that is not bound",
-		[XROCE_KEY_INVALIDATED] = "has been invalidated",
-		[XROCE_KEY_INVALIDATED_TWICE] = "has been invalidated twice",
-		[XROCE_KEY_WRONG_PD] = "belongs to another protection domain",
-		[XROCE_KEY_WRONG_QP] = "belongs to a window bound through another QP",
-		[XROCE_KEY_WRONG_TYPE] =
-			"is of the wrong kind (region, or window of type 1 or 2) for this",
-		[XROCE_KEY_STILL_BOUND] =
-			"belongs to a window that is still bound; invalidate it first",
-		[XROCE_KEY_NO_ACCESS] = "lacks the access flag for this",
-		[XROCE_KEY_OUT_OF_RANGE] = "does not cover that: the access is out of range",
-	};
-
-	return text[fault];
-}

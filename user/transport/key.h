@@ -61,7 +61,4 @@ enum xroce_key_fault key_bind(const struct key_scope *scope, const struct window
 /* XROCE_KEY_INVALIDATED_TWICE is a warning: the key is invalid, as was asked. */
 enum xroce_key_fault key_invalidate(const struct key_scope *scope, uint32_t value);
 
-/* Completes the sentence "key 0x1234 ...". */
-const char *key_fault_text(enum xroce_key_fault fault);
-
 #endif

@@ -8,36 +8,28 @@
 #define WC_ATOMIC_WRITE 9
 
 struct wr_info {
-	const char *name;
 	uint8_t wc_opcode;
 	uint8_t services;
 };
 
 static const struct wr_info *wr_info(uint32_t opcode)
 {
-	static const struct wr_info unknown = { "request of an unknown kind", IBV_WC_SEND, 0 };
+	static const struct wr_info unknown = { IBV_WC_SEND, 0 };
 	static const struct wr_info known[] = {
-		[IBV_WR_RDMA_WRITE] = { "WRITE", IBV_WC_RDMA_WRITE, ON_RC | ON_UC },
-		[IBV_WR_RDMA_WRITE_WITH_IMM] = { "WRITE with immediate", IBV_WC_RDMA_WRITE,
-						 ON_RC | ON_UC },
-		[IBV_WR_SEND] = { "SEND", IBV_WC_SEND, ON_RC | ON_UC | ON_UD },
-		[IBV_WR_SEND_WITH_IMM] = { "SEND with immediate", IBV_WC_SEND,
-					   ON_RC | ON_UC | ON_UD },
-		[IBV_WR_RDMA_READ] = { "READ", IBV_WC_RDMA_READ, ON_RC },
-		[IBV_WR_ATOMIC_CMP_AND_SWP] = { "compare-and-swap", IBV_WC_COMP_SWAP, ON_RC },
-		[IBV_WR_ATOMIC_FETCH_AND_ADD] = { "fetch-and-add", IBV_WC_FETCH_ADD, ON_RC },
-		[IBV_WR_LOCAL_INV] = { "LOCAL_INV", IBV_WC_LOCAL_INV, ON_RC | ON_UC },
-		[IBV_WR_BIND_MW] = { "BIND_MW", IBV_WC_BIND_MW, ON_RC | ON_UC },
-		[IBV_WR_SEND_WITH_INV] = { "SEND with invalidate", IBV_WC_SEND, ON_RC },
-		[IBV_WR_ATOMIC_WRITE] = { "atomic WRITE", WC_ATOMIC_WRITE, ON_RC },
+		[IBV_WR_RDMA_WRITE] = { IBV_WC_RDMA_WRITE, ON_RC | ON_UC },
+		[IBV_WR_RDMA_WRITE_WITH_IMM] = { IBV_WC_RDMA_WRITE, ON_RC | ON_UC },
+		[IBV_WR_SEND] = { IBV_WC_SEND, ON_RC | ON_UC | ON_UD },
+		[IBV_WR_SEND_WITH_IMM] = { IBV_WC_SEND, ON_RC | ON_UC | ON_UD },
+		[IBV_WR_RDMA_READ] = { IBV_WC_RDMA_READ, ON_RC },
+		[IBV_WR_ATOMIC_CMP_AND_SWP] = { IBV_WC_COMP_SWAP, ON_RC },
+		[IBV_WR_ATOMIC_FETCH_AND_ADD] = { IBV_WC_FETCH_ADD, ON_RC },
+		[IBV_WR_LOCAL_INV] = { IBV_WC_LOCAL_INV, ON_RC | ON_UC },
+		[IBV_WR_BIND_MW] = { IBV_WC_BIND_MW, ON_RC | ON_UC },
+		[IBV_WR_SEND_WITH_INV] = { IBV_WC_SEND, ON_RC },
+		[IBV_WR_ATOMIC_WRITE] = { WC_ATOMIC_WRITE, ON_RC },
 	};
 
-	return opcode < ARRAY_SIZE(known) && known[opcode].name ? &known[opcode] : &unknown;
-}
-
-const char *wr_opcode_name(uint32_t opcode)
-{
-	return wr_info(opcode)->name;
+	return opcode < ARRAY_SIZE(known) && known[opcode].services ? &known[opcode] : &unknown;
 }
 
 bool wr_is_supported(uint32_t opcode, enum xroce_service service)

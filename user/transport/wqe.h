@@ -99,7 +99,5 @@ static inline uint64_t sge_list_length(const struct ibv_sge *sge, uint32_t num_s
 bool wr_is_supported(uint32_t opcode, enum xroce_service service);
 /* The enum ibv_wc_opcode with which a request completes. */
 uint8_t wr_wc_opcode(uint32_t opcode);
-/* "SEND", "READ" and so on. */
-const char *wr_opcode_name(uint32_t opcode);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Wire values in words. */
+#include <infiniband/verbs.h>
 #include <stdio.h>
 
 #include "wire/packet.h"
@@ -66,4 +67,47 @@ const char *drop_reason_name(enum xroce_drop_reason reason)
 	};
 
 	return (size_t)reason < ARRAY_SIZE(names) ? names[reason] : "unknown";
+}
+
+const char *key_fault_text(enum xroce_key_fault fault)
+{
+	static const char *const text[] = {
+		[XROCE_KEY_OK] = "is valid",
+		[XROCE_KEY_UNKNOWN] =
+			"is unknown: it was never registered here, or has been deregistered",
+		[XROCE_KEY_STALE] = "is stale: the region or window now has another key",
+		[XROCE_KEY_NOT_BOUND] = "belongs to a window that is not bound",
+		[XROCE_KEY_INVALIDATED] = "has been invalidated",
+		[XROCE_KEY_INVALIDATED_TWICE] = "has been invalidated twice",
+		[XROCE_KEY_WRONG_PD] = "belongs to another protection domain",
+		[XROCE_KEY_WRONG_QP] = "belongs to a window bound through another QP",
+		[XROCE_KEY_WRONG_TYPE] =
+			"is of the wrong kind (region, or window of type 1 or 2) for this",
+		[XROCE_KEY_STILL_BOUND] =
+			"belongs to a window that is still bound; invalidate it first",
+		[XROCE_KEY_NO_ACCESS] = "lacks the access flag for this",
+		[XROCE_KEY_OUT_OF_RANGE] = "does not cover that: the access is out of range",
+	};
+
+	return text[fault];
+}
+
+const char *wr_opcode_name(uint32_t opcode)
+{
+	static const char *const names[] = {
+		[IBV_WR_RDMA_WRITE] = "WRITE",
+		[IBV_WR_RDMA_WRITE_WITH_IMM] = "WRITE with immediate",
+		[IBV_WR_SEND] = "SEND",
+		[IBV_WR_SEND_WITH_IMM] = "SEND with immediate",
+		[IBV_WR_RDMA_READ] = "READ",
+		[IBV_WR_ATOMIC_CMP_AND_SWP] = "compare-and-swap",
+		[IBV_WR_ATOMIC_FETCH_AND_ADD] = "fetch-and-add",
+		[IBV_WR_LOCAL_INV] = "LOCAL_INV",
+		[IBV_WR_BIND_MW] = "BIND_MW",
+		[IBV_WR_SEND_WITH_INV] = "SEND with invalidate",
+		[IBV_WR_ATOMIC_WRITE] = "atomic WRITE",
+	};
+
+	return opcode < ARRAY_SIZE(names) && names[opcode] ? names[opcode]
+							   : "request of an unknown kind";
 }

@@ -5,6 +5,7 @@
 
 #include <xroce/maps.h>
 #include <xroce/opcode.h>
+#include <xroce/trace.h>
 
 #include "wire/gid.h"
 
@@ -101,5 +102,9 @@ const char *qp_state_name(enum xroce_qp_state state);
 
 /* One word for a drop reason, as in the enumerator's name: "icrc", "no_qp". */
 const char *drop_reason_name(enum xroce_drop_reason reason);
+/* Completes the sentence "key 0x1234 ...". */
+const char *key_fault_text(enum xroce_key_fault fault);
+/* "SEND", "READ" and so on. */
+const char *wr_opcode_name(uint32_t opcode);
 
 #endif

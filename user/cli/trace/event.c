@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/trace/event.h"
 
+#include <infiniband/verbs.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 #include <xroce/trace.h>
 
 #include "cm/cm.h"
-#include "transport/key.h"
 #include "wire/packet.h"
 
 static const char *status_name(uint8_t status)
