@@ -91,11 +91,11 @@ static int check_device_attrs(struct verbs_qp *qp, const struct call *call,
 }
 
 /* Other devices accept this too, and programs that send only short messages rely on it. */
-static void warn_of_mtu(struct verbs_qp *qp)
+static void warn_of_mtu(struct verbs_qp *qp, const struct route *route)
 {
 	const struct qp_attr *attr = &qp->qp.attr;
 
-	if (attr->mtu > qp->ctx->port->active_mtu && !attr->path.route->local)
+	if (attr->mtu > qp->ctx->port->active_mtu && !route->local)
 		qp_remark(
 			&qp->qp,
 			"MTU mismatch: the path MTU is %u, but %s carries only %u; longer packets will be lost",
@@ -128,7 +128,7 @@ int uverbs_modify_qp(struct call *call)
 		route_put(old);
 	if (attr.path.route) {
 		qp->dest = cmd->dest;
-		warn_of_mtu(qp);
+		warn_of_mtu(qp, attr.path.route);
 	}
 	if (qp_entry_update_filter(&qp->entry))
 		qp_abort(&qp->qp,
