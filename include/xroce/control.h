@@ -3,8 +3,9 @@
  * The protocol between xroced and its clients: the preload library and the xroce command.
  *
  * A process holds one SOCK_SEQPACKET connection to an abstract socket, which makes the daemon local
- * to a network namespace. Each request gets one reply at once; the daemon never makes a client
- * wait. Everything the process created dies with the connection.
+ * to a network namespace. Each request gets one reply, which can be late only because the client's
+ * own memory is slow or it has much to destroy. The daemon never waits for an event on a client's
+ * behalf. Everything the process created dies with the connection.
  *
  * A "file" is the daemon's side of what the kernel would give a descriptor for: a verbs context, a
  * completion channel or an rdma_cm event channel. File numbers are never 0.
@@ -67,9 +68,10 @@ enum xroce_request_op {
 	XROCE_UVERBS,
 	/*
 	 * The same for an rdma_cm file. Exceptions:
-	 *   GET_EVENT   gives EAGAIN rather than wait; the client polls the descriptor
-	 *   SET_OPTION  the option's value follows the command
-	 *   MIGRATE_ID  fd must hold the old channel's file
+	 *
+	 * - GET_EVENT gives EAGAIN rather than wait; the client polls the descriptor.
+	 * - SET_OPTION: the option's value follows the command.
+	 * - MIGRATE_ID: fd must hold the old channel's file.
 	 */
 	XROCE_UCMA,
 

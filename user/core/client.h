@@ -46,8 +46,7 @@ struct client {
 struct file;
 
 struct file_type {
-	/* The client has closed the file, or gone. Returns 0, COMMAND_WAITS or COMMAND_CONTINUES.
-	 */
+	/* Returns 0, COMMAND_WAITS or COMMAND_CONTINUES. */
 	int (*close)(struct file *file);
 	/* If set: the client has gone, so give up at once what its successor may ask for. */
 	void (*abandon)(struct file *file);

@@ -2,7 +2,7 @@
 /*
  * What the kernel's RDMA core would hold for a network namespace: its clients and their QPs.
  *
- * All of it belongs to the control thread. A worker reads qp_workers, its own worker's entries in
+ * All of it belongs to the control thread. A worker reads qp_workers, its own entries in
  * qps, and the groups, which change only while every worker is paused.
  */
 #ifndef XROCE_CORE_HOST_H
@@ -25,12 +25,12 @@
 struct client;
 struct context;
 struct host;
-struct worker;
 struct observer;
 struct packet;
 struct path;
 struct qp_entry;
 struct ucma;
+struct worker;
 
 struct host_ops {
 	/* On a worker, around each access to a context's memory. */
@@ -57,10 +57,9 @@ struct host {
 		XROCE_DAEMON_COUNTERS(XROCE_COUNTER_FIELD)
 	} counters;
 
-	uint64_t paused_at; /* by host_pause() */
-
 	struct worker *workers[HOST_MAX_WORKERS];
 	uint32_t worker_count;
+	uint64_t paused_at; /* by host_pause() */
 	struct table contexts;
 	struct qp_entry **qps; /* by QPN modulo XROCE_MAX_DEVICE_QPS */
 	uint8_t *qp_workers;   /* likewise: 1 + the index of the QP's worker, or 0 */

@@ -44,7 +44,7 @@ static void set_active(struct devices *devices, struct port *port, bool active)
 		log_line("%s: the port is %s", port->name, active ? "active" : "down");
 }
 
-/* An attempt can load a program, so they become rare. Another's program is left until it goes. */
+/* An attempt can load a program, so they back off. Another's program is left until it goes. */
 static void plan_retry(struct devices *devices, struct device *device)
 {
 	if (!device->xdp.last_error || device->xdp.last_error == -EEXIST ||

@@ -32,11 +32,11 @@ void idle_note_post(struct idle_policy *idle, struct engine *engine)
 enum rest idle_choose(struct idle_policy *idle, struct engine *engine, bool did_work)
 {
 	/* Once a stream is well under way, the end of a burst is only the gap before the next. */
-	bool pouring =
+	bool streaming =
 		idle->arrived && idle->packet_run >= RUN && (idle->mid_burst || idle->naps >= RUN);
 
 	idle->arrived = false;
-	if (pouring) {
+	if (streaming) {
 		idle->naps++;
 		return REST_NAP;
 	}

@@ -13,7 +13,7 @@ enum rest {
 	REST_NONE,
 	/* A streaming program may share our core. Let it fill its queue without ringing. */
 	REST_SHORT_NAP,
-	/* Frames are pouring in. Take them a batch at a time, as a NIC's moderation does. */
+	/* Frames keep arriving. Take them a batch at a time, as a NIC's moderation does. */
 	REST_NAP,
 	REST_SLEEP,
 };

@@ -15,7 +15,7 @@
 
 void notify_manager(const char *state)
 {
-	const struct timeval patience = { .tv_sec = SEND_TIMEOUT_SECONDS };
+	const struct timeval timeout = { .tv_sec = SEND_TIMEOUT_SECONDS };
 	const char *name = getenv("NOTIFY_SOCKET");
 	struct sockaddr_un addr = { .sun_family = AF_UNIX };
 	size_t len = name ? strlen(name) : 0;
@@ -32,7 +32,7 @@ void notify_manager(const char *state)
 	if (*name == '@')
 		addr.sun_path[0] = '\0';
 	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    sendto(fd, state, strlen(state), MSG_NOSIGNAL, (struct sockaddr *)&addr,
 		   offsetof(struct sockaddr_un, sun_path) + len) < 0)
 		log_limited("cannot send %s to NOTIFY_SOCKET %s: %m", state, name);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A poller drives one worker: it runs batches while there is work, and sleeps when there is none.
- */
+/* A poller runs one worker's batches while there is work, and sleeps when there is none. */
 #ifndef XROCE_DAEMON_POLLER_H
 #define XROCE_DAEMON_POLLER_H
 
@@ -47,8 +46,7 @@ int poller_create(struct datapath *datapath);
 /* After threads_stop(). */
 void poller_free(struct poller *poller);
 
-/* Entered and left with the worker's lock. Returns when the thread is interrupted or told to stop.
- */
+/* With the worker's lock. Returns, still with it, if the thread is replaced or told to stop. */
 void poller_run(struct poller *poller);
 /* With the worker's lock, from another thread than the one in poller_run(): see host_ops.nudge. */
 void poller_nudge(struct worker *worker);

@@ -69,8 +69,7 @@ static void sleep_until_access(struct threads *threads)
 	__atomic_store_n(&threads->standby_asleep, false, __ATOMIC_SEQ_CST);
 }
 
-/* Returns the stalled thread, whose hold on the worker is now ours; or NULL if it is time to stop.
- */
+/* Returns the stalled thread, whose hold on the lock is now ours; or NULL when stopping. */
 static struct thread *stand_by(struct threads *threads)
 {
 	while (!__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED)) {

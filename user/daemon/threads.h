@@ -15,8 +15,8 @@
 #include "base/util.h"
 
 struct context;
-struct thread;
 struct poller;
+struct thread;
 
 struct threads {
 	/* The active thread while it is in an access. Whoever clears this has the worker's lock. */

@@ -73,8 +73,7 @@ struct engine {
 	bool sq_empty;	/* an RC burst ended for lack of requests, not of window */
 	bool delivered; /* a completion or a message has reached a consumer */
 
-	/* Of the burst in hand. It is empty between bursts, and during a call to a struct memory.
-	 */
+	/* The burst in hand. It is empty between bursts, and during a call to a memory. */
 	struct packet batch[BURST_PACKETS];
 	uint32_t batch_len;
 

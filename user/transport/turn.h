@@ -59,8 +59,7 @@ struct quota qp_quota(struct qp *qp, enum half half, uint32_t room);
 /* One packet by itself, outside a burst. */
 void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt);
 
-/* The packets of a burst go to the link together, on the QP's own path. End with batch_transmit().
- */
+/* A burst goes to the link as one batch, on the QP's own path. End it with batch_transmit(). */
 void batch_add(struct qp *qp, const struct packet *pkt);
 void batch_transmit(struct qp *qp);
 /* dma_read() for a burst. A new read overwrites the batch's payload, so that is sent first. */

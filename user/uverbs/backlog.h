@@ -30,8 +30,7 @@ void backlog_clear(struct backlog *backlog);
 void backlog_add(struct context *ctx, const uint8_t *data, uint32_t len, uint8_t flags);
 /* The oldest frame, for the caller to free; or NULL. */
 struct backlog_frame *backlog_take(struct context *ctx);
-/* Put the context at the end of its worker's list if it has frames and can take them, else off it.
- */
+/* Move the context to the end of worker->backlogged, or off it if it does not belong there. */
 void backlog_schedule(struct context *ctx);
 
 #endif

@@ -234,8 +234,7 @@ void contexts_port_deleted(struct host *host, const struct port *port)
 
 	contexts_port_event(host, port, IBV_EVENT_DEVICE_FATAL);
 	qp_table_abort(host, port, "its network interface was deleted");
-	/* Last, so that flushed requests raise their events first, unless the context is suspended.
-	 */
+	/* Last, so that flushed requests raise their events first (unless suspended). */
 	table_for_each(ctx, &host->contexts)
 		if (ctx->port == port)
 			channels_shut_down(context_client(ctx), port);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Suspending one context while the rest of its worker runs. A context is stalled while a thread is
+ * Suspending one context while its worker's others run. A context is stalled while a thread is
  * inside a slow access to its memory, and held while a command needs it to itself. Either way its
  * QPs are set aside, and its frames wait in its backlog.
  *
