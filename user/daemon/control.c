@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "core/sysfs.h"
 #include "daemon/device.h"
+#include "daemon/heap.h"
 #include "daemon/listener.h"
 #include "daemon/log_queue.h"
 #include "daemon/priority.h"
@@ -135,10 +136,12 @@ static void handle_event(struct daemon *daemon)
 
 static void run(struct daemon *daemon)
 {
+	struct cpu_usage usage = { 0 };
 	uint64_t next_check = 0;
 
 	while (!daemon->stopping) {
 		handle_event(daemon);
+		priority_throttle(&usage, clock_now());
 		if (daemon->host.now >= next_check) {
 			devices_check(&daemon->devices);
 			next_check = daemon->host.now + CHECK_PERIOD;
@@ -186,6 +189,7 @@ static int open_everything(struct daemon *daemon)
 	struct net *net = &daemon->devices.net;
 	int err = log_queue_start();
 
+	err = err ?: heap_start();
 	err = err ?: loop_open(&daemon->loop);
 	err = err ?: net_open(net, &devices_net_ops, timers);
 	err = err ?: host_init(&daemon->host, &host_ops, net, timers);

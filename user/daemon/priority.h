@@ -7,8 +7,20 @@
 #define XROCE_DAEMON_PRIORITY_H
 
 #include <stdbool.h>
+#include <stdint.h>
+
+/* When a thread last looked at its use of the CPU, and its CPU time then. */
+struct cpu_usage {
+	uint64_t checked, cpu_time;
+};
 
 /* Get ahead of them as far as allowed; threads started later inherit it. */
 void priority_raise(bool never_sleeps);
+
+/*
+ * Sleep briefly if this thread has hardly slept since the last check. A program that shares its
+ * CPU with a real-time thread does not run until then.
+ */
+void priority_throttle(struct cpu_usage *usage, uint64_t now);
 
 #endif

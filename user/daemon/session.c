@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sockios.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "core/account.h"
+#include "daemon/heap.h"
 #include "daemon/request.h"
 
 #define DRAIN_CHECK (250 * MSEC)
@@ -111,7 +111,7 @@ static void continue_closing(struct session *session)
 		return;
 	/* Its objects lay all over the heap, and free() gives back only the top. */
 	if (session->closed_in_slices)
-		malloc_trim(0);
+		heap_trim();
 	if (session->pid_fd >= 0)
 		loop_unwatch(session->sessions->loop, session->pid_fd);
 	/* Only now, because the library takes this to mean that its rings are left alone. */
