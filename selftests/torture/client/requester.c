@@ -89,6 +89,26 @@ static struct request *take_oldest(struct round *r, struct conn *conn, uint64_t 
 	return req;
 }
 
+/*
+ * After the first error everything is flushed, with one exception. A fatal NAK can overtake a lost
+ * response: the request that awaits it is flushed, and the refused one keeps its own status.
+ */
+static void check_failure(struct conn *conn, const struct request *req, enum ibv_wc_status status)
+{
+	bool refused = status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_OP_ERR;
+	bool awaits_response = req->opcode == IBV_WR_RDMA_READ || request_is_atomic(req) ||
+			       req->opcode == IBV_WR_ATOMIC_WRITE;
+
+	if (!conn->sq_failed)
+		conn->lost_response = status == IBV_WC_WR_FLUSH_ERR && awaits_response;
+	else if (refused && conn->lost_response)
+		conn->lost_response = false;
+	else if (status != IBV_WC_WR_FLUSH_ERR)
+		fail("QP %u has failed, and a later request ended with '%s'", conn->qpn,
+		     ibv_wc_status_str(status));
+	conn->sq_failed = true;
+}
+
 void complete_send(struct round *r, const struct ibv_wc *wc)
 {
 	struct request *req, *earlier;
@@ -107,10 +127,8 @@ void complete_send(struct round *r, const struct ibv_wc *wc)
 			     conn->qpn);
 		succeed(r, earlier);
 	}
-	if (conn->sq_failed && wc->status != IBV_WC_WR_FLUSH_ERR)
-		fail("QP %u has failed, and a later request was not flushed", conn->qpn);
-	if (wc->status) {
-		conn->sq_failed = true;
+	if (conn->sq_failed || wc->status) {
+		check_failure(conn, req, wc->status);
 		complete_with_error(r, wc);
 		return;
 	}

@@ -18,6 +18,7 @@ struct conn {
 	struct request *unposted, *oldest;
 	uint32_t sq_used;
 	bool sq_failed;
+	bool lost_response;	  /* perhaps: its first error was a flushed READ or atomic */
 	struct request *incoming; /* the peer's oldest request that is not known to have arrived */
 	struct recv_queue rq;
 };
