@@ -26,7 +26,7 @@ def test_every_thread_is_confined(lab):
     daemon = lab.pair()[0].daemon("--workers 3 eth0")
     threads = thread_states(daemon.server_pid)
     inherited = int(thread_states(daemon.pid)[0]["Seccomp_filters"])
-    assert len(threads) == 2 + 2 * 3  # control and log; each worker's active thread and standby
+    assert len(threads) == 3 + 2 * 3  # control, log and heap; each worker's active and standby
     for thread in threads:
         assert not any(int(thread[name], 16) for name in CAPABILITY_SETS)
         assert "0" not in f"{thread['Uid']} {thread['Gid']} {thread['Groups']}".split()
