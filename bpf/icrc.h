@@ -15,6 +15,13 @@ struct {
 	__type(value, struct crc_buffer);
 } xroce_scratch SEC(".maps");
 
+static __always_inline struct crc_buffer *scratch_buffer(void)
+{
+	const __u32 zero = 0;
+
+	return bpf_map_lookup_elem(&xroce_scratch, &zero);
+}
+
 /* Fields that may change in flight count as ones. */
 static __always_inline void icrc_mask(__u8 *ip, __u64 ip_header_len)
 {
@@ -39,40 +46,33 @@ static __always_inline void icrc_mask(__u8 *ip, __u64 ip_header_len)
  * Turn a packet, its ICRC included, into a message of LRH_LEN + ip_len bytes. CRC-32 inverts the
  * first four bytes and its result; with both undone, the polynomial divides a good message.
  */
-static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, __u32 ip_offset,
-						       __u64 ip_header_len, __u64 ip_len)
+static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, const struct packet *pkt)
 {
-	const __u32 zero = 0;
-	struct crc_buffer *buf;
-	__u8 *ip;
+	struct crc_buffer *buf = scratch_buffer();
+	__u64 ip_header_len = pkt->ip_header_len;
+	__u8 *end = buf ? load_packet(ctx, pkt, buf->message + LRH_LEN) : NULL;
 
-	if (ip_header_len > IP_MAX_HEADER_LEN || ip_len < XROCE_ICRC_LEN)
+	barrier_var(ip_header_len);
+	if (!end || ip_header_len > IP_MAX_HEADER_LEN)
 		return NULL;
 	/* Older verifiers would not know the bounds of a copy saved before the test. */
 	barrier_var(ip_header_len);
-	barrier_var(ip_len);
-	buf = bpf_map_lookup_elem(&xroce_scratch, &zero);
-	if (!buf)
-		return NULL;
-	ip = buf->message + LRH_LEN;
-	if (bpf_xdp_load_bytes(ctx, ip_offset, ip, ip_len))
-		return NULL;
 	*(crc_word *)buf->message = bpf_cpu_to_be64(0xffffffff);
-	icrc_mask(ip, ip_header_len);
-	*(__u32 *)(ip + ip_len - XROCE_ICRC_LEN) ^= 0xffffffff;
+	icrc_mask(buf->message + LRH_LEN, ip_header_len);
+	*(__u32 *)(end - XROCE_ICRC_LEN) ^= 0xffffffff;
 	return buf;
 }
 
-__noinline int icrc_valid(struct xdp_md *ctx, __u32 ip_offset, __u64 ip_header_len, __u64 ip_len)
+__noinline int icrc_valid(struct xdp_md *ctx, const struct packet *pkt)
 {
-	struct crc_buffer *buf;
+	struct crc_buffer *buf = pkt ? icrc_message(ctx, pkt) : NULL;
+	__u64 ip_len;
 
-	if (ip_len > XROCE_MAX_FRAME)
+	if (!buf)
 		return false;
-	barrier_var(
-		ip_len); /* or both its bounds become one test that the verifier cannot follow */
-	buf = icrc_message(ctx, ip_offset, ip_header_len, ip_len);
-	return buf && crc_divides(buf, LRH_LEN + ip_len);
+	ip_len = pkt->ip_len;
+	barrier_var(ip_len);
+	return ip_len <= XROCE_MAX_FRAME && crc_divides(buf, LRH_LEN + ip_len);
 }
 
 #endif

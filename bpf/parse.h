@@ -20,6 +20,10 @@
 #define IPV4_FRAGMENT	  0x3fff /* More Fragments, and the offset */
 #define IP_MAX_HEADER_LEN 60
 
+/* What the longest frame can hold after the shortest headers, and that behind the longest. */
+#define PACKET_MAX	  (XROCE_MAX_FRAME - ETH_HLEN - sizeof(struct iphdr) - sizeof(struct udphdr))
+#define LOADED_PACKET_MAX (IP_MAX_HEADER_LEN + sizeof(struct udphdr) + PACKET_MAX)
+
 /* The verdict on a good frame; any other is an enum xroce_drop_reason. */
 #define ACCEPT (-1)
 
@@ -32,6 +36,9 @@ struct packet {
 	__u32 ip_header_len;
 	__u32 ip_len;  /* as the IP header has it */
 	__u32 udp_len; /* as the UDP header has it */
+	/* For a packet of a batch, the lengths above are those that segmentation would give it. */
+	__u32 bth_offset;
+	__u32 nth;
 };
 
 static __always_inline bool gid_is_ipv4(const union xroce_gid *gid)
@@ -48,6 +55,11 @@ static __always_inline bool gid_is_multicast(const union xroce_gid *gid)
 static __always_inline __u32 packet_wire_len(const struct packet *pkt)
 {
 	return pkt->udp_len - sizeof(struct udphdr);
+}
+
+static __always_inline __u32 headers_end(const struct packet *pkt)
+{
+	return pkt->ip_offset + pkt->ip_header_len + sizeof(struct udphdr);
 }
 
 /*
@@ -124,22 +136,56 @@ static __always_inline bool parse_bth(struct packet *pkt, struct xdp_md *ctx,
 {
 	const void *bth = udp + 1;
 
-	pkt->qpn = 0;
+	pkt->qpn = pkt->nth = 0;
+	pkt->bth_offset = headers_end(pkt);
 	pkt->frame_len = bpf_xdp_get_buff_len(ctx);
 	/* Ethernet pads short frames, so the packet may end before the frame does. */
-	if (pkt->frame_len > XROCE_MAX_FRAME || pkt->ip_offset + pkt->ip_len > pkt->frame_len ||
+	if (pkt->ip_offset + pkt->ip_len > pkt->frame_len ||
 	    pkt->ip_len != pkt->ip_header_len + pkt->udp_len ||
-	    pkt->udp_len < sizeof(*udp) + sizeof(pkt->bth) + XROCE_ICRC_LEN)
+	    pkt->udp_len < sizeof(*udp) + XROCE_MIN_PACKET)
 		return false;
 
 	/* A NIC that splits headers from data puts the BTH in the second buffer. */
 	if (bth + sizeof(pkt->bth) <= (void *)(long)ctx->data_end)
 		__builtin_memcpy(&pkt->bth, __builtin_assume_aligned(bth, 4), sizeof(pkt->bth));
-	else if (bpf_xdp_load_bytes(ctx, pkt->ip_offset + pkt->ip_header_len + sizeof(*udp),
-				    &pkt->bth, sizeof(pkt->bth)))
+	else if (bpf_xdp_load_bytes(ctx, pkt->bth_offset, &pkt->bth, sizeof(pkt->bth)))
 		return false;
 	pkt->qpn = bpf_ntohl(pkt->bth.qpn) & XROCE_MASK_24;
 	return true;
+}
+
+/*
+ * Copy a packet to ip, behind the IP and UDP headers that it has, or would have, on a wire. Returns
+ * where it ends, which is within LOADED_PACKET_MAX bytes.
+ */
+static __always_inline __u8 *load_packet(struct xdp_md *ctx, const struct packet *pkt, __u8 *ip)
+{
+	__u64 ip_header_len = pkt->ip_header_len, len = packet_wire_len(pkt);
+	struct ipv6hdr *ipv6 = (void *)ip;
+	struct iphdr *ipv4 = (void *)ip;
+	struct udphdr *udp;
+
+	/* Each barrier keeps two tests from becoming one that the verifier cannot follow. */
+	barrier_var(len);
+	if (ip_header_len > IP_MAX_HEADER_LEN || len > PACKET_MAX)
+		return NULL;
+	barrier_var(len);
+	if (len < XROCE_ICRC_LEN)
+		return NULL;
+	barrier_var(len);
+	barrier_var(ip_header_len);
+	udp = (void *)ip + ip_header_len;
+	if (bpf_xdp_load_bytes(ctx, pkt->ip_offset, ip, ip_header_len + sizeof(*udp)) ||
+	    bpf_xdp_load_bytes(ctx, pkt->bth_offset, udp + 1, len))
+		return NULL;
+	udp->len = bpf_htons(pkt->udp_len);
+	if (ip[0] >> 4 == 4) {
+		ipv4->tot_len = bpf_htons(pkt->ip_len);
+		ipv4->id = bpf_htons(bpf_ntohs(ipv4->id) + pkt->nth);
+	} else {
+		ipv6->payload_len = udp->len;
+	}
+	return (__u8 *)(udp + 1) + len;
 }
 
 #endif

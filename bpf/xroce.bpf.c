@@ -3,6 +3,7 @@
  * The XDP program. It claims RoCEv2 frames for the addresses that a running daemon serves, drops
  * and counts the bad ones, and steers the rest into the daemon's AF_XDP sockets.
  */
+#include "batch.h"
 #include "count.h"
 #include "icrc.h"
 #include "parse.h"
@@ -10,15 +11,18 @@
 #include "validate.h"
 
 /* Not static, so that it is verified once and not for every way of getting here. */
-__noinline int xroce_drop(struct xdp_md *ctx, __u32 reason, __u32 qpn, __u32 report_all)
+__noinline int xroce_drop(struct xdp_md *ctx, const struct packet *pkt, __u32 reason,
+			  __u32 report_all)
 {
 	/* Only the daemon uses this map, but a map lives only while a program refers to it. */
 	asm volatile("" : : "r"(&xroce_qp_proto));
 
+	if (!pkt)
+		return XDP_DROP;
 	count_drops(reason, 1);
-	count_qp_error(&qpn, reason);
+	count_qp_error(&pkt->qpn, reason);
 	if (report_all || report_is_due(reason))
-		report(ctx, reason, qpn);
+		report(ctx, pkt, reason);
 	return XDP_DROP;
 }
 
@@ -30,9 +34,67 @@ static __always_inline int judge(struct xdp_md *ctx, const struct packet *pkt, _
 	if (verdict == ACCEPT && icrc_xdp_max && pkt->frame_len > icrc_xdp_max)
 		return ACCEPT;
 	/* A bad ICRC outranks other faults, which are then most likely its symptoms. */
-	if (!icrc_valid(ctx, pkt->ip_offset, pkt->ip_header_len, pkt->ip_len))
+	if (!icrc_valid(ctx, pkt))
 		return XROCE_DROP_ICRC;
 	return verdict;
+}
+
+struct batch {
+	struct xdp_md *ctx;
+	struct packet pkt;
+	struct xroce_config config;
+	__u32 gso_size, end;
+	__u32 good, marked; /* packets */
+};
+
+static __always_inline int judge_in_batch(struct batch *batch)
+{
+	struct packet *pkt = &batch->pkt;
+
+	pkt->qpn = 0;
+	if (packet_wire_len(pkt) < XROCE_MIN_PACKET ||
+	    bpf_xdp_load_bytes(batch->ctx, pkt->bth_offset, &pkt->bth, sizeof(pkt->bth)))
+		return XROCE_DROP_LENGTH;
+	pkt->qpn = bpf_ntohl(pkt->bth.qpn) & XROCE_MASK_24;
+	/* Finding gso_size has checked the first packet's ICRC. */
+	return pkt->nth ? judge(batch->ctx, pkt, batch->config.icrc_xdp_max) : validate(pkt);
+}
+
+static long receive_from_batch(__u32 nth, struct batch *batch)
+{
+	struct packet *pkt = &batch->pkt;
+	__u8 dropped = XROCE_OPCODE_DROPPED;
+	__u32 left;
+	int verdict;
+
+	pkt->nth = nth;
+	pkt->bth_offset = headers_end(pkt) + nth * batch->gso_size;
+	left = batch->end - pkt->bth_offset;
+	packet_resize(pkt, left < batch->gso_size ? left : batch->gso_size);
+	verdict = judge_in_batch(batch);
+	if (verdict == ACCEPT) {
+		count_qp_packet(&pkt->qpn, packet_wire_len(pkt));
+		batch->good++;
+	} else {
+		xroce_drop(batch->ctx, pkt, verdict, batch->config.report_all);
+		batch->marked += !bpf_xdp_store_bytes(batch->ctx, pkt->bth_offset, &dropped, 1);
+	}
+	return 0;
+}
+
+/* Returns whether the frame is to go to the daemon: every packet is good or marked, and some good.
+ */
+static __always_inline bool receive_batch(struct batch *batch)
+{
+	__u32 udp_offset = headers_end(&batch->pkt) - sizeof(struct udphdr);
+	__u32 count = (packet_wire_len(&batch->pkt) + batch->gso_size - 1) / batch->gso_size;
+	__be16 udp_len = bpf_htons(sizeof(struct udphdr) + batch->gso_size);
+
+	batch->end = batch->pkt.ip_offset + batch->pkt.ip_len;
+	bpf_loop(count & 0xffff, receive_from_batch, batch, 0);
+	return batch->good && batch->good + batch->marked == count &&
+	       !bpf_xdp_store_bytes(batch->ctx, udp_offset + offsetof(struct udphdr, len), &udp_len,
+				    sizeof(udp_len));
 }
 
 SEC("xdp.frags")
@@ -40,24 +102,40 @@ int XROCE_PROGRAM(struct xdp_md *ctx)
 {
 	const __u32 queue = ctx->rx_queue_index, zero = 0;
 	const struct xroce_config *config;
+	struct batch batch = { .ctx = ctx };
+	struct packet *pkt = &batch.pkt;
 	const struct udphdr *udp;
-	struct packet pkt;
+	const __u32 *claim;
+	bool may_be_batch;
 	int verdict;
 
-	udp = parse_udp(&pkt, ctx);
+	udp = parse_udp(pkt, ctx);
 	/* The kernel takes a socket out of the map when its owner dies. */
-	if (!udp || !bpf_map_lookup_elem(&xroce_xsks, &queue) ||
-	    !bpf_map_lookup_elem(&xroce_addrs, &pkt.dgid))
+	if (!udp || !bpf_map_lookup_elem(&xroce_xsks, &queue))
 		return XDP_PASS;
+	claim = bpf_map_lookup_elem(&xroce_addrs, &pkt->dgid);
 	config = bpf_map_lookup_elem(&xroce_config, &zero);
-	if (!config)
+	if (!claim || !config)
 		return XDP_PASS;
+	/* Offloads need a UDP checksum. */
+	may_be_batch = *claim & XROCE_CLAIM_BATCHES && udp->check;
+	if (!parse_bth(pkt, ctx, udp))
+		return xroce_drop(ctx, pkt, XROCE_DROP_LENGTH, config->report_all);
 
-	verdict = parse_bth(&pkt, ctx, udp) ? judge(ctx, &pkt, config->icrc_xdp_max)
-					    : XROCE_DROP_LENGTH;
+	batch.gso_size = may_be_batch ? find_gso_size(ctx, pkt) : 0;
+	if (batch.gso_size) {
+		batch.config = *config;
+		return receive_batch(&batch) ? bpf_redirect_map(&xroce_xsks, queue, XDP_DROP)
+					     : XDP_DROP;
+	}
+	if (pkt->frame_len > XROCE_MAX_FRAME) {
+		pkt->qpn = 0;
+		return xroce_drop(ctx, pkt, XROCE_DROP_LENGTH, config->report_all);
+	}
+	verdict = judge(ctx, pkt, config->icrc_xdp_max);
 	if (verdict != ACCEPT)
-		return xroce_drop(ctx, verdict, pkt.qpn, config->report_all);
-	count_qp_packet(&pkt.qpn, packet_wire_len(&pkt));
+		return xroce_drop(ctx, pkt, verdict, config->report_all);
+	count_qp_packet(&pkt->qpn, packet_wire_len(pkt));
 	return bpf_redirect_map(&xroce_xsks, queue, XDP_PASS);
 }
 

@@ -3,7 +3,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/ethtool.h>
 #include <linux/if_link.h>
+#include <linux/sockios.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "bpf/xroce.skel.h"
@@ -30,6 +34,25 @@ static int attach_in_mode(int prog_fd, int ifindex, enum loader_mode mode, int *
 	return ret < 0 ? why_attach_failed(why, ret, ifindex, mode) : 0;
 }
 
+/*
+ * Native XDP on a veth makes its peer segment each batch. Generic XDP gets the batch whole, and
+ * AF_XDP can take it from Linux 6.6.
+ */
+static bool generic_is_faster(int ifindex)
+{
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+	struct ifreq request = { .ifr_data = (void *)&info };
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool is_veth;
+
+	if (fd < 0)
+		return false;
+	is_veth = if_indextoname(ifindex, request.ifr_name) && !ioctl(fd, SIOCETHTOOL, &request) &&
+		  !strcmp(info.driver, "veth");
+	close(fd);
+	return is_veth && loader_kernel_at_least(6, 6);
+}
+
 static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 			   char why[LOADER_WHY_LEN])
 {
@@ -41,13 +64,16 @@ static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 		return why_load_failed(why, -errno);
 	prog_fd = bpf_program__fd(skel->progs.XROCE_PROGRAM);
 	why[0] = '\0';
-	err = attach_in_mode(prog_fd, ifindex, mode == LOADER_MODE_AUTO ? LOADER_MODE_NATIVE : mode,
-			     link_fd, why);
+	if (mode == LOADER_MODE_AUTO)
+		mode = generic_is_faster(ifindex) ? LOADER_MODE_GENERIC : LOADER_MODE_PREFER_NATIVE;
+	err = attach_in_mode(prog_fd, ifindex,
+			     mode == LOADER_MODE_GENERIC ? mode : LOADER_MODE_NATIVE, link_fd, why);
 	/* Drivers refuse with many errors. If generic mode works, why keeps the refusal. */
-	if (err && mode == LOADER_MODE_AUTO)
+	if (err && mode == LOADER_MODE_PREFER_NATIVE)
 		err = attach_in_mode(prog_fd, ifindex, LOADER_MODE_GENERIC, link_fd, generic_why);
 	xroce_bpf__destroy(skel);
-	return err && mode == LOADER_MODE_AUTO ? why_printf(why, err, "%s", generic_why) : err;
+	return err && mode == LOADER_MODE_PREFER_NATIVE ? why_printf(why, err, "%s", generic_why)
+							: err;
 }
 
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,

@@ -17,9 +17,10 @@
 #define LOADER_KERNEL_MINOR 1
 
 enum loader_mode {
-	LOADER_MODE_AUTO, /* native if the driver can, else generic */
+	LOADER_MODE_AUTO, /* generic where batches then arrive whole, else as the last one */
 	LOADER_MODE_NATIVE,
 	LOADER_MODE_GENERIC,
+	LOADER_MODE_PREFER_NATIVE, /* native if the driver can, else generic */
 };
 
 enum loader_map {
@@ -37,7 +38,7 @@ enum loader_map {
 /* xroce's program on one interface. */
 struct loader_program {
 	__u32 prog_id;
-	enum loader_mode mode; /* never AUTO */
+	enum loader_mode mode; /* NATIVE or GENERIC */
 	int link_fd; /* -1 unless this process attached it; closing the link detaches it */
 	int map_fd[LOADER_MAPS];
 	__u32 map_id[LOADER_MAPS];
@@ -51,7 +52,7 @@ int loader_adopt(struct loader_program *prog, int ifindex, char why[LOADER_WHY_L
 
 /*
  * Adopt the attached program, whatever its mode, or else attach one for as long as prog is held.
- * On success why is empty, unless LOADER_MODE_AUTO fell back: then it says why native mode failed.
+ * On success why is empty, unless native mode was preferred and failed: then it says why.
  */
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
 		   char why[LOADER_WHY_LEN]);

@@ -42,8 +42,9 @@ enum xroce_request_op {
 	/* Reply: struct xroce_qp_info for the next QPs from position arg; value: the next, or 0. */
 	XROCE_LIST_QPS,
 	/*
-	 * arg: a device's index. Descriptor in: /proc/self/mem, read-write. value: the file.
-	 * Descriptors out: enum xroce_device_fd.
+	 * arg: a device's index. Descriptor in: /proc/self/mem, read-write. Body, which
+	 * may be missing: struct xroce_open_device. value: the file. Descriptors out: enum
+	 * xroce_device_fd.
 	 */
 	XROCE_OPEN_DEVICE,
 	/* value: the file. Descriptor: a socket that is readable exactly while an event waits. */
@@ -87,8 +88,26 @@ enum xroce_request_op {
 	XROCE_LIST_TROUBLE,
 	/* arg: a QPN, or 0 for all. value: the file. Descriptor: a struct xroce_tap. */
 	XROCE_OPEN_TRACE,
-	/* The same for frames. EPERM: the client is neither root nor a private daemon's owner. */
+	/* The same for frames. EPERM: the client is not root, nor the owner of a daemon without
+	 * XDP. */
 	XROCE_OPEN_CAPTURE,
+
+	/* value: enum xroce_link. A daemon that gives EOPNOTSUPP has no UDP link. */
+	XROCE_READ_LINK,
+};
+
+enum xroce_link {
+	XROCE_LINK_NONE, /* a private daemon's */
+	XROCE_LINK_XDP,
+	XROCE_LINK_UDP,
+};
+
+struct xroce_open_device {
+	/*
+	 * A writable byte at an address that no other address space is likely to have, or 0. It
+	 * lets a daemon of the client's own user name the client by its pid.
+	 */
+	__u64 guard;
 };
 
 enum xroce_device_fd {

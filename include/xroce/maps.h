@@ -5,7 +5,7 @@
  *
  *   xroce_config    array     0 -> struct xroce_config
  *   xroce_xsks      xskmap    receive queue -> AF_XDP socket
- *   xroce_addrs     hash      union xroce_gid -> __u32; this host's addresses and joined groups
+ *   xroce_addrs     hash      union xroce_gid -> __u32, bits of enum xroce_claim
  *   xroce_qps       hash      QPN -> struct xroce_qp_filter
  *   xroce_qp_stats  hash      QPN -> struct xroce_qp_stats
  *   xroce_qp_proto  hash      QPN -> struct xroce_qp_proto
@@ -31,6 +31,19 @@ struct xroce_config {
 	__u32 icrc_xdp_max; /* if not 0, the daemon checks the ICRC of frames longer than this */
 	__u32 report_all;   /* put every dropped frame in xroce_rejects, not a sample */
 };
+
+/* For each of this host's addresses and joined groups. */
+enum xroce_claim {
+	XROCE_CLAIM_FRAMES = 1 << 0,
+	/*
+	 * The daemon also takes batches: frames that hold several packets, not yet segmented. The
+	 * program gives such a frame the UDP length of its first packet, and each packet that it
+	 * drops XROCE_OPCODE_DROPPED.
+	 */
+	XROCE_CLAIM_BATCHES = 1 << 1,
+};
+
+#define XROCE_OPCODE_DROPPED 0xff
 
 /*
  * What a frame must match to reach a QP. QP 1 has an entry like any UD QP. A frame for a joined

@@ -23,7 +23,9 @@ struct xroce_device_totals {
 	X(memory_stalls, "Times that a client was suspended because its memory was slow") \
 	X(backlog_drops, "Frames dropped because too many were waiting for a suspended client") \
 	X(mad_drops, "Connection management messages dropped for want of room or memory") \
-	X(log_drops, "Log lines dropped because standard error did not take them")
+	X(log_drops, "Log lines dropped because standard error did not take them") \
+	X(batches_sent, "Batches of packets that were sent with segmentation offload") \
+	X(ids_recovered, "IPv4 packets on the UDP link whose id had to be worked out from the ICRC")
 /* clang-format on */
 
 /* New fields go at the end. A reply has as many as both sides know. */

@@ -7,7 +7,10 @@
 
 #define XROCE_UDP_PORT 4791
 #define XROCE_ICRC_LEN 4
+#define XROCE_MIN_MTU  256
 #define XROCE_MAX_MTU  4096
+/* A BTH and an ICRC. */
+#define XROCE_MIN_PACKET 16
 /* Room for the longest frame: two VLAN tags, IPv4 options, every header and a full payload. */
 #define XROCE_MAX_FRAME 4288
 /* IPv6, UDP, BTH, RETH, immediate data and ICRC: what a link MTU needs beyond the path MTU. */

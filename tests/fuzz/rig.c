@@ -155,6 +155,11 @@ static void note_retry(struct host *host)
 	rig.may_retry = true;
 }
 
+/* Frames are built at once. */
+static void release_payload(struct engine *engine)
+{
+}
+
 static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
 {
 	send_packet(&rig.worker.engine, path, pkt);
@@ -205,7 +210,7 @@ static void add_port(void)
 
 void rig_start(const uint8_t *data, size_t size)
 {
-	static const struct engine_ops ops = { .room = room, .transmit = transmit };
+	static const struct engine_ops ops = { room, transmit, release_payload };
 	static const struct host_ops host_ops = {
 		.begin_access = check_access,
 		.end_access = check_access,

@@ -165,4 +165,9 @@ static void transmit(struct engine *engine, const struct path *path, const struc
 		send_packet(engine, path, &packets[i]);
 }
 
-const struct engine_ops link_ops = { .room = room, .transmit = transmit };
+/* Frames are built at once. */
+static void release_payload(struct engine *engine)
+{
+}
+
+const struct engine_ops link_ops = { room, transmit, release_payload };

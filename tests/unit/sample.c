@@ -56,7 +56,11 @@ void sample_resize(struct sample *s, size_t len)
 
 void sample_seal(struct sample *s)
 {
-	frame_seal(s->bytes, s->len, &(struct link_header){ .len = s->ip - 2 });
+	size_t end = s->len - XROCE_ICRC_LEN;
+	uint32_t icrc =
+		icrc_begin(s->bytes + s->ip, s->bth - s->ip, s->bytes + s->bth, end - s->bth);
+
+	store_be(s->bytes + end, XROCE_ICRC_LEN, __builtin_bswap32(icrc));
 }
 
 static void add_ipv4_options(struct sample *s, size_t words)

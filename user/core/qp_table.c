@@ -56,6 +56,10 @@ void qp_entry_read_stats(const struct qp_entry *entry, struct xroce_qp_stats *st
 	filter_read_stats(&entry->port->filter, qp_number(entry->qp), stats);
 	stats->rx_packets += entry->untallied.rx_packets;
 	stats->rx_bytes += entry->untallied.rx_bytes;
+	stats->icrc_errors += entry->untallied.icrc_errors;
+	stats->bth_errors += entry->untallied.bth_errors;
+	stats->pkey_errors += entry->untallied.pkey_errors;
+	stats->source_errors += entry->untallied.source_errors;
 }
 
 void qp_entry_snapshot(struct qp_entry *entry, struct qp_snapshot *snapshot)

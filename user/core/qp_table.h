@@ -5,6 +5,7 @@
 
 #include "core/client.h"
 #include "core/worker.h"
+#include "wire/ipv4_id.h"
 
 struct qp_entry {
 	struct qp *qp;
@@ -14,6 +15,7 @@ struct qp_entry {
 	struct list node; /* in host->qp_list */
 
 	struct xroce_qp_stats untallied; /* arrivals that XDP did not count */
+	struct ipv4_ids ids;
 	/* What the device's totals include of it, and qp->trace.seen at that time. */
 	struct {
 		uint64_t seen, rx_packets, rx_bytes;

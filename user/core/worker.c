@@ -5,6 +5,9 @@
 
 #include "core/host.h"
 
+/* An engine's during a pause, when nothing may change it. */
+static struct dma unused_dma;
+
 void worker_init(struct worker *worker, struct host *host, const struct engine_ops *ops,
 		 uint32_t max_in_flight, int epoll_fd)
 {
@@ -14,7 +17,7 @@ void worker_init(struct worker *worker, struct host *host, const struct engine_o
 		.lock = TICKET_LOCK_INITIALIZER,
 		.epoll_fd = epoll_fd,
 	};
-	engine_init(&worker->engine, ops, &worker->dma, max_in_flight);
+	engine_init(&worker->engine, ops, &unused_dma, max_in_flight);
 	list_init(&worker->watched);
 	list_init(&worker->awaited);
 	list_init(&worker->backlogged);
@@ -57,7 +60,7 @@ void worker_await_pause(struct worker *worker)
 {
 	if (worker->pauses++)
 		return;
-	wait_for_lock(worker, worker->ticket, &worker->dma);
+	wait_for_lock(worker, worker->ticket, &unused_dma);
 	worker->host->now = worker->engine.now;
 }
 

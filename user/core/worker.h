@@ -30,7 +30,6 @@ struct worker {
 	struct list watched; /* contexts that post without a system call, and so must be polled */
 	struct list awaited; /* contexts that a command is waiting for */
 	struct list backlogged; /* contexts that have held-back frames and can take them */
-	struct dma dma;		/* the engine's during a pause, when nothing may use it */
 };
 
 /* Also adds it to the host. */

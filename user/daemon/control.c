@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "core/sysfs.h"
+#include "daemon/batching.h"
 #include "daemon/device.h"
 #include "daemon/heap.h"
 #include "daemon/listener.h"
@@ -66,6 +67,10 @@ static void read_totals(struct host *host, struct xroce_totals *totals)
 	const struct datapath *datapath = &daemon_of(host)->datapath;
 
 	totals->log_drops = log_queue_drops();
+	for (uint32_t i = 0; i < host->net->port_count; i++)
+		for (uint32_t queue = 0; queue < host->net->ports[i].queue_count; queue++)
+			totals->batches_sent +=
+				counter_read(&host->net->ports[i].queues[queue]->batches_sent);
 	totals->mailbox_overflows = counter_read(&datapath->mads.overflows);
 	for (uint32_t i = 0; i < host->worker_count; i++)
 		totals->mailbox_overflows += counter_read(&datapath->pollers[i]->mailbox.overflows);
@@ -81,28 +86,27 @@ static const struct host_ops host_ops = {
 	.read_totals = read_totals,
 };
 
-static void deliver_mad(struct host *host, const struct link_frame *raw)
+static void deliver_mad(struct host *host, const struct mail *raw)
 {
+	struct port *port = &host->net->ports[raw->port];
 	struct frame frame;
 
-	if (frame_parse(&frame, raw->data, raw->len) == FRAME_OK &&
-	    frame.packet.opcode == (XROCE_SERVICE_UD | XROCE_SEND_ONLY) &&
-	    frame.packet.qkey == XROCE_QKEY_GSI && frame.packet.len == XROCE_MAD_LEN)
-		ucma_receive(host, &host->net->ports[raw->port], &frame.flow, frame.packet.payload);
-	else
+	if (frame_parse(&frame, raw->frame, raw->len) != FRAME_OK ||
+	    frame.packet.opcode != (XROCE_SERVICE_UD | XROCE_SEND_ONLY) ||
+	    frame.packet.qkey != XROCE_QKEY_GSI || frame.packet.len != XROCE_MAD_LEN)
 		log_limited("dropped a packet for QP 1 that is not a MAD");
+	else if (!batching_take_answer(port, &frame.flow, frame.packet.payload))
+		ucma_receive(host, port, &frame.flow, frame.packet.payload);
 }
 
 static void mads_ready(struct watch *watch)
 {
 	struct daemon *daemon = container_of(watch, struct daemon, mads_watch);
 	struct mailbox *mads = &daemon->datapath.mads;
-	struct link_frame raw;
+	struct mail raw;
 
-	for (int i = 0; i < MAD_BATCH && mads->queue.ops->peek(&mads->queue, &raw); i++) {
-		mads->queue.ops->consume(&mads->queue);
+	for (int i = 0; i < MAD_BATCH && mailbox_take(mads, &raw); i++)
 		deliver_mad(&daemon->host, &raw);
-	}
 	if (!mailbox_try_sleep(mads))
 		mailbox_wake(mads);
 }
@@ -157,8 +161,8 @@ static int open_datapath(struct daemon *daemon)
 	int err;
 
 	*datapath = (struct datapath){ .options = options, .host = &daemon->host };
-	daemon->mad_sender = (struct sender){ .datapath = datapath,
-					      .faults = { options->loss, ~options->seed } };
+	daemon->mad_sender.datapath = datapath;
+	daemon->mad_sender.faults = (struct faults){ options->loss, ~options->seed };
 	err = mailbox_open(&datapath->mads, MAD_MAILBOX_SIZE);
 	for (uint32_t i = 0; !err && i < options->workers; i++)
 		err = poller_create(datapath) ?: threads_start(datapath->pollers[i]);
@@ -190,6 +194,7 @@ static int open_everything(struct daemon *daemon)
 	int err = log_queue_start();
 
 	err = err ?: heap_start();
+	err = err ?: batching_init();
 	err = err ?: loop_open(&daemon->loop);
 	err = err ?: net_open(net, &devices_net_ops, timers);
 	err = err ?: host_init(&daemon->host, &host_ops, net, timers);
@@ -205,12 +210,15 @@ static bool start(struct daemon *daemon)
 	int err = open_everything(daemon), attempts = 0;
 
 	if (!err) {
-		if (!sandbox_restrict_calls())
+		/* A daemon that has become another user has no clients of its own. */
+		daemon->host.may_use_pids = daemon->listener.owner == geteuid();
+		daemon->host.uid = geteuid();
+		if (!sandbox_restrict_calls(daemon->host.may_use_pids))
 			return false;
 		daemon->host.filter_config.icrc_xdp_max = options->icrc_xdp_max;
 		sysfs_write_classes(daemon->fds.sysfs);
 		observer_init(&daemon->observer, &daemon->host, daemon->fds.sysfs,
-			      options->private ? daemon->listener.owner : 0);
+			      options->link == XROCE_LINK_XDP ? 0 : daemon->listener.owner);
 		devices_init(&daemon->devices, &daemon->datapath, &daemon->loop,
 			     daemon->fds.supervisor, daemon->fds.sysfs);
 		do

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "core/sysfs.h"
+#include "daemon/udp_port.h"
 #include "net/netdev.h"
 #include "ucma/ucma.h"
 #include "uverbs/context.h"
@@ -47,8 +48,7 @@ static void set_active(struct devices *devices, struct port *port, bool active)
 /* An attempt can load a program, so they back off. Another's program is left until it goes. */
 static void plan_retry(struct devices *devices, struct device *device)
 {
-	if (!device->xdp.last_error || device->xdp.last_error == -EEXIST ||
-	    device->xdp.last_error == -EPROTO) {
+	if (!device->last_error || device->last_error == -EEXIST || device->last_error == -EPROTO) {
 		device->retry_delay = 0;
 		return;
 	}
@@ -70,13 +70,16 @@ static void link_changed(struct net *net, struct port *port)
 		ucma_port_changed(devices->host, port);
 		return;
 	}
-	set_active(devices, port, !xdp_port_update(&device->xdp) && port->netdev.running);
+	device->last_error = port->link == XROCE_LINK_UDP
+				     ? udp_port_update(port, devices->datapath, device->last_error)
+				     : xdp_port_update(&device->xdp);
+	set_active(devices, port, !device->last_error && port->netdev.running);
 	plan_retry(devices, device);
 }
 
 static void retry(struct timer *timer)
 {
-	struct port *port = container_of(timer, struct device, retry)->xdp.port;
+	struct port *port = container_of(timer, struct device, retry)->port;
 
 	port->netdev.xdp_prog_id = port_query_program(port);
 	link_changed(port->net, port);
@@ -91,6 +94,8 @@ static void gids_changed(struct net *net, struct port *port)
 	ucma_port_changed(devices->host, port);
 	if (!port->ifindex)
 		set_active(devices, port, true);
+	else if (port->link == XROCE_LINK_UDP && port->queue_count && port->netdev.present)
+		link_changed(net, port);
 }
 
 static void route_settled(struct net *net, struct route *route)
@@ -113,13 +118,18 @@ void devices_init(struct devices *devices, struct datapath *datapath, struct loo
 	struct net *net = &devices->net;
 
 	devices->host = datapath->host;
+	devices->datapath = datapath;
 	devices->sysfs = sysfs;
 	net->port_count = options->private ? 1 : options->interface_count;
 	for (uint32_t i = 0; i < net->port_count; i++) {
 		struct port *port = &net->ports[i];
 
-		*port = (struct port){ .net = net, .index = i, .ifindex = options->ifindexes[i] };
+		*port = (struct port){ .net = net,
+				       .index = i,
+				       .ifindex = options->ifindexes[i],
+				       .link = options->link };
 		snprintf(port->name, sizeof(port->name), "xroce%u", i);
+		devices->all[i].port = port;
 		devices->all[i].xdp = (struct xdp_port){
 			.port = port, .datapath = datapath, .loop = loop, .supervisor = supervisor
 		};
@@ -136,7 +146,7 @@ void devices_init(struct devices *devices, struct datapath *datapath, struct loo
 bool devices_are_usable(const struct devices *devices)
 {
 	for (uint32_t i = 0; i < devices->net.port_count; i++)
-		if (devices->all[i].xdp.last_error || !devices->net.ports[i].netdev.present)
+		if (devices->all[i].last_error || !devices->net.ports[i].netdev.present)
 			return false;
 	return true;
 }
@@ -145,9 +155,10 @@ void devices_check(struct devices *devices)
 {
 	for (uint32_t i = 0; i < devices->net.port_count; i++) {
 		struct device *device = &devices->all[i];
-		const struct port *port = device->xdp.port;
+		const struct port *port = device->port;
 
-		if (port->ifindex && port->netdev.present && xdp_port_is_stale(&device->xdp))
+		if (port->link == XROCE_LINK_XDP && port->netdev.present &&
+		    xdp_port_is_stale(&device->xdp))
 			timer_arm(devices->host->timers, &device->retry, 0);
 	}
 }

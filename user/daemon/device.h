@@ -6,14 +6,17 @@
 #include "daemon/xdp_port.h"
 
 struct device {
-	struct xdp_port xdp;
-	struct timer retry; /* of what failed, or has changed unannounced */
+	struct port *port;
+	struct xdp_port xdp; /* unused with the UDP link */
+	int last_error;	     /* of updating its link */
+	struct timer retry;  /* of what failed, or has changed unannounced */
 	uint64_t retry_delay;
 };
 
 struct devices {
 	struct net net;
 	struct host *host;
+	struct datapath *datapath;
 	int sysfs;
 	struct device all[XROCE_MAX_DEVICES];
 };

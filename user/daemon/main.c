@@ -34,6 +34,28 @@ static int bind_patiently(int fd, const struct sockaddr_un *addr, socklen_t len)
 	return err;
 }
 
+static void explain_rival(const struct sockaddr_un *addr, socklen_t len)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct ucred rival = { .uid = geteuid() };
+
+	if (fd >= 0 && !connect(fd, (const struct sockaddr *)addr, len))
+		getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &rival, &(socklen_t){ sizeof(rival) });
+	if (rival.uid == geteuid())
+		log_line(
+			"another xroced already serves this network namespace; stop it, or give one daemon all the interfaces, as in `xroced eth0 eth1`");
+	else if (!rival.uid)
+		log_line(
+			"root's xroced (pid %d) already serves this network namespace, and every user in it; run your program with `xroce run`",
+			rival.pid);
+	else
+		log_line(
+			"the xroced of uid %u (pid %d) already serves this network namespace, and RoCE's one UDP port allows no second; use `xroce run --private`, or have root run one daemon for every user",
+			rival.uid, rival.pid);
+	if (fd >= 0)
+		close(fd);
+}
+
 /* An abstract name belongs to a network namespace and dies with its owner: it is also our lock. */
 static int listen_for_clients(const struct options *options)
 {
@@ -47,8 +69,7 @@ static int listen_for_clients(const struct options *options)
 	    !bind_patiently(fd, &addr, len) && !listen(fd, SOMAXCONN))
 		return fd;
 	if (errno == EADDRINUSE)
-		log_line(
-			"another xroced already serves this network namespace; stop it, or give one daemon all the interfaces, as in `xroced eth0 eth1`");
+		explain_rival(&addr, len);
 	else
 		log_line("cannot listen for clients: %m");
 	return -1;
@@ -170,7 +191,7 @@ int main(int argc, char **argv)
 	gets.listener = listen_for_clients(&options);
 	if (gets.listener < 0 || !supervisor_prepare(&options))
 		return EXIT_FAILURE;
-	if (!options.private)
+	if (options.link == XROCE_LINK_XDP)
 		hold_udp_port();
 	gets.sysfs = make_sysfs_dir(&options, sysfs);
 	if (gets.sysfs < 0)

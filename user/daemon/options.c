@@ -23,7 +23,9 @@ static const char help[] =
 	"usage: xroced [OPTION]... IFACE...\n"
 	"Serve each interface as a verbs device (xroce0, xroce1, ...) in this network namespace.\n"
 	"\n"
-	"  --mode native|generic  the XDP mode (default: native if the driver has it)\n"
+	"  --link xdp|udp         how packets leave and arrive (default: XDP if it is permitted)\n"
+	"  --mode native|generic  the XDP mode (default: the faster one for the device)\n"
+	"  --no-batch             send every packet by itself, without segmentation offload\n"
 	"  --workers N            threads that run QPs (default: 1)\n"
 	"  --cpus LIST            pin the workers to these CPUs, as in 2,4-6\n"
 	"  --busy-poll            never sleep, and poll the driver; takes a core for each worker\n"
@@ -97,6 +99,27 @@ static enum loader_mode parse_mode(const char *text)
 	usage_error("--mode is native or generic, not '%s'", text);
 }
 
+static enum xroce_link parse_link(const char *text)
+{
+	if (strcmp(text, "xdp") != 0 && strcmp(text, "udp") != 0)
+		usage_error("--link is xdp or udp, not '%s'", text);
+	return *text == 'x' ? XROCE_LINK_XDP : XROCE_LINK_UDP;
+}
+
+static void settle_link(struct options *options)
+{
+	bool needs_xdp = options->mode != LOADER_MODE_AUTO || options->icrc_xdp_max;
+
+	if (options->private && options->link)
+		usage_error("--private has no link");
+	if (options->link == XROCE_LINK_UDP && needs_xdp)
+		usage_error("--mode and --icrc-xdp-max are for the XDP link");
+	if (options->private || options->link)
+		return;
+	options->link = XROCE_LINK_XDP;
+	options->link_may_change = !needs_xdp;
+}
+
 static void add_interface(struct options *options, const char *name)
 {
 	int ifindex = if_nametoindex(name);
@@ -118,6 +141,12 @@ static void add_interface(struct options *options, const char *name)
 static void take_option(struct options *options, int letter, const char *name)
 {
 	switch (letter) {
+	case 'k':
+		options->link = parse_link(optarg);
+		break;
+	case 'n':
+		options->batch = false;
+		break;
 	case 'm':
 		options->mode = parse_mode(optarg);
 		break;
@@ -168,6 +197,8 @@ static void take_option(struct options *options, int letter, const char *name)
 void options_parse(struct options *options, int argc, char **argv)
 {
 	static const struct option known[] = {
+		{ "link", required_argument, NULL, 'k' },
+		{ "no-batch", no_argument, NULL, 'n' },
 		{ "mode", required_argument, NULL, 'm' },
 		{ "workers", required_argument, NULL, 'w' },
 		{ "cpus", required_argument, NULL, 'c' },
@@ -185,10 +216,13 @@ void options_parse(struct options *options, int argc, char **argv)
 	};
 	int letter, index = 0;
 
-	*options = (struct options){ .workers = 1, .seed = clock_now(), .ready_fd = -1 };
+	*options = (struct options){
+		.batch = true, .workers = 1, .seed = clock_now(), .ready_fd = -1
+	};
 	while ((letter = getopt_long(argc, argv, "hV", known, &index)) != -1)
 		take_option(options, letter, known[index].name);
 
+	settle_link(options);
 	if (options->private && optind < argc)
 		usage_error("--private takes no interface");
 	if (!options->private && optind == argc)

@@ -18,6 +18,9 @@ struct options {
 	int ifindexes[XROCE_MAX_DEVICES];
 	uint32_t interface_count;
 
+	enum xroce_link link;
+	bool link_may_change; /* to UDP, since the command line has not asked for XDP */
+	bool batch;
 	enum loader_mode mode;
 	uint32_t workers;
 	int cpus[HOST_MAX_WORKERS];

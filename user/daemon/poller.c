@@ -60,10 +60,9 @@ static enum rest run_batch(struct poller *poller)
 
 	poller->blocked = poller->ring_full = false;
 	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
-	received = receive_frames(poller);
+	received = receive_frames(poller, &drained);
 	if (engine->interrupted)
 		return REST_NONE;
-	drained = received < RX_BUDGET;
 	posted = doorbells_poll(worker);
 	if (posted)
 		idle_note_post(&poller->idle, engine);
@@ -71,12 +70,14 @@ static enum rest run_batch(struct poller *poller)
 		timers_run(&engine->timers, engine->now);
 	share_budget(poller);
 	sent = engine_run(engine);
-	transmit_flush(&poller->sender);
+	transmit_to_wire(&poller->sender);
+	received += receive_looped(poller);
 	if (poller->ring_full)
 		counter_inc(&worker->host->counters.tx_full);
 	received += receive_backlogs(poller);
 	if (engine->interrupted)
 		return REST_NONE;
+	transmit_flush(&poller->sender);
 	suspensions_end_batch(worker);
 	share_budget(poller);
 
@@ -169,9 +170,9 @@ int poller_create(struct datapath *datapath)
 		return -ENOMEM;
 	memset(poller, 0, sizeof(*poller));
 	poller->datapath = datapath;
-	poller->sender = (struct sender){ .datapath = datapath,
-					  .index = index,
-					  .faults = { options->loss, options->seed + index } };
+	poller->sender.datapath = datapath;
+	poller->sender.index = index;
+	poller->sender.faults = (struct faults){ options->loss, options->seed + index };
 	poller->wakes_at = NEVER;
 	poller->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	worker_init(&poller->worker, datapath->host, &transmit_ops, budget, epoll_fd);

@@ -5,6 +5,7 @@
 
 #include "core/worker.h"
 #include "daemon/idle_policy.h"
+#include "daemon/inbox.h"
 #include "daemon/options.h"
 #include "daemon/threads.h"
 #include "daemon/transmit.h"
@@ -25,6 +26,7 @@ struct poller {
 	struct datapath *datapath;
 	struct threads threads;
 	struct mailbox mailbox;
+	struct inbox *inbox; /* the active thread's */
 	struct sender sender;
 	int timer_fd;
 	uint64_t wakes_at;   /* when timer_fd is set to fire */
@@ -33,6 +35,7 @@ struct poller {
 	bool sending;	     /* it is counted in datapath->sending */
 	uint32_t held_back;  /* frames put in backlogs since those were last served */
 	uint64_t multicasts; /* frames received for groups */
+	uint64_t next_explanation[XROCE_DROP_REASONS]; /* of a drop */
 	struct idle_policy idle;
 };
 

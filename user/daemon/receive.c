@@ -3,34 +3,46 @@
 
 #include <stdlib.h>
 
-#include "daemon/poller.h"
+#include "daemon/validate.h"
 #include "observe/capture_frame.h"
-#include "observe/rejects.h"
-#include "observe/totals.h"
 #include "uverbs/mcast.h"
-#include "wire/icrc.h"
 
-/* A frame on its way in. It is a copy: its buffer is reused while a stalled thread has it. */
-struct arrival {
-	struct poller *poller;
-	struct port *port;
-	struct link_frame raw;
-	struct frame frame;
-};
+/* The most old frames that a batch takes from the backlogs. */
+#define BACKLOG_BUDGET 128
 
 static void deliver(struct verbs_qp *qp, const struct frame *frame, uint8_t flags)
 {
-	if (flags & LINK_LOCAL || frame->packet.dest_qpn == XROCE_QPN_MULTICAST) {
+	if (flags & LINK_UNCOUNTED || frame->packet.dest_qpn == XROCE_QPN_MULTICAST) {
 		qp->entry.untallied.rx_packets++;
 		qp->entry.untallied.rx_bytes += packet_wire_len(&frame->packet);
 	}
 	qp_receive(&qp->qp, frame);
 }
 
+/* Its receive gets the IP header, and is complete when this returns. */
+static void deliver_datagram(const struct arrival *in, struct verbs_qp *qp)
+{
+	uint8_t bytes[XROCE_MAX_FRAME];
+	struct frame frame;
+
+	if (frame_parse(&frame, bytes, arrival_frame(in, bytes)) == FRAME_OK)
+		deliver(qp, &frame, in->flags);
+}
+
 static void hold_back(const struct arrival *in, struct context *ctx)
 {
-	backlog_add(ctx, in->raw.data, in->raw.len, in->raw.flags);
+	uint8_t frame[XROCE_MAX_FRAME];
+
+	backlog_add(ctx, frame, arrival_frame(in, frame), in->flags);
 	in->poller->held_back++;
+}
+
+static void forward(const struct arrival *in, struct mailbox *to)
+{
+	uint8_t frame[XROCE_MAX_FRAME];
+
+	mailbox_forward(to, frame, arrival_frame(in, frame), in->port->index,
+			in->flags & LINK_UNCHECKED ? in->flags : in->flags | LINK_FORWARDED);
 }
 
 /* Through the backlogs, so that no member waits for another's memory. */
@@ -39,7 +51,7 @@ static void dispatch_to_group(const struct arrival *in)
 	struct poller *poller = in->poller;
 	const struct group *group =
 		group_find(poller->datapath->host, in->port, &in->frame.flow.dgid);
-	uint64_t told = in->raw.flags & LINK_FORWARDED ? UINT64_MAX : 0;
+	uint64_t told = in->flags & LINK_FORWARDED ? UINT64_MAX : 0;
 	struct verbs_qp *qp;
 
 	if (!group)
@@ -51,7 +63,7 @@ static void dispatch_to_group(const struct arrival *in)
 
 		if (ctx->worker != &poller->worker) {
 			if (!(told & bit))
-				mailbox_forward(&poller_of(ctx->worker)->mailbox, &in->raw);
+				forward(in, &poller_of(ctx->worker)->mailbox);
 			told |= bit;
 		} else if (ctx->backlog.last_multicast != poller->multicasts) {
 			ctx->backlog.last_multicast = poller->multicasts;
@@ -60,123 +72,169 @@ static void dispatch_to_group(const struct arrival *in)
 	}
 }
 
-/* For frames above --icrc-xdp-max. XDP has counted them as received, so take a bad one back. */
-static bool icrc_holds(const struct arrival *in)
+/* The worker that has the packet's QP, if that is another. */
+static struct worker *other_worker(const struct arrival *in)
 {
-	struct datapath *datapath = in->poller->datapath;
-	const struct link_frame *raw = &in->raw;
-	uint32_t xdp_max = datapath->options->icrc_xdp_max;
-	struct xroce_qp_stats correction;
+	uint32_t qpn = in->frame.packet.dest_qpn;
+	struct worker *worker = qp_table_worker(in->poller->worker.host, qpn);
 
-	if (!xdp_max || raw->len <= xdp_max || raw->flags ||
-	    icrc_valid(in->frame.ip, in->frame.ip_len))
-		return true;
-	correction = (struct xroce_qp_stats){
-		.qpn = in->frame.packet.dest_qpn,
-		.rx_packets = -1,
-		.rx_bytes = -(uint64_t)packet_wire_len(&in->frame.packet),
-		.icrc_errors = 1,
-	};
-	filter_tally(&in->port->filter, &correction);
-	totals_invalidate(datapath->host->observer);
-	capture_drop(datapath->host->observer, in->port, XROCE_DROP_ICRC, raw->data, raw->len,
-		     raw->len);
-	rejects_explain(&in->poller->worker, in->port, XROCE_DROP_ICRC, raw->data, raw->len);
-	return false;
+	return qpn >= FIRST_QPN && qpn != XROCE_QPN_MULTICAST && worker != &in->poller->worker
+		       ? worker
+		       : NULL;
 }
 
-static void dispatch_to_qp(const struct arrival *in)
+static void dispatch_to_qp(const struct arrival *in, struct verbs_qp *qp)
 {
-	struct poller *poller = in->poller;
-	uint32_t qpn = in->frame.packet.dest_qpn;
-	struct worker *worker = qp_table_worker(poller->datapath->host, qpn);
-	struct verbs_qp *qp = verbs_qp_of(qp_table_find_own(&poller->worker, qpn));
+	struct worker *other = qp ? NULL : other_worker(in);
 
-	if (worker && worker != &poller->worker)
-		mailbox_forward(&poller_of(worker)->mailbox, &in->raw);
-	else if (!qp || qp->ctx->port != in->port)
+	if (other)
+		forward(in, &poller_of(other)->mailbox);
+	else if (!qp)
 		counter_inc(&in->port->strays);
 	else if (qp->ctx->memory.suspended || qp->ctx->backlog.count)
 		hold_back(in, qp->ctx);
+	else if (packet_flags(&in->frame.packet) & XROCE_HAS_DETH)
+		deliver_datagram(in, qp);
 	else
-		deliver(qp, &in->frame, in->raw.flags);
+		deliver(qp, &in->frame, in->flags);
 }
 
-static void dispatch(const struct arrival *in)
+static void capture(const struct arrival *in)
+{
+	uint8_t frame[XROCE_MAX_FRAME];
+
+	capture_frame(in->poller->worker.host->observer, in->port, XROCE_FRAME_IN, frame,
+		      arrival_frame(in, frame));
+}
+
+static void dispatch(struct arrival *in, struct verbs_qp *qp)
 {
 	struct datapath *datapath = in->poller->datapath;
+	/* Only a QP's own worker can check a packet against it. */
+	struct worker *checker = in->flags & LINK_UNCHECKED && !qp ? other_worker(in) : NULL;
 
-	if (!icrc_holds(in))
+	if (checker) {
+		forward(in, &poller_of(checker)->mailbox);
 		return;
-	if (capture_is_on(datapath->host->observer) && !in->raw.flags)
-		capture_frame(datapath->host->observer, in->port, XROCE_FRAME_IN, in->raw.data,
-			      in->raw.len);
+	}
+	if (!validate(in, qp ? &qp->entry : NULL))
+		return;
+	if (!(in->flags & (LINK_LOCAL | LINK_FORWARDED))) {
+		idle_note_packet(&in->poller->idle, &in->frame.packet);
+		if (capture_is_on(datapath->host->observer))
+			capture(in);
+	}
 	if (in->frame.packet.dest_qpn == XROCE_QPN_GSI)
-		mailbox_forward(&datapath->mads, &in->raw);
+		forward(in, &datapath->mads);
 	else if (in->frame.packet.dest_qpn == XROCE_QPN_MULTICAST)
 		dispatch_to_group(in);
 	else
-		dispatch_to_qp(in);
+		dispatch_to_qp(in, qp);
 }
 
 /*
- * Parse a frame that is still in its queue, and finish another context's writes before taking it
- * out. If those stall, the frame is then there for the thread that takes over.
+ * Find a packet's QP, if it is this worker's, and finish another context's writes. Do this before
+ * taking the packet: if those stall, it is then there for the thread that takes over.
  */
-static bool prepare(struct arrival *in)
+static struct verbs_qp *prepare(const struct arrival *in)
 {
 	struct worker *worker = &in->poller->worker;
 	const struct memory *pending = dma_pending(worker->engine.dma);
-	const struct verbs_qp *qp;
+	struct verbs_qp *qp = verbs_qp_of(qp_table_find_own(worker, in->frame.packet.dest_qpn));
 
-	if (frame_parse(&in->frame, in->raw.data, in->raw.len) != FRAME_OK)
-		return false;
-	qp = pending ? verbs_qp_of(qp_table_find_own(worker, in->frame.packet.dest_qpn)) : NULL;
-	if (qp && qp->qp.config.mem != pending)
+	if (!qp || qp->ctx->port != in->port)
+		return NULL;
+	if (pending && qp->qp.config.mem != pending)
 		dma_flush(worker->engine.dma);
-	return true;
+	return qp;
 }
 
-/* After an interruption the queue may be gone. */
-static uint32_t receive_from(struct arrival *in, struct link_queue *queue)
+static void receive_packet(struct poller *poller, struct inbox *inbox)
 {
-	struct poller *poller = in->poller;
-	const struct engine *engine = &poller->worker.engine;
+	struct arrival in;
+	struct verbs_qp *qp;
+
+	in.poller = poller;
+	in.port = &poller->worker.host->net->ports[inbox->frame->port];
+	in.flags = inbox->frame->flags;
+	in.batch = &inbox->batch;
+	if (inbox->verdict != FRAME_OK) {
+		inbox_take(inbox);
+		if (in.flags & LINK_UNCHECKED)
+			validate_refuse_frame(&in, inbox->frames.data + inbox->frame->offset,
+					      inbox->frame->len);
+		return;
+	}
+	in.verdict = batch_parse(in.batch, &in.frame);
+	qp = prepare(&in);
+	if (poller->worker.engine.interrupted)
+		return;
+	inbox_take(inbox);
+	dispatch(&in, qp);
+}
+
+static uint32_t empty_inbox(struct poller *poller, struct inbox *inbox)
+{
+	struct engine *engine = &poller->worker.engine;
 	uint32_t count = 0;
 
-	queue->ops->poll(queue);
-	for (; count < RX_BUDGET && !engine->interrupted && queue->ops->peek(queue, &in->raw);
-	     count++) {
-		bool valid = prepare(in);
-
-		if (engine->interrupted)
-			break;
-		queue->ops->consume(queue);
-		if (!valid)
-			continue;
-		if (!in->raw.flags)
-			idle_note_packet(&poller->idle, &in->frame.packet);
-		in->port = &poller->worker.host->net->ports[in->raw.port];
-		dispatch(in);
-	}
+	for (; !engine->interrupted && inbox_peek(inbox); count++)
+		receive_packet(poller, inbox);
+	dma_flush(engine->dma);
 	return count;
 }
 
-uint32_t receive_frames(struct poller *poller)
+/* After an interruption the queue may be gone. */
+static uint32_t receive_from(struct poller *poller, struct link_queue *queue, bool *drained)
+{
+	if (poller->worker.engine.interrupted)
+		return 0;
+	*drained &= inbox_fill(poller->inbox, queue);
+	return empty_inbox(poller, poller->inbox);
+}
+
+uint32_t receive_frames(struct poller *poller, bool *drained)
 {
 	const struct host *host = poller->worker.host;
-	struct engine *engine = &poller->worker.engine;
-	struct arrival in; /* too large to zero for every batch */
-	uint32_t count = 0;
+	/* What this thread has inherited. */
+	uint32_t count = empty_inbox(poller, poller->inbox);
 
-	in.poller = poller;
+	*drained = true;
 	for (const struct port *port = host->net->ports;
 	     port < host->net->ports + host->net->port_count; port++)
-		for (uint32_t i = poller->worker.index;
-		     i < port->queue_count && !engine->interrupted; i += host->worker_count)
-			count += receive_from(&in, port->queues[i]);
-	count += receive_from(&in, &poller->mailbox.queue);
+		for (uint32_t i = poller->worker.index; i < port->queue_count;
+		     i += host->worker_count)
+			count += receive_from(poller, port->queues[i], drained);
+	return count + receive_from(poller, &poller->mailbox.queue, drained);
+}
+
+uint32_t receive_looped(struct poller *poller)
+{
+	struct engine *engine = &poller->worker.engine;
+	struct outbox *looped = &poller->sender.looped;
+	const struct link_burst *burst;
+	uint32_t count = 0;
+
+	/* Earlier packets of the same QPs may be in the mailbox. */
+	for (; !engine->interrupted && mailbox_is_empty(&poller->mailbox) &&
+	       (burst = outbox_peek(looped));
+	     count++) {
+		struct arrival in = {
+			.poller = poller,
+			.port = &poller->worker.host->net->ports[burst->port],
+			.flags = LINK_LOCAL | LINK_UNCOUNTED,
+			.frame = { .flow = burst->flow, .packet = *burst->packets },
+			.header = burst->header,
+		};
+		struct verbs_qp *qp = prepare(&in);
+
+		if (engine->interrupted)
+			break;
+		outbox_take(looped);
+		dispatch_to_qp(&in, qp);
+	}
 	dma_flush(engine->dma);
+	transmit_flush(&poller->sender);
 	return count;
 }
 
@@ -213,20 +271,24 @@ uint32_t receive_backlogs(struct poller *poller)
 {
 	struct worker *worker = &poller->worker;
 	/* More than have just been added, or a backlog would last as long as its traffic. */
-	uint32_t budget = poller->held_back + RX_BUDGET, count = 0;
+	uint32_t budget = poller->held_back + BACKLOG_BUDGET, count = 0;
 
 	poller->held_back = 0;
 	while (count < budget && !worker->engine.interrupted && !list_empty(&worker->backlogged)) {
 		struct context *ctx = list_first(&worker->backlogged, struct context, backlog.node);
 		struct backlog_frame *held;
+		struct list delivered; /* pending writes refer to these */
 
+		list_init(&delivered);
 		backlog_schedule(ctx);
 		for (; count < budget && !worker->engine.interrupted && (held = backlog_take(ctx));
 		     count++) {
 			deliver_held_back(poller, ctx, held);
-			free(held);
+			list_append(&delivered, &held->node);
 		}
 		dma_flush(worker->engine.dma);
+		list_for_each_safe(held, &delivered, node)
+			free(held);
 	}
 	return count;
 }

@@ -3,15 +3,16 @@
 #ifndef XROCE_DAEMON_RECEIVE_H
 #define XROCE_DAEMON_RECEIVE_H
 
-#include <stdint.h>
-
-/* The most frames that a worker takes from one queue in a batch. */
-#define RX_BUDGET 128
+#include "base/util.h"
 
 struct poller;
 
-/* Both return the number of frames, leave no write pending, and stop early if interrupted. */
-uint32_t receive_frames(struct poller *poller);
+/*
+ * Each returns the number of packets, leaves no write pending, and stops early if interrupted.
+ * *drained is set to whether the links have nothing more.
+ */
+uint32_t receive_frames(struct poller *poller, bool *drained);
+uint32_t receive_looped(struct poller *poller);
 uint32_t receive_backlogs(struct poller *poller);
 
 #endif

@@ -41,6 +41,9 @@ static int dispatch(struct client *client, const struct xroce_request *request, 
 		return tracer_open(observer, client, request->arg, cmd);
 	case XROCE_OPEN_CAPTURE:
 		return capture_open(observer, client, cmd);
+	case XROCE_READ_LINK:
+		cmd->value = client->host->net->ports->link;
+		return 0;
 	default:
 		return -EOPNOTSUPP;
 	}

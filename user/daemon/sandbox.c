@@ -70,8 +70,8 @@ static const char *const allowed[] = {
 	"preadv", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
 	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit",
-	/* AF_XDP and multicast */
-	"bind", "setsockopt",
+	/* The links, and multicast */
+	"bind", "setsockopt", "sendmmsg", "recvmmsg", "recvmmsg_time64",
 	/* The sysfs tree, and process names */
 	"openat", "mkdirat", "renameat", "renameat2", "unlinkat",
 #ifdef XROCE_SANITIZE
@@ -124,7 +124,7 @@ static int add_rules(scmp_filter_ctx filter)
 		err = allow_if(filter, "bpf", argument_is(0, bpf_commands[i]));
 	for (size_t i = 0; !err && i < ARRAY_SIZE(mappers); i++)
 		err = allow_if(filter, mappers[i], SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
-	/* To ask for neighbours, join groups and count queues. It cannot connect or listen. */
+	/* For the UDP link, neighbours, groups and counting queues. It cannot connect or listen. */
 	for (size_t i = 0; !err && i < ARRAY_SIZE(families); i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
 				       argument_is(0, families[i]),
@@ -137,11 +137,15 @@ static int add_rules(scmp_filter_ctx filter)
 	return err ? err : allow_if(filter, "tgkill", argument_is(0, getpid())); /* abort() */
 }
 
-bool sandbox_restrict_calls(void)
+bool sandbox_restrict_calls(bool with_process_vm)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int err = filter ? add_rules(filter) : -ENOMEM;
 
+	if (!err && with_process_vm)
+		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(process_vm_readv), 0)
+			      ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+						  SCMP_SYS(process_vm_writev), 0);
 	if (!err)
 		err = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
 	if (!err)

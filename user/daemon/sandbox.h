@@ -9,6 +9,6 @@
 bool sandbox_drop_privilege(int dir);
 
 /* Once every thread has started: allow only the system calls that serving needs. */
-bool sandbox_restrict_calls(void);
+bool sandbox_restrict_calls(bool with_process_vm);
 
 #endif

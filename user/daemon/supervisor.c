@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "daemon/notify.h"
+#include "link/xdp/packet_socket.h"
 #include "link/xdp/xsk_setup.h"
 
 #define STOP_GRACE_MS	 5000
@@ -23,6 +24,7 @@ enum parent_op {
 	PARENT_MAP,	/* arg: an enum loader_map */
 	PARENT_TALLY,
 	PARENT_SOCKET, /* arg: the size of the receive ring */
+	PARENT_PACKET_SOCKET,
 	PARENT_READY,
 };
 
@@ -59,7 +61,11 @@ static int acquire(const struct options *options, uint32_t port)
 			return 0;
 	}
 	release(port);
-	err = loader_acquire(prog, ifindex, options->mode, why);
+	err = loader_acquire(prog, ifindex,
+			     options->mode
+				     ?: options->batch ? LOADER_MODE_AUTO
+						       : LOADER_MODE_PREFER_NATIVE,
+			     why);
 	if (why[0])
 		log_limited("%s", why);
 	if (err)
@@ -70,11 +76,34 @@ static int acquire(const struct options *options, uint32_t port)
 	return 0;
 }
 
-bool supervisor_prepare(const struct options *options)
+/* Whether this process has AF_XDP at all. Other trouble is explained when it makes its sockets. */
+static int try_socket(void)
 {
-	for (uint32_t i = 0; i < options->interface_count; i++)
-		if (acquire(options, i))
-			return false;
+	int fd = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0), err = -errno;
+
+	if (fd >= 0)
+		return close(fd);
+	if (err != -EPERM && err != -EAFNOSUPPORT)
+		return 0;
+	log_line("%s", err == -EPERM
+			       ? "no privilege to open an AF_XDP socket; that needs CAP_NET_RAW"
+			       : "this kernel or container has no AF_XDP sockets");
+	return -EPERM;
+}
+
+bool supervisor_prepare(struct options *options)
+{
+	int err = options->link_may_change ? try_socket() : 0;
+
+	for (uint32_t i = 0;
+	     !err && options->link == XROCE_LINK_XDP && i < options->interface_count; i++)
+		err = acquire(options, i);
+	if (!options->link_may_change || (err != -EPERM && err != -ENOSYS))
+		return !err;
+	supervisor_release(options);
+	options->link = XROCE_LINK_UDP;
+	log_line(
+		"using the UDP link instead of XDP; `--link udp` asks for it, and `--link xdp` insists on XDP");
 	return true;
 }
 
@@ -125,6 +154,10 @@ static int run_op(const struct options *options, const struct parent_request *re
 		notify_manager("READY=1");
 		return 0;
 	}
+	if (options->link != XROCE_LINK_XDP)
+		return -EINVAL;
+	if (request->op == PARENT_PACKET_SOCKET)
+		return give(fds, packet_socket_create(options->ifindexes[request->port]));
 	if (request->op == PARENT_SOCKET)
 		return make_socket(options, request->arg, fds);
 	if (request->op == PARENT_PROGRAM)
@@ -248,6 +281,16 @@ int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *um
 	*socket_fd = fds.fd[0];
 	*umem_fd = fds.fd[1];
 	return 0;
+}
+
+int supervisor_get_packet_socket(int channel, uint32_t port)
+{
+	struct message_fds fds;
+	struct parent_reply answer;
+	int err = ask(channel, (struct parent_request){ PARENT_PACKET_SOCKET, port, 0 }, &answer,
+		      &fds, 1);
+
+	return err ?: fds.fd[0];
 }
 
 void supervisor_report_ready(int channel)

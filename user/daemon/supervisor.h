@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Privilege stays in a small parent process, which never sees a frame or a client. It attaches the
- * XDP program and makes AF_XDP sockets when its child asks. When either dies, so does the other.
+ * XDP program and makes AF_XDP and packet sockets when its child asks. When either dies, so does
+ * the other.
  */
 #ifndef XROCE_DAEMON_SUPERVISOR_H
 #define XROCE_DAEMON_SUPERVISOR_H
@@ -9,8 +10,11 @@
 #include "daemon/options.h"
 #include "link/xdp/filter.h"
 
-/* In the parent. Get hold of every interface's program; on failure, log why and return false. */
-bool supervisor_prepare(const struct options *options);
+/*
+ * In the parent. Get hold of every interface's program, or else change the link to UDP if that is
+ * allowed. On failure, log why and return false.
+ */
+bool supervisor_prepare(struct options *options);
 /* Serve the child until it exits, and return an exit status. */
 int supervisor_run(const struct options *options, int channel, pid_t child);
 /* Drop what supervisor_prepare() took, detaching only what it attached. */
@@ -19,6 +23,8 @@ void supervisor_release(const struct options *options);
 /* In the child. The maps of the program now on a port's interface. Both return 0 or -errno. */
 int supervisor_get_filter(int channel, uint32_t port, struct filter *filter);
 int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *umem_fd);
+/* Returns the descriptor or -errno. */
+int supervisor_get_packet_socket(int channel, uint32_t port);
 /* A service manager listens only to the process that it started, so the parent tells it. */
 void supervisor_report_ready(int channel);
 

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -22,6 +23,7 @@ struct thread {
 	struct context *ctx; /* of its latest access */
 	bool replaced;
 	struct dma dma;
+	struct inbox inbox;
 };
 
 static _Thread_local struct thread *self;
@@ -93,20 +95,27 @@ static void *standby_main(void *arg);
 /* A thread inherits its creator's priority and, without cpus, its CPUs. */
 static int spawn(struct poller *poller, void *(*main)(void *), const cpu_set_t *cpus)
 {
+	/* Mapped, so that only as much of its buffers as is used takes memory. */
+	struct thread *new = mmap(NULL, sizeof(*new), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	pthread_attr_t attr;
 	pthread_t thread;
-	int err = pthread_attr_init(&attr);
+	int err;
 
-	if (err)
-		return -err;
+	if (new == MAP_FAILED)
+		return -errno;
+	new->poller = poller;
+	pthread_attr_init(&attr);
 	__atomic_fetch_add(&poller->threads.count, 1, __ATOMIC_RELAXED);
 	err = pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
 	err = err ?: pthread_attr_setstacksize(&attr, STACK_SIZE);
 	if (!err && cpus)
 		err = pthread_attr_setaffinity_np(&attr, sizeof(*cpus), cpus);
-	err = err ?: pthread_create(&thread, &attr, main, poller);
-	if (err)
+	err = err ?: pthread_create(&thread, &attr, main, new);
+	if (err) {
 		__atomic_fetch_sub(&poller->threads.count, 1, __ATOMIC_RELAXED);
+		munmap(new, sizeof(*new));
+	}
 	pthread_attr_destroy(&attr);
 	return -err;
 }
@@ -120,6 +129,9 @@ static bool take_over(struct poller *poller)
 		return false;
 	poller->worker.engine.dma = &self->dma;
 	poller->worker.engine.now = clock_now();
+	inbox_inherit(&self->inbox, &stalled->inbox);
+	/* Their payload is in the stalled thread's buffer. */
+	transmit_flush(&poller->sender);
 	context_stall(stalled->ctx);
 	err = spawn(poller, standby_main, NULL);
 	poller->threads.has_standby = !err;
@@ -135,6 +147,7 @@ static bool be_active(struct poller *poller)
 {
 	bool needed = false;
 
+	poller->inbox = &self->inbox;
 	poller_run(poller);
 	if (self->replaced) {
 		assert(!dma_pending(&self->dma));
@@ -148,18 +161,19 @@ static bool be_active(struct poller *poller)
 	return needed;
 }
 
-static void run(struct poller *poller, bool standby)
+static void run(struct thread *thread, bool standby)
 {
-	struct thread thread = { .poller = poller };
+	struct poller *poller = thread->poller;
 
-	self = &thread;
+	self = thread;
 	if (!standby) {
-		worker_lock(&poller->worker, &thread.dma);
+		worker_lock(&poller->worker, &thread->dma);
 		standby = be_active(poller);
 	}
 	while (standby && take_over(poller))
 		standby = be_active(poller);
 	self = NULL;
+	munmap(thread, sizeof(*thread));
 	if (!__atomic_sub_fetch(&poller->threads.count, 1, __ATOMIC_ACQ_REL))
 		sem_post(&poller->threads.all_ended);
 }

@@ -8,17 +8,25 @@
 
 /* Room that QPs leave for what cannot wait its turn: MADs, and the last ACK of a QP that stops. */
 #define TX_RESERVE 8U
+#define TURN_MIN   16U
 
 static struct poller *poller_of_engine(struct engine *engine)
 {
 	return container_of(engine, struct poller, worker.engine);
 }
 
-/* NULL while the port is down. */
-static struct link_queue *wire_queue(const struct sender *sender, const struct port *port)
+/* NULL while the port is down. The route may be NULL. */
+static struct link_queue *wire_queue(const struct sender *sender, const struct port *port,
+				     const struct route *route)
 {
-	return port->active && port->queue_count ? port->queues[sender->index % port->queue_count]
-						 : NULL;
+	if (!port->active || !port->queue_count)
+		return NULL;
+	if (port->link != XROCE_LINK_UDP)
+		return port->queues[sender->index % port->queue_count];
+	for (uint32_t i = 0; i < port->queue_count; i++)
+		if (!route || port->queues[i]->ifindex == route->ifindex)
+			return port->queues[i];
+	return NULL;
 }
 
 /* Straight to the worker that will want it. */
@@ -29,96 +37,127 @@ static struct link_queue *local_queue(const struct sender *sender, uint32_t qpn)
 	return &sender->datapath->pollers[owner ? owner->index : sender->index]->mailbox.queue;
 }
 
-static uint32_t room_in(struct link_queue *queue)
+/* Whatever waits in the outbox may be for this queue. */
+static uint32_t room_in(struct link_queue *queue, const struct outbox *box)
 {
-	return queue ? queue->ops->room(queue) : UINT32_MAX;
+	uint32_t packets = queue ? queue->ops->room(queue) : UINT32_MAX;
+
+	return packets - min(packets, box->packet_count);
 }
 
 static uint32_t room(struct engine *engine, const struct qp *qp)
 {
 	struct poller *poller = poller_of_engine(engine);
+	struct sender *sender = &poller->sender;
 	const struct port *port = container_of(qp, struct verbs_qp, qp)->entry.port;
 	const struct route *route = qp->attr.path.route;
-	/* A UD QP has no one route, and could need either link. */
-	uint32_t wire = room_in(route && route->local ? NULL : wire_queue(&poller->sender, port));
-	uint32_t local = room_in(
-		route && !route->local ? NULL : local_queue(&poller->sender, qp->attr.dest_qpn));
-	uint32_t packets = min(wire, local);
+	uint32_t wire = UINT32_MAX, local = UINT32_MAX, packets;
 
+	/* A UD QP has no one route, and could need either link. */
+	if (!route || !route->local)
+		wire = room_in(wire_queue(sender, port, route), &sender->wire);
+	if (!route || route->local)
+		local = room_in(local_queue(sender, qp->attr.dest_qpn), &sender->looped);
+	packets = min(wire, local);
 	packets -= min(packets, TX_RESERVE);
 	poller->ring_full |= wire <= TX_RESERVE;
 	poller->blocked |= !packets;
-	return packets;
+	/* A turn may overshoot the budget, which a small receive buffer could not take. */
+	return route && route->local ? packets
+				     : min(packets, max(engine->max_in_flight / 4, TURN_MIN));
 }
 
-static void capture(const struct link_batch *batch, enum xroce_direction direction,
+static void capture(const struct link_burst *burst, enum xroce_direction direction,
 		    const uint8_t *frame, uint32_t len)
 {
-	struct observer *observer = batch->capture_arg;
+	struct observer *observer = burst->capture_arg;
 
-	capture_frame(observer, observer->ports[batch->port].port, direction, frame, len);
+	capture_frame(observer, observer->ports[burst->port].port, direction, frame, len);
 }
 
-static void capture_local(const struct link_batch *batch, const uint8_t *frame, uint32_t len)
+static void capture_local(const struct link_burst *burst, const uint8_t *frame, uint32_t len)
 {
-	capture(batch, XROCE_FRAME_LOCAL, frame, len);
+	capture(burst, XROCE_FRAME_LOCAL, frame, len);
 }
 
-static void capture_wire(const struct link_batch *batch, const uint8_t *frame, uint32_t len)
+static void capture_wire(const struct link_burst *burst, const uint8_t *frame, uint32_t len)
 {
-	capture(batch, XROCE_FRAME_OUT, frame, len);
+	capture(burst, XROCE_FRAME_OUT, frame, len);
 }
 
-static void send_locally(struct sender *sender, const struct port *port, struct link_batch batch)
+static void add_to_outbox(struct outbox *box, struct destination to, const struct link_burst *burst)
 {
-	struct link_queue *queue = local_queue(sender, batch.packets->dest_qpn);
-
-	batch.port = port->index;
-	batch.capture = capture_is_on(batch.capture_arg) ? capture_local : NULL;
-	/* The mailbox counts what it has no room for. */
-	queue->ops->transmit(queue, &batch);
+	if (box->packet_count + burst->count > LINK_TX_MAX)
+		outbox_transmit(box, clock_now());
+	outbox_add(box, to, burst);
 }
 
-static void send_on_wire(struct sender *sender, struct port *port, struct link_batch batch)
+static void send_locally(struct sender *sender, struct route *route, const struct port *port,
+			 struct link_burst burst)
 {
-	struct link_queue *queue = wire_queue(sender, port);
-	uint32_t sent = 0;
+	struct link_queue *queue = local_queue(sender, burst.packets->dest_qpn);
 
-	batch.port = port->index;
-	batch.capture = capture_is_on(batch.capture_arg) ? capture_wire : NULL;
-	if (queue && batch.header->len && batch.packets->len <= port->active_mtu)
-		sent = queue->ops->transmit(queue, &batch);
-	if (sent)
-		sender->unsent_ports |= 1U << port->index;
-	if (sent < batch.count && port->ifindex)
-		__atomic_fetch_add(&port->tx_drops, batch.count - sent, __ATOMIC_RELAXED);
+	burst.port = port->index;
+	burst.capture = capture_is_on(burst.capture_arg) ? capture_local : NULL;
+	/* A datagram needs its IP header, and a capture needs whole frames. */
+	if (queue == &sender->datapath->pollers[sender->index]->mailbox.queue && !burst.capture &&
+	    !(packet_flags(burst.packets) & XROCE_HAS_DETH))
+		add_to_outbox(&sender->looped, (struct destination){ queue, route }, &burst);
+	else
+		queue->ops->transmit(queue, &burst, 1);
+}
+
+/* The kernel would keep packets for a dead neighbour in the socket's buffer, which all QPs share.
+ */
+static bool is_reachable(const struct route *route)
+{
+	return route->header.len &&
+	       (route->port->link != XROCE_LINK_UDP ||
+		__atomic_load_n(&route->state, __ATOMIC_RELAXED) != ROUTE_FAILED);
+}
+
+static void send_on_wire(struct sender *sender, struct route *route, struct link_burst burst)
+{
+	struct port *port = route->port;
+	struct link_queue *queue = wire_queue(sender, port, route);
+
+	if (!queue || !is_reachable(route) || burst.packets->len > port->active_mtu) {
+		if (port->ifindex)
+			__atomic_fetch_add(&port->tx_drops, burst.count, __ATOMIC_RELAXED);
+		return;
+	}
+	burst.port = port->index;
+	burst.may_batch = queue->can_batch && sender->datapath->options->batch;
+	burst.capture = capture_is_on(burst.capture_arg) ? capture_wire : NULL;
+	add_to_outbox(&sender->wire, (struct destination){ queue, route }, &burst);
+	sender->unsent_ports |= 1U << port->index;
 }
 
 /* Either all of the packets fit the port's MTU, or there is only one. */
-static void send_batch(struct sender *sender, const struct path *path, const struct packet *packets,
+static void send_burst(struct sender *sender, const struct path *path, const struct packet *packets,
 		       uint32_t count)
 {
 	const struct host *host = sender->datapath->host;
-	const struct route *route = path->route;
-	struct link_batch batch = {
+	struct route *route = path->route;
+	struct link_burst burst = {
 		.header = &route->header,
-		.flow = &path->flow,
+		.flow = path->flow,
 		.packets = packets,
 		.count = count,
 		.capture_arg = host->observer,
 	};
 
 	if (route->local) {
-		send_locally(sender, route->local, batch);
+		send_locally(sender, route, route->local, burst);
 		return;
 	}
 	if (packets->dest_qpn == XROCE_QPN_MULTICAST &&
 	    group_find(host, route->port, &path->flow.dgid))
-		send_locally(sender, route->port, batch);
-	send_on_wire(sender, route->port, batch);
+		send_locally(sender, route, route->port, burst);
+	send_on_wire(sender, route, burst);
 }
 
-/* A packet that is lost on purpose, or is too long for the port, cuts the batch in two. */
+/* A packet that is lost on purpose, or is too long for the port, cuts the burst in two. */
 static void send_packets(struct sender *sender, const struct path *path,
 			 const struct packet *packets, uint32_t count)
 {
@@ -130,13 +169,13 @@ static void send_packets(struct sender *sender, const struct path *path,
 		if (!lost && packets[i].len <= path->route->port->active_mtu)
 			continue;
 		if (i > first)
-			send_batch(sender, path, packets + first, i - first);
+			send_burst(sender, path, packets + first, i - first);
 		if (!lost)
-			send_batch(sender, path, packets + i, 1);
+			send_burst(sender, path, packets + i, 1);
 		first = i + 1;
 	}
 	if (count > first)
-		send_batch(sender, path, packets + first, count - first);
+		send_burst(sender, path, packets + first, count - first);
 }
 
 static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
@@ -145,19 +184,43 @@ static void transmit(struct engine *engine, const struct path *path, const struc
 	send_packets(&poller_of_engine(engine)->sender, path, packets, count);
 }
 
-const struct engine_ops transmit_ops = { .room = room, .transmit = transmit };
-
-bool transmit_flush(struct sender *sender)
+static void release_payload(struct engine *engine)
 {
+	transmit_flush(&poller_of_engine(engine)->sender);
+}
+
+const struct engine_ops transmit_ops = { room, transmit, release_payload };
+
+static bool flush_port(const struct sender *sender, const struct port *port)
+{
+	struct link_queue *queue = wire_queue(sender, port, NULL);
+	bool done = true;
+
+	if (port->link != XROCE_LINK_UDP)
+		return !queue || queue->ops->flush(queue);
+	for (uint32_t i = 0; i < port->queue_count; i++)
+		done &= port->queues[i]->ops->flush(port->queues[i]);
+	return done;
+}
+
+bool transmit_to_wire(struct sender *sender)
+{
+	if (sender->wire.count)
+		outbox_transmit(&sender->wire, clock_now());
 	for (uint32_t ports = sender->unsent_ports; ports; ports &= ports - 1) {
 		uint32_t index = __builtin_ctz(ports);
-		struct link_queue *queue =
-			wire_queue(sender, &sender->datapath->host->net->ports[index]);
 
-		if (!queue || queue->ops->flush(queue))
+		if (flush_port(sender, &sender->datapath->host->net->ports[index]))
 			sender->unsent_ports &= ~(1U << index);
 	}
 	return !sender->unsent_ports;
+}
+
+bool transmit_flush(struct sender *sender)
+{
+	if (sender->looped.count)
+		outbox_transmit(&sender->looped, clock_now());
+	return transmit_to_wire(sender);
 }
 
 bool transmit_mad(struct sender *sender, const struct path *path, const struct packet *pkt)
@@ -165,8 +228,10 @@ bool transmit_mad(struct sender *sender, const struct path *path, const struct p
 	const struct route *route = path->route;
 
 	if (!room_in(route->local ? local_queue(sender, pkt->dest_qpn)
-				  : wire_queue(sender, route->port)))
+				  : wire_queue(sender, route->port, route),
+		     &sender->wire))
 		return false;
 	send_packets(sender, path, pkt, 1);
+	outbox_transmit(&sender->wire, clock_now());
 	return true;
 }

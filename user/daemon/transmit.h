@@ -3,6 +3,7 @@
 #ifndef XROCE_DAEMON_TRANSMIT_H
 #define XROCE_DAEMON_TRANSMIT_H
 
+#include "daemon/outbox.h"
 #include "link/faults.h"
 #include "transport/engine.h"
 
@@ -14,11 +15,17 @@ struct sender {
 	uint32_t index;	       /* of the worker whose queues it uses */
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
 	struct faults faults;
+	struct outbox wire;
+	/* For the worker's own QPs. It receives these as they are, unless they are flushed first.
+	 */
+	struct outbox looped;
 };
 
 extern const struct engine_ops transmit_ops;
 
-/* Have the kernel send what was transmitted. Returns false if it left some for later. */
+/* Have the kernel send the packets for the wire. Returns false if it left some for later. */
+bool transmit_to_wire(struct sender *sender);
+/* The same, and the looped packets go to the mailbox. After it, nothing refers to their payload. */
 bool transmit_flush(struct sender *sender);
 
 /* Returns false, having sent nothing, if the link has no room. */

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "daemon/port_link.h"
 #include "daemon/supervisor.h"
+#include "link/xdp/packet_socket.h"
 #include "link/xdp/xsk_setup.h"
 #include "net/gids.h"
 #include "net/netdev.h"
@@ -30,16 +32,6 @@ static struct port_observer *observer_of(const struct xdp_port *xdp)
 	return &xdp->datapath->host->observer->ports[xdp->port->index];
 }
 
-static void close_sockets(struct port *port, uint32_t keep)
-{
-	uint32_t count = port->queue_count;
-
-	if (count > keep)
-		PORT_SET(port, queue_count, keep);
-	for (uint32_t i = keep; i < count; i++)
-		port->queues[i]->ops->close(port->queues[i]);
-}
-
 static uint32_t count_queues(const struct port *port)
 {
 	struct ethtool_channels channels = { .cmd = ETHTOOL_GCHANNELS };
@@ -51,15 +43,6 @@ static uint32_t count_queues(const struct port *port)
 	return min(max(channels.rx_count + channels.combined_count, 1U), XROCE_MAX_QUEUES);
 }
 
-static uint32_t mtu_for_link(const struct port *port)
-{
-	uint32_t mtu = XROCE_MAX_MTU;
-
-	while (mtu > 256 && mtu + XROCE_HEADER_ROOM > port->netdev.mtu)
-		mtu /= 2;
-	return mtu;
-}
-
 static int bind_best_mode(struct xsk *xsk, const struct port *port, uint32_t queue)
 {
 	static const struct xsk_mode modes[] = {
@@ -69,12 +52,26 @@ static int bind_best_mode(struct xsk *xsk, const struct port *port, uint32_t que
 
 	for (size_t i = 0; err && err != -EBUSY && i < ARRAY_SIZE(modes); i++) {
 		/* Zero-copy is not worth half the path MTU. */
-		bool halves_mtu = !modes[i].multi_buffer && mtu_for_link(port) > SINGLE_BUFFER_MTU;
+		bool halves_mtu =
+			!modes[i].multi_buffer && port_fitting_mtu(port) > SINGLE_BUFFER_MTU;
 
 		if (!modes[i].zero_copy || (port->filter.mode == LOADER_MODE_NATIVE && !halves_mtu))
 			err = xsk_bind(xsk, port->ifindex, queue, modes[i]);
 	}
 	return err;
+}
+
+static void add_packet_socket(struct xdp_port *xdp, struct xsk *xsk)
+{
+	int fd = supervisor_get_packet_socket(xdp->supervisor, xdp->port->index);
+
+	xsk->queue.can_batch = fd >= 0;
+	if (fd >= 0)
+		packet_socket_open(&xsk->packet_socket, fd, &xsk->queue);
+	else
+		log_limited(
+			"%s: cannot open a packet socket (%s), so every packet is sent by itself",
+			xdp->port->netdev.name, strerror(-fd));
 }
 
 static int open_socket(struct xdp_port *xdp, uint32_t queue, uint32_t rx_size)
@@ -101,11 +98,12 @@ static int open_socket(struct xdp_port *xdp, uint32_t queue, uint32_t rx_size)
 	}
 	xsk->port = port->index;
 	xsk->busy_poll = datapath->options->busy_poll;
-	port->queues[queue] = &xsk->queue;
-	PORT_SET(port, queue_count, queue + 1);
+	if (datapath->options->batch && !xsk->mode.zero_copy)
+		add_packet_socket(xdp, xsk);
+	port_add_queue(port, &xsk->queue);
 	err = filter_set_socket(&port->filter, queue, xsk->queue.fd);
 	if (err)
-		close_sockets(port, queue);
+		port_close_queues(port, queue);
 	return err;
 }
 
@@ -140,7 +138,7 @@ static int update_sockets(struct xdp_port *xdp)
 	if (!rx_size)
 		rx_size = min(max(RX_BUFFERS_PER_PORT / roundup_pow2(queues), RX_RING_FLOOR),
 			      RX_RING_DEFAULT);
-	close_sockets(port, queues);
+	port_close_queues(port, queues);
 	while (!err && port->queue_count < queues)
 		err = open_socket(xdp, port->queue_count, rx_size);
 	if (err && err != xdp->last_error)
@@ -164,7 +162,7 @@ static void close_maps(struct xdp_port *xdp)
 
 void xdp_port_close(struct xdp_port *xdp)
 {
-	close_sockets(xdp->port, 0);
+	port_close_queues(xdp->port, 0);
 	close_maps(xdp);
 }
 
@@ -175,7 +173,7 @@ static int hand_over_sockets(struct port *port)
 
 	if (port->queue_count && port->queues[0]->zero_copy &&
 	    port->filter.mode != LOADER_MODE_NATIVE)
-		close_sockets(port, 0);
+		port_close_queues(port, 0);
 	for (uint32_t queue = 0; !err && queue < port->queue_count; queue++)
 		err = filter_set_socket(&port->filter, queue, port->queues[queue]->fd);
 	return err;
@@ -207,7 +205,7 @@ static int update_program(struct xdp_port *xdp)
 	close_maps(xdp);
 	err = supervisor_get_filter(xdp->supervisor, port->index, &filter);
 	if (err) {
-		close_sockets(port, 0);
+		port_close_queues(port, 0);
 		return err;
 	}
 	port->netdev.xdp_prog_id = filter.prog_id;
@@ -229,24 +227,26 @@ static int update_program(struct xdp_port *xdp)
 static void update_mtu(struct port *port, bool sockets_changed)
 {
 	const struct xsk_mode *mode = &xsk_of(port->queues[0])->mode;
-	uint32_t fits = mtu_for_link(port),
+	uint32_t fits = port_fitting_mtu(port),
 		 mtu = mode->multi_buffer ? fits : min(fits, SINGLE_BUFFER_MTU);
-	char why[96];
+	char how[48];
 
 	if (mtu == port->active_mtu && !sockets_changed)
 		return;
-	PORT_SET(port, active_mtu, mtu);
-	if (mtu < fits)
-		snprintf(why, sizeof(why), "more needs AF_XDP multi-buffer, from Linux 6.6");
-	else if (mtu < XROCE_MAX_MTU)
-		snprintf(why, sizeof(why), "the link MTU is %u, and %u would need %u",
-			 port->netdev.mtu, 2 * mtu, 2 * mtu + XROCE_HEADER_ROOM);
-	else
-		snprintf(why, sizeof(why), "the largest there is; the link MTU is %u",
-			 port->netdev.mtu);
-	log_line("%s on %s: %u queue%s, %s, active_mtu %u (%s)", port->name, port->netdev.name,
-		 port->queue_count, port->queue_count == 1 ? "" : "s",
-		 mode->zero_copy ? "zero-copy" : "copy mode", mtu, why);
+	snprintf(how, sizeof(how), "%u queue%s, %s", port->queue_count,
+		 port->queue_count == 1 ? "" : "s", mode->zero_copy ? "zero-copy" : "copy mode");
+	port_set_mtu(port, mtu, "more needs AF_XDP multi-buffer, from Linux 6.6", how);
+}
+
+/* A batch takes several of a socket's buffers. */
+static void claim_batches(struct port *port)
+{
+	bool takes = xsk_of(port->queues[0])->mode.multi_buffer;
+
+	if (takes == port->filter.takes_batches)
+		return;
+	port->filter.takes_batches = takes;
+	port_claim_addresses(port);
 }
 
 int xdp_port_update(struct xdp_port *xdp)
@@ -254,8 +254,10 @@ int xdp_port_update(struct xdp_port *xdp)
 	uint32_t queues = xdp->port->queue_count;
 
 	xdp->last_error = update_program(xdp) ?: update_sockets(xdp);
-	if (!xdp->last_error)
+	if (!xdp->last_error) {
+		claim_batches(xdp->port);
 		update_mtu(xdp->port, queues != xdp->port->queue_count);
+	}
 	xdp->started = true;
 	return xdp->last_error;
 }

@@ -14,23 +14,24 @@ static struct mailbox *mailbox_of(struct link_queue *queue)
 	return container_of(queue, struct mailbox, queue);
 }
 
-static void copy_frame(struct link_frame *to, const struct link_frame *from)
-{
-	memcpy(to, from, offsetof(struct link_frame, data) + from->len);
-}
-
 void mailbox_wake(struct mailbox *box)
 {
 	eventfd_write(box->queue.fd, 1);
 }
 
 /* With the lock. The caller fills the frame in before unlock_and_wake(). */
-static struct link_frame *append(struct mailbox *box)
+static struct mail *append(struct mailbox *box, uint8_t port, uint8_t flags)
 {
-	if (box->tail - box->head < box->size)
-		return &box->frames[box->tail++ & (box->size - 1)];
-	counter_inc(&box->overflows);
-	return NULL;
+	struct mail *mail = &box->slots[(box->head + box->count) & (box->size - 1)];
+
+	if (box->count == box->size) {
+		counter_inc(&box->overflows);
+		return NULL;
+	}
+	__atomic_store_n(&box->count, box->count + 1, __ATOMIC_RELAXED);
+	mail->port = port;
+	mail->flags = flags;
+	return mail;
 }
 
 static void unlock_and_wake(struct mailbox *box)
@@ -43,53 +44,50 @@ static void unlock_and_wake(struct mailbox *box)
 		mailbox_wake(box);
 }
 
-void mailbox_forward(struct mailbox *box, const struct link_frame *frame)
+void mailbox_forward(struct mailbox *box, const uint8_t *frame, uint32_t len, uint8_t port,
+		     uint8_t flags)
 {
-	struct link_frame *copy;
+	struct mail *mail;
 
 	pthread_mutex_lock(&box->lock);
-	copy = append(box);
-	if (copy) {
-		copy_frame(copy, frame);
-		copy->flags |= LINK_FORWARDED;
+	mail = append(box, port, flags);
+	if (mail) {
+		mail->len = len;
+		memcpy(mail->frame, frame, len);
 	}
 	unlock_and_wake(box);
 }
 
 static uint32_t room(struct link_queue *queue)
 {
-	struct mailbox *box = mailbox_of(queue);
-	uint32_t used;
-
-	pthread_mutex_lock(&box->lock);
-	used = box->tail - box->head;
-	pthread_mutex_unlock(&box->lock);
-	return box->size - used;
+	return mailbox_of(queue)->size - counter_read(&mailbox_of(queue)->count);
 }
 
-static uint32_t transmit(struct link_queue *queue, const struct link_batch *batch)
+static void append_packet(struct mailbox *box, const struct link_burst *burst,
+			  const struct packet *pkt)
+{
+	struct mail *mail = append(box, burst->port, LINK_LOCAL | LINK_UNCOUNTED);
+
+	if (!mail)
+		return;
+	mail->len = frame_build(mail->frame, burst->header, &burst->flow, pkt);
+	if (burst->capture) {
+		frame_seal(mail->frame, mail->len, burst->header);
+		burst->capture(burst, mail->frame, mail->len);
+	}
+}
+
+/* What finds no room is counted here, as an overrun. */
+static uint32_t transmit(struct link_queue *queue, const struct link_burst *bursts, uint32_t count)
 {
 	struct mailbox *box = mailbox_of(queue);
-	uint32_t taken = 0;
 
 	pthread_mutex_lock(&box->lock);
-	for (uint32_t i = 0; i < batch->count; i++) {
-		struct link_frame *frame = append(box);
-
-		if (!frame)
-			continue;
-		frame->len =
-			frame_build(frame->data, batch->header, batch->flow, &batch->packets[i]);
-		frame->port = batch->port;
-		frame->flags = LINK_LOCAL;
-		if (batch->capture) {
-			frame_seal(frame->data, frame->len, batch->header);
-			batch->capture(batch, frame->data, frame->len);
-		}
-		taken++;
-	}
+	for (const struct link_burst *burst = bursts; burst < bursts + count; burst++)
+		for (uint32_t i = 0; i < burst->count; i++)
+			append_packet(box, burst, &burst->packets[i]);
 	unlock_and_wake(box);
-	return taken;
+	return 0;
 }
 
 static bool flush(struct link_queue *queue)
@@ -97,33 +95,54 @@ static bool flush(struct link_queue *queue)
 	return true;
 }
 
-static void poll_queue(struct link_queue *queue)
+/* The owner may read the frames that it has counted without the lock, until it removes them. */
+static uint32_t count_mail(struct mailbox *box)
 {
-}
+	uint32_t count;
 
-static bool peek(struct link_queue *queue, struct link_frame *copy)
-{
-	struct mailbox *box = mailbox_of(queue);
-	const struct link_frame *frame;
-
+	if (mailbox_is_empty(box))
+		return 0;
 	pthread_mutex_lock(&box->lock);
 	box->asleep = false;
-	frame = box->head != box->tail ? &box->frames[box->head & (box->size - 1)] : NULL;
+	count = box->count;
 	pthread_mutex_unlock(&box->lock);
-	if (frame)
-		copy_frame(copy, frame);
-	return frame;
+	return count;
 }
 
-static void consume(struct link_queue *queue)
+static void remove_mail(struct mailbox *box, uint32_t count)
+{
+	pthread_mutex_lock(&box->lock);
+	__atomic_store_n(&box->count, box->count - count, __ATOMIC_RELAXED);
+	/* Starting over keeps the few slots in use in the cache, and the rest unallocated. */
+	box->head = box->count ? (box->head + count) & (box->size - 1) : 0;
+	pthread_mutex_unlock(&box->lock);
+}
+
+static bool receive(struct link_queue *queue, struct link_frames *to)
 {
 	struct mailbox *box = mailbox_of(queue);
+	uint32_t count = count_mail(box);
+	uint8_t *frame;
 
-	pthread_mutex_lock(&box->lock);
-	/* Starting over keeps the few frames in use in the cache, and the rest unallocated. */
-	if (++box->head == box->tail)
-		box->head = box->tail = 0;
-	pthread_mutex_unlock(&box->lock);
+	while (to->count < count && (frame = link_frames_tail(to))) {
+		const struct mail *mail = &box->slots[(box->head + to->count) & (box->size - 1)];
+
+		memcpy(frame, mail->frame, mail->len);
+		link_frames_add(to, frame, mail->len, mail->port, mail->flags);
+	}
+	if (count)
+		remove_mail(box, to->count);
+	return to->count == count;
+}
+
+bool mailbox_take(struct mailbox *box, struct mail *mail)
+{
+	if (!count_mail(box))
+		return false;
+	memcpy(mail, &box->slots[box->head],
+	       offsetof(struct mail, frame) + box->slots[box->head].len);
+	remove_mail(box, 1);
+	return true;
 }
 
 static uint64_t overruns(struct link_queue *queue)
@@ -134,7 +153,7 @@ static uint64_t overruns(struct link_queue *queue)
 static void close_queue(struct link_queue *queue)
 {
 	close(queue->fd);
-	free(mailbox_of(queue)->frames);
+	free(mailbox_of(queue)->slots);
 }
 
 int mailbox_open(struct mailbox *box, uint32_t size)
@@ -143,9 +162,7 @@ int mailbox_open(struct mailbox *box, uint32_t size)
 		.room = room,
 		.transmit = transmit,
 		.flush = flush,
-		.poll = poll_queue,
-		.peek = peek,
-		.consume = consume,
+		.receive = receive,
 		.overruns = overruns,
 		.close = close_queue,
 	};
@@ -158,8 +175,8 @@ int mailbox_open(struct mailbox *box, uint32_t size)
 	};
 	if (box->queue.fd < 0)
 		return -errno;
-	box->frames = reallocarray(NULL, size, sizeof(*box->frames));
-	if (box->frames)
+	box->slots = reallocarray(NULL, size, sizeof(*box->slots));
+	if (box->slots)
 		return 0;
 	close(box->queue.fd);
 	return -ENOMEM;
@@ -170,7 +187,7 @@ bool mailbox_try_sleep(struct mailbox *box)
 	bool empty;
 
 	pthread_mutex_lock(&box->lock);
-	empty = box->head == box->tail;
+	empty = !box->count;
 	box->asleep = empty;
 	pthread_mutex_unlock(&box->lock);
 	return empty;

@@ -9,6 +9,8 @@
 #include "base/list.h"
 #include "base/util.h"
 
+#define MEMORY_PIECES_MAX 192
+
 struct atomic_op {
 	uint8_t opcode; /* XROCE_COMPARE_SWAP, XROCE_FETCH_ADD or XROCE_ATOMIC_WRITE */
 	uint64_t compare, operand;
@@ -26,6 +28,8 @@ struct memory {
 	/* Indivisible among the atomics of all address spaces, since those can share pages. */
 	bool (*atomic)(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 		       uint64_t *original);
+
+	bool vectored; /* many pieces cost no more than one */
 
 	bool suspended;	    /* see engine_suspend() */
 	struct list parked; /* QPs that have had something to do meanwhile */

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "net/group.h"
 #include "net/netdev.h"
+#include "wire/bytes.h"
 
 struct addresses {
 	struct port_gid list[PORT_GIDS];
@@ -163,7 +164,11 @@ static void choose_guid(struct port *port)
 {
 	const uint8_t *mac = port->netdev.mac;
 	uint8_t guid[] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
+	uint64_t seed = clock_now();
 
+	/* A tunnel has no MAC address. */
+	if (!load_be(mac, sizeof(port->netdev.mac)))
+		store_be(guid + 5, 3, prng_next(&seed));
 	if (!port->guid && port->netdev.present)
 		memcpy(&port->guid, guid, sizeof(guid));
 }

@@ -20,9 +20,10 @@ bool neighbour_parse(const struct nlmsghdr *msg, struct neighbour *neighbour)
 	neighbour->ifindex = info->ndm_ifindex;
 	neighbour->stale = info->ndm_state & NUD_STALE;
 	neighbour->known = msg->nlmsg_type == RTM_NEWNEIGH && info->ndm_state & NUD_USABLE &&
-			   attrs[NDA_LLADDR] &&
-			   mnl_attr_get_payload_len(attrs[NDA_LLADDR]) == ETH_ALEN;
-	if (neighbour->known)
+			   attrs[NDA_LLADDR];
+	/* Only the UDP link serves other kinds of interface, and it needs no address. */
+	memset(neighbour->mac, 0, ETH_ALEN);
+	if (neighbour->known && mnl_attr_get_payload_len(attrs[NDA_LLADDR]) == ETH_ALEN)
 		memcpy(neighbour->mac, mnl_attr_get_payload(attrs[NDA_LLADDR]), ETH_ALEN);
 	return true;
 }

@@ -89,6 +89,13 @@ int net_refresh(struct net *net)
 	return err;
 }
 
+void port_read_drops(const struct port *port, __u64 drops[XROCE_DROP_REASONS])
+{
+	filter_read_drops(&port->filter, drops);
+	for (int reason = 0; reason < XROCE_DROP_REASONS; reason++)
+		drops[reason] += counter_read(&port->drops[reason]);
+}
+
 int net_event_fd(const struct net *net)
 {
 	return mnl_socket_get_fd(net->events);

@@ -51,10 +51,12 @@ struct port {
 	uint32_t active_mtu; /* bytes */
 	struct port_gid gids[PORT_GIDS];
 
+	enum xroce_link link;
 	struct filter filter;
 	struct link_queue *queues[XROCE_MAX_QUEUES];
 	uint32_t queue_count;
 
+	uint64_t drops[XROCE_DROP_REASONS]; /* by the daemon, where there is no XDP */
 	uint64_t strays;   /* frames past XDP, or from this host, that found no QP */
 	uint64_t tx_drops; /* no link, no neighbour, no room, or too long */
 	uint64_t link_downs;
@@ -92,6 +94,9 @@ struct net {
 		(port)->field = (value);                       \
 		(port)->net->ops->resume_workers((port)->net); \
 	} while (0)
+
+/* Those of XDP and of the daemon together. */
+void port_read_drops(const struct port *port, __u64 drops[XROCE_DROP_REASONS]);
 
 /* Both return 0 or -errno. Fill in ifindex and port_count between them. */
 int net_open(struct net *net, const struct net_ops *ops, struct timers *timers);

@@ -135,6 +135,7 @@ static int add_netdev(const struct nlmsghdr *msg, void *data)
 	list_append(&dump->netdevs, &netdev->node);
 	netdev->port = &dump->net->ports[index];
 	netdev->ifindex = info->ifi_index;
+	netdev->has_neighbours = !(info->ifi_flags & (IFF_NOARP | IFF_POINTOPOINT | IFF_LOOPBACK));
 	snprintf(netdev->name, sizeof(netdev->name), "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
 	if (attrs[IFLA_ADDRESS] && mnl_attr_get_payload_len(attrs[IFLA_ADDRESS]) == ETH_ALEN)
 		memcpy(netdev->mac, mnl_attr_get_payload(attrs[IFLA_ADDRESS]), ETH_ALEN);

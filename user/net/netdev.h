@@ -12,6 +12,7 @@ struct netdev {
 	int ifindex;
 	char name[IF_NAMESIZE];
 	uint8_t mac[6];
+	bool has_neighbours;		 /* a tunnel has none */
 	uint16_t vlan_protocol, vlan_id; /* the protocol is 0 on the port's own */
 };
 

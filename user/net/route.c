@@ -30,7 +30,7 @@ static void settle(struct route *route, enum route_state state, int error)
 
 	if (route->state != state)
 		route->since = clock_now();
-	route->state = state;
+	__atomic_store_n(&route->state, state, __ATOMIC_RELAXED);
 	route->error = error;
 	if (state == ROUTE_PENDING)
 		timer_arm_by(net->timers, &net->route_timer, clock_now() + TICK_PENDING);
@@ -140,6 +140,13 @@ static int find_next_hop(struct route *route)
 	return 0;
 }
 
+static bool needs_neighbour(const struct route *route)
+{
+	const struct netdev *netdev = netdev_find(route->port->net, route->ifindex);
+
+	return route->port->link != XROCE_LINK_UDP || !netdev || netdev->has_neighbours;
+}
+
 static void look_up(struct route *route)
 {
 	struct net *net = route->port->net;
@@ -159,6 +166,11 @@ static void look_up(struct route *route)
 	if (err) {
 		set_link(route, NULL, (struct link_header){ .len = 0 });
 		settle(route, ROUTE_FAILED, -err);
+		return;
+	}
+	if (!needs_neighbour(route)) {
+		route->next_hop = (union xroce_gid){ 0 };
+		set_destination(route, NULL, neighbour.mac);
 		return;
 	}
 	neighbour.addr = route->next_hop;
@@ -254,9 +266,9 @@ static struct route *find(struct port *port, const struct port_gid *source,
 	return NULL;
 }
 
-bool route_is_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid)
+struct route *route_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid)
 {
-	return gid_index < PORT_GIDS && find(port, &port->gids[gid_index], dgid);
+	return gid_index < PORT_GIDS ? find(port, &port->gids[gid_index], dgid) : NULL;
 }
 
 static struct route *find_or_create(struct port *port, const struct port_gid *source,

@@ -11,6 +11,13 @@ enum route_state {
 	ROUTE_FAILED, /* see error; it becomes ready again by itself if the cause goes away */
 };
 
+/* Whether batches reach the peer. Any thread may change this: see daemon/batching.h. */
+struct route_batching {
+	uint64_t allowed_until, next_probe;
+	uint32_t unanswered; /* probes in a row */
+	bool answers;	     /* a probe of one packet */
+};
+
 struct route {
 	struct port *port;
 	int ifindex;
@@ -21,6 +28,7 @@ struct route {
 	struct port *local; /* the port that has dgid, if it is on this host */
 	union xroce_gid next_hop;
 	struct link_header header; /* empty until there is an address to send to */
+	struct route_batching batching;
 
 	struct list node;
 	uint32_t refs;
@@ -36,8 +44,8 @@ struct route {
 int route_get(struct port *port, uint32_t gid_index, const union xroce_gid *dgid,
 	      struct route **out);
 void route_put(struct route *route);
-/* Whether route_get() would find the route rather than make it. */
-bool route_is_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid);
+/* The route that route_get() would find rather than make, or NULL. */
+struct route *route_cached(struct port *port, uint32_t gid_index, const union xroce_gid *dgid);
 
 /* For net.c, which follows the kernel. */
 struct nlmsghdr;

@@ -17,7 +17,7 @@ static int64_t count_drops(const struct observer *observer)
 	int64_t sum = 0;
 
 	for (uint32_t i = 0; i < observer->host->net->port_count; i++) {
-		filter_read_drops(&observer->host->net->ports[i].filter, drops);
+		port_read_drops(&observer->host->net->ports[i], drops);
 		for (int reason = 0; reason < XROCE_DROP_REASONS; reason++)
 			sum += drops[reason];
 	}

@@ -8,7 +8,7 @@ static void write_device(int root, struct port_observer *state)
 	const struct xroce_device_totals *totals = &state->totals;
 	__u64 drops[XROCE_DROP_REASONS];
 
-	filter_read_drops(&state->port->filter, drops);
+	port_read_drops(state->port, drops);
 
 	const struct {
 		const char *path;

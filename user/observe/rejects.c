@@ -74,6 +74,7 @@ static int take_sample(void *arg, void *data, size_t size)
 
 	if (size < offsetof(struct xroce_reject, frame) || reason >= XROCE_DROP_REASONS)
 		return 0;
+	size = min(size, sizeof(*reject));
 	len = min(reject->len, size - offsetof(struct xroce_reject, frame));
 	capture_drop(observer, state->port, reason, reject->frame, len, reject->len);
 	if (!capture_is_on(observer) ||

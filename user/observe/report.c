@@ -23,7 +23,7 @@ int report_devices(struct observer *observer, struct command *cmd)
 		};
 		memcpy(info->name, port->name, sizeof(info->name));
 		memcpy(info->ifname, port->netdev.name, sizeof(info->ifname));
-		filter_read_drops(&port->filter, info->drops);
+		port_read_drops(port, info->drops);
 		info++;
 	}
 	cmd->reply_len = (char *)info - (char *)cmd->reply;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 
 #include "preload/complain.h"
 #include "preload/file.h"
@@ -16,6 +17,7 @@ static struct own_fd memory;
 /* It was opened through a thread. When that one ends, the daemon no longer recognises it. */
 static bool is_per_thread;
 static bool may_be_dumpable;
+static void *guard;
 
 /* Read at load time, because a server may clear its environment before it opens a device. */
 static __attribute__((constructor)) void read_environment(void)
@@ -79,8 +81,26 @@ int memory_fd(void)
 	return err ? err : memory.fd;
 }
 
+uint64_t memory_guard(void)
+{
+	/* Programs lie above half of the address space, and sanitizers' shadows below a quarter. */
+	uintptr_t quarter = (uintptr_t)&guard / 4, page = getpagesize(), random;
+	void *wanted, *got;
+
+	if (guard || getrandom(&random, sizeof(random), GRND_NONBLOCK) != sizeof(random))
+		return (uintptr_t)guard;
+	wanted = to_pointer((quarter + random % quarter) & -page);
+	got = mmap(wanted, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (got == wanted && !madvise(got, page, MADV_DONTFORK))
+		guard = got;
+	else if (got != MAP_FAILED)
+		munmap(got, page);
+	return (uintptr_t)guard;
+}
+
 void memory_disown(void)
 {
+	guard = NULL;
 	own_close(&memory);
 }
 

@@ -10,6 +10,8 @@
 
 /* With the lock: the descriptor for /proc/self/mem, opened on first use, or -errno. */
 int memory_fd(void);
+/* With the lock: the guard of struct xroce_open_device, mapped on first use, or 0. */
+uint64_t memory_guard(void);
 /* In the child of a fork. */
 void memory_disown(void);
 

@@ -6,27 +6,47 @@
 /* Programs poll the last word of a buffer to learn that a WRITE has arrived. */
 #define MESSAGE_TAIL 8U
 
-/* Each tail starts a piece, so it lands after everything before it, and the call is still one. */
-static int cut_into_pieces(struct dma *dma, struct iovec *pieces)
+/* Takes the pending bytes in order, and cuts them into the pieces of one call. */
+struct cutter {
+	const struct iovec *from;
+	size_t within; /* that piece */
+	uint32_t offset;
+	struct iovec *to;
+};
+
+static void cut_until(struct cutter *cutter, uint32_t end)
 {
-	uint32_t start = 0, message = 0;
-	int count = 0;
+	while (cutter->offset < end) {
+		size_t len = min(cutter->from->iov_len - cutter->within, end - cutter->offset);
+
+		*cutter->to++ =
+			(struct iovec){ (uint8_t *)cutter->from->iov_base + cutter->within, len };
+		cutter->offset += len;
+		cutter->within += len;
+		if (cutter->within == cutter->from->iov_len) {
+			cutter->from++;
+			cutter->within = 0;
+		}
+	}
+}
+
+/* Each tail starts a piece, so it lands after everything before it, and the call is still one. */
+static int cut_into_pieces(const struct dma *dma, struct iovec *pieces)
+{
+	struct cutter cutter = { .from = dma->pieces, .to = pieces };
+	uint32_t message = 0;
 
 	for (const struct dma_end *end = dma->ends; end < dma->ends + dma->end_count; end++) {
-		uint32_t tail = end->offset - min(end->offset - message, MESSAGE_TAIL);
-
-		if (tail > start)
-			pieces[count++] = (struct iovec){ dma->write_buf + start, tail - start };
-		start = tail;
+		cut_until(&cutter, end->offset - min(end->offset - message, MESSAGE_TAIL));
 		message = end->offset;
 	}
-	pieces[count++] = (struct iovec){ dma->write_buf + start, dma->write_len - start };
-	return count;
+	cut_until(&cutter, dma->write_len);
+	return cutter.to - pieces;
 }
 
 void dma_flush(struct dma *dma)
 {
-	struct iovec pieces[DMA_MESSAGES + 1];
+	struct iovec pieces[MEMORY_PIECES_MAX];
 	struct dma_stream *stream = dma->stream;
 	size_t written;
 
@@ -38,14 +58,38 @@ void dma_flush(struct dma *dma)
 	for (uint32_t i = 0; stream->failed && i < dma->end_count && dma->ends[i].offset <= written;
 	     i++)
 		stream->merged_psn = dma->ends[i].next_psn;
-	dma->write_len = dma->end_count = 0;
+	dma->write_len = dma->end_count = dma->piece_count = dma->merged = 0;
+}
+
+/* Payload from this host lies end to end in send_buf, so it needs no merging for any memory. */
+static bool stays_in_place(const struct dma *dma, const struct memory *mem, const uint8_t *data,
+			   uint32_t len)
+{
+	return len >= DMA_IN_PLACE_MIN &&
+	       (mem->vectored ||
+		(uintptr_t)data - (uintptr_t)dma->send_buf < sizeof(dma->send_buf));
+}
+
+static void add_piece(struct dma *dma, const uint8_t *data, uint32_t len)
+{
+	struct iovec *next = dma->pieces + dma->piece_count;
+
+	if (dma->piece_count && (uint8_t *)next[-1].iov_base + next[-1].iov_len == data)
+		next[-1].iov_len += len;
+	else
+		dma->pieces[dma->piece_count++] = (struct iovec){ (void *)data, len };
+	dma->write_len += len;
 }
 
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
 	       uint32_t len, bool last)
 {
+	bool in_place = stays_in_place(dma, stream->mem, data, len);
+
 	if (dma->stream != stream || dma->write_addr + dma->write_len != addr ||
-	    len > DMA_BUFFER_SIZE - dma->write_len || dma->end_count == DMA_MESSAGES)
+	    len > DMA_CALL_MAX - dma->write_len ||
+	    (!in_place && len > DMA_MERGE_SIZE - dma->merged) || dma->end_count == DMA_MESSAGES ||
+	    dma->piece_count == DMA_PIECES)
 		dma_flush(dma);
 	if (stream->failed)
 		return;
@@ -56,8 +100,11 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 	} else if (dma->end_count && dma->ends[dma->end_count - 1].offset == dma->write_len) {
 		dma->ends[dma->end_count - 1].next_psn = stream->psn;
 	}
-	memcpy(dma->write_buf + dma->write_len, data, len);
-	dma->write_len += len;
+	if (!in_place) {
+		data = memcpy(dma->merge_buf + dma->merged, data, len);
+		dma->merged += len;
+	}
+	add_piece(dma, data, len);
 	if (last)
 		dma->ends[dma->end_count++] = (struct dma_end){ .offset = dma->write_len };
 }
@@ -66,19 +113,22 @@ const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint
 			uint32_t ahead)
 {
 	if (!dma_has_read(dma, addr, len)) {
+		uint8_t *to = dma->send_buf + dma->send_len;
+
 		dma_forget_read(dma);
-		ahead = min(ahead, (uint32_t)DMA_BUFFER_SIZE);
+		ahead = min(min(ahead, DMA_CALL_MAX), dma_send_room(dma));
 		/* If only the read-ahead is unmapped, this packet must still succeed. */
-		if (!memory_read(mem, addr, dma->read_buf, ahead)) {
-			if (ahead == len || !memory_read(mem, addr, dma->read_buf, len))
+		if (!memory_read(mem, addr, to, ahead)) {
+			if (ahead == len || !memory_read(mem, addr, to, len))
 				return NULL;
 			ahead = len;
 		}
-		dma->read_offset = 0;
+		dma->read_offset = dma->send_len;
 		dma->read_len = ahead;
+		dma->send_len += ahead;
 	}
 	dma->read_addr = addr + len;
 	dma->read_offset += len;
 	dma->read_len -= len;
-	return dma->read_buf + dma->read_offset - len;
+	return dma->send_buf + dma->read_offset - len;
 }

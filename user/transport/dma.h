@@ -7,8 +7,11 @@
 
 #include "mem/memory.h"
 
-#define DMA_BUFFER_SIZE 65536
-#define DMA_MESSAGES	64
+/* The most bytes in one call to a memory. */
+#define DMA_CALL_MAX   (256U << 10)
+#define DMA_MERGE_SIZE (64U << 10)
+#define DMA_MESSAGES   64
+#define DMA_PIECES     (MEMORY_PIECES_MAX - DMA_MESSAGES)
 
 /* A sequence of deferred writes. failed is set by the flush in which one of them fails. */
 struct dma_stream {
@@ -23,23 +26,31 @@ struct dma {
 	struct dma_stream *stream;
 	uint64_t write_addr;
 	uint32_t write_len;
-	/* The messages that end in write_buf. */
+	struct iovec pieces[DMA_PIECES];
+	uint32_t piece_count;
+	uint32_t merged; /* bytes of merge_buf */
+	/* The messages that end among them. */
 	struct dma_end {
 		uint32_t offset;
 		uint32_t next_psn; /* of the bytes that follow; empty messages may lie between */
 	} ends[DMA_MESSAGES];
 	uint32_t end_count;
 
-	/* Bytes read ahead during one QP's turn. */
+	/* Payload to send is added to send_buf, and stays there until dma_recycle(). */
+	uint32_t send_len;
+	/* Bytes of that which were read ahead during one QP's turn. */
 	uint64_t read_addr;
 	uint32_t read_offset, read_len;
 
-	uint8_t write_buf[DMA_BUFFER_SIZE];
-	uint8_t read_buf[DMA_BUFFER_SIZE];
-	uint8_t gather_buf[XROCE_MAX_MTU]; /* for a packet that spans SGEs */
+	_Alignas(64) uint8_t merge_buf[DMA_MERGE_SIZE];
+	uint8_t send_buf[2 * DMA_CALL_MAX];
 };
 
-/* Nothing is certain to be written before dma_flush(). With last, these bytes end a message. */
+/*
+ * Nothing is certain to be written before dma_flush(). With last, these bytes end a message. If the
+ * memory is vectored, data must stay valid until then, unless it is shorter than DMA_IN_PLACE_MIN.
+ */
+#define DMA_IN_PLACE_MIN 512
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
 	       uint32_t len, bool last);
 void dma_flush(struct dma *dma);
@@ -50,9 +61,21 @@ static inline struct memory *dma_pending(const struct dma *dma)
 	return dma->write_len ? dma->stream->mem : NULL;
 }
 
+static inline uint32_t dma_send_room(const struct dma *dma)
+{
+	return sizeof(dma->send_buf) - dma->send_len;
+}
+
+/* Take len bytes of send_buf, which must have room. */
+static inline uint8_t *dma_reserve(struct dma *dma, uint32_t len)
+{
+	dma->send_len += len;
+	return dma->send_buf + dma->send_len - len;
+}
+
 /*
- * Read len bytes, and return them or NULL. ahead (at least len) is how many bytes from addr the
- * caller expects to ask for, in order, before dma_forget_read().
+ * Read len bytes into send_buf, which must have room, and return them or NULL. ahead (at least len)
+ * is how many bytes from addr the caller expects to ask for, in order, before dma_forget_read().
  */
 const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
 			uint32_t ahead);
@@ -65,6 +88,12 @@ static inline bool dma_has_read(const struct dma *dma, uint64_t addr, uint32_t l
 static inline void dma_forget_read(struct dma *dma)
 {
 	dma->read_len = 0;
+}
+
+/* Nothing refers to send_buf any more. */
+static inline void dma_recycle(struct dma *dma)
+{
+	dma->send_len = dma->read_len = 0;
 }
 
 #endif

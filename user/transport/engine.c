@@ -208,6 +208,7 @@ uint32_t engine_run(struct engine *engine)
 
 	/* Payload is written before it is acknowledged, and before a READ can return it. */
 	dma_flush(engine->dma);
+	dma_recycle(engine->dma);
 	engine->tx_full = false;
 	sent = requests_first ? send_requests(engine) : send_replies(engine);
 	sent += requests_first ? send_replies(engine) : send_requests(engine);

@@ -30,6 +30,7 @@
 
 /* The most that one QP sends before the next has its turn. */
 #define BURST_PACKETS 64
+#define BURST_BYTES   DMA_CALL_MAX
 
 struct engine;
 struct qp;
@@ -45,9 +46,13 @@ struct path {
 struct engine_ops {
 	/* How many packets the QP may hand to transmit now. */
 	uint32_t (*room)(struct engine *engine, const struct qp *qp);
-	/* All are for one QP. Their payload is valid only during the call. Any may be lost. */
+	/*
+	 * All are for one QP, and any may be lost. Their payload is in the engine's dma, and stays
+	 * valid until release_payload or the next engine_run().
+	 */
 	void (*transmit)(struct engine *engine, const struct path *path,
 			 const struct packet *packets, uint32_t count);
+	void (*release_payload)(struct engine *engine);
 };
 
 struct engine {

@@ -9,7 +9,7 @@ struct quota qp_quota(struct qp *qp, enum half half, uint32_t room)
 
 	if (!allowance)
 		qp_wake_by(qp, qp->cc.rate.next_send);
-	return (struct quota){ min(room, BURST_PACKETS), min(allowance, DMA_BUFFER_SIZE) };
+	return (struct quota){ min(room, BURST_PACKETS), min(allowance, BURST_BYTES) };
 }
 
 static void count_packet(struct qp *qp, const struct packet *pkt)
@@ -51,9 +51,28 @@ void batch_transmit(struct qp *qp)
 	engine->batch_len = 0;
 }
 
+void batch_make_room(struct qp *qp, uint32_t len)
+{
+	struct engine *engine = qp->config.engine;
+
+	if (dma_send_room(engine->dma) >= len)
+		return;
+	batch_transmit(qp);
+	engine->ops->release_payload(engine);
+	dma_recycle(engine->dma);
+}
+
 const uint8_t *batch_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead)
 {
-	if (!dma_has_read(qp_dma(qp), addr, len))
+	if (!dma_has_read(qp_dma(qp), addr, len)) {
 		batch_transmit(qp);
+		batch_make_room(qp, len);
+	}
 	return dma_read(qp_dma(qp), qp->config.mem, addr, len, ahead);
+}
+
+const uint8_t *batch_copy(struct qp *qp, const uint8_t *data, uint32_t len)
+{
+	batch_make_room(qp, len);
+	return memcpy(dma_reserve(qp_dma(qp), len), data, len);
 }

@@ -4,6 +4,7 @@
 #include <xroce/trace.h>
 
 #include "base/log.h"
+#include "cm/get.h"
 #include "net/gids.h"
 #include "ucma/addr.h"
 #include "ucma/explain.h"
@@ -70,16 +71,15 @@ static struct route *find_route(struct ucma *ucma, const struct cm_path *path, b
 
 	if (gid_index < 0)
 		return NULL;
-	if (stranger && !route_is_cached(port, gid_index, &path->dgid) &&
+	if (stranger && !route_cached(port, gid_index, &path->dgid) &&
 	    !may_answer_new_stranger(ucma))
 		return NULL;
 	return route_get(port, gid_index, &path->dgid, &route) ? NULL : route;
 }
 
-void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path,
-		  const struct cm_msg *msg)
+static void send_mad(struct ucma *ucma, struct cm_id *cm_id, const struct cm_path *path,
+		     const uint8_t mad[XROCE_MAD_LEN])
 {
-	struct ucma *ucma = ucma_of(cm);
 	struct flow flow = {
 		.sgid = path->sgid,
 		.dgid = path->dgid,
@@ -88,26 +88,38 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 		.traffic_class = path->traffic_class & ~ECN_MASK,
 		.hop_limit = path->hop_limit,
 	};
-	struct route *route;
+	struct route *route = find_route(ucma, path, is_stranger(cm_id));
+
+	if (route)
+		mad_queue_add(&ucma->mads, cm_id, &(struct path){ flow, route }, mad);
+}
+
+void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path,
+		  const struct cm_msg *msg)
+{
+	uint8_t mad[XROCE_MAD_LEN];
 
 	if (!cm_id)
 		log_refusal(path, msg);
 	else if (cm_id->owner)
 		ucma_trace(ucma_client(cm_id->owner), cm_id->qp.qpn, trace_texts[msg->kind].sent,
 			   trace_code(msg->kind), msg->reason);
-	route = find_route(ucma, path, is_stranger(cm_id));
-	if (route)
-		mad_queue_add(&ucma->mads, cm_id, &(struct path){ flow, route }, msg);
+	cm_encode(mad, msg);
+	send_mad(ucma_of(cm), cm_id, path, mad);
 }
 
 void ucma_receive(struct host *host, struct port *port, const struct flow *flow,
 		  const uint8_t mad[XROCE_MAD_LEN])
 {
 	int gid_index = port_find_gid(port, &flow->dgid, 0);
+	uint8_t answer[XROCE_MAD_LEN];
 	struct cm_path path;
 
 	if (gid_index < 0 || gid_is_multicast(&flow->sgid) || cm_ip_is_wildcard(&flow->sgid))
 		return;
 	path = ucma_path(port, gid_index, &flow->sgid);
-	cm_receive(&host->ucma->cm, &path, mad);
+	if (get_answer(answer, mad))
+		send_mad(host->ucma, NULL, &path, answer);
+	else
+		cm_receive(&host->ucma->cm, &path, mad);
 }

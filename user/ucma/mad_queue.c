@@ -42,15 +42,7 @@ static struct queued_mad *next_mad(struct mad_queue *queue)
 
 static bool send_mad(struct mad_queue *queue, const struct queued_mad *mad)
 {
-	struct packet pkt = {
-		.opcode = XROCE_SERVICE_UD | XROCE_SEND_ONLY,
-		.dest_qpn = XROCE_QPN_GSI,
-		.psn = queue->psn & XROCE_MASK_24,
-		.qkey = XROCE_QKEY_GSI,
-		.src_qpn = XROCE_QPN_GSI,
-		.len = XROCE_MAD_LEN,
-		.payload = mad->mad,
-	};
+	struct packet pkt = mad_packet(mad->mad, queue->psn);
 
 	return queue->host->ops->send_mad(queue->host, &mad->path, &pkt);
 }
@@ -94,7 +86,7 @@ void mad_queue_clear(struct mad_queue *queue)
 }
 
 void mad_queue_add(struct mad_queue *queue, struct cm_id *id, const struct path *path,
-		   const struct cm_msg *msg)
+		   const uint8_t bytes[XROCE_MAD_LEN])
 {
 	struct queued_mad *mad = queue->count < (id ? QUEUE_MAX : QUEUE_MAX_WITHOUT_ID)
 					 ? malloc(sizeof(*mad))
@@ -108,7 +100,7 @@ void mad_queue_add(struct mad_queue *queue, struct cm_id *id, const struct path 
 	mad->path = *path;
 	mad->local_id = id ? id->local_id : 0;
 	mad->list = id ? id->uid % MAD_QUEUE_LISTS : 0;
-	cm_encode(mad->mad, msg);
+	memcpy(mad->mad, bytes, XROCE_MAD_LEN);
 	queue->count++;
 	if (id)
 		id->queued++;

@@ -32,7 +32,7 @@ void mad_queue_clear(struct mad_queue *queue);
 
 /* Takes over the reference to the path's route. id is NULL for an answer that belongs to none. */
 void mad_queue_add(struct mad_queue *queue, struct cm_id *id, const struct path *path,
-		   const struct cm_msg *msg);
+		   const uint8_t bytes[XROCE_MAD_LEN]);
 void mad_queue_route_settled(struct mad_queue *queue, const struct route *route);
 
 #endif

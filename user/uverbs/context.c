@@ -173,6 +173,20 @@ close_arena:
 	return err;
 }
 
+static void open_memory(struct context *ctx, const struct procmem *mem, const struct command *cmd)
+{
+	const struct xroce_open_device *body = cmd->body;
+	const struct client *client = context_client(ctx);
+
+	ctx->procmem = *mem;
+	ctx->access = &ctx->procmem.memory;
+	if (cmd->len < sizeof(*body) || !body->guard || !client->pid ||
+	    !client->host->may_use_pids || client->uid != client->host->uid)
+		return;
+	process_vm_open(&ctx->process_vm, &ctx->procmem, client->pid, body->guard);
+	ctx->access = &ctx->process_vm.memory;
+}
+
 int context_open(struct client *client, uint32_t device, struct command *cmd)
 {
 	struct net *net = client->host->net;
@@ -199,7 +213,7 @@ int context_open(struct client *client, uint32_t device, struct command *cmd)
 		return err;
 	}
 	ctx->port = &net->ports[device];
-	ctx->procmem = mem;
+	open_memory(ctx, &mem, cmd);
 	cmd->fds_in.count = 0;
 	cmd->value = ctx->file.number;
 	cmd->fds_out = (struct message_fds){

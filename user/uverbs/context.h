@@ -7,7 +7,7 @@
 
 #include "core/client.h"
 #include "core/worker.h"
-#include "mem/procmem.h"
+#include "mem/process_vm.h"
 #include "transport/qp.h"
 #include "uverbs/arena.h"
 #include "uverbs/backlog.h"
@@ -20,7 +20,9 @@ struct context {
 	struct worker *worker;
 	uint32_t index, worker_index; /* in host->contexts and worker->contexts */
 	struct procmem procmem;
-	struct memory memory;
+	struct process_vm process_vm;
+	struct memory *access; /* of those two, the one in use */
+	struct memory memory;  /* the transport's, which watches over each access */
 	struct suspension suspension;
 	struct backlog backlog;
 

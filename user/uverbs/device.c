@@ -83,7 +83,7 @@ int uverbs_query_port(struct call *call)
 
 	if (cmd->port_num != 1)
 		return -EINVAL;
-	filter_read_drops(&port->filter, drops);
+	port_read_drops(port, drops);
 	*resp = (struct ib_uverbs_query_port_resp){
 		.state = port->active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
 		.phys_state = port->active ? PHYS_STATE_LINK_UP : PHYS_STATE_DISABLED,

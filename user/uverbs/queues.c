@@ -137,6 +137,8 @@ static void state_changed(struct qp *qp, enum xroce_qp_state old)
 	/* Sends posted before RTS were refused, but only after they had entered the ring. */
 	if (old < XROCE_QPS_RTS || state == XROCE_QPS_RESET)
 		ring_discard_all(&vqp->sq);
+	if (state == XROCE_QPS_RESET)
+		vqp->entry.ids = (struct ipv4_ids){ 0 };
 	if (state == XROCE_QPS_RESET && !vqp->srq)
 		ring_discard_all(&vqp->rq);
 	/* A client posts a receive, then looks for ERR; we set ERR, then look for receives. */

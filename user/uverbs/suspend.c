@@ -17,13 +17,14 @@ static struct context *begin_access(struct memory *memory)
 static void end_access(struct context *ctx)
 {
 	ctx->worker->host->ops->end_access(ctx);
+	ctx->memory.vectored = ctx->access->vectored;
 }
 
 static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
 			  int count)
 {
 	struct context *ctx = begin_access(memory);
-	size_t got = ctx->procmem.memory.read(&ctx->procmem.memory, addr, pieces, count);
+	size_t got = ctx->access->read(ctx->access, addr, pieces, count);
 
 	end_access(ctx);
 	return got;
@@ -33,7 +34,7 @@ static size_t write_memory(struct memory *memory, uint64_t addr, const struct io
 			   int count)
 {
 	struct context *ctx = begin_access(memory);
-	size_t written = ctx->procmem.memory.write(&ctx->procmem.memory, addr, pieces, count);
+	size_t written = ctx->access->write(ctx->access, addr, pieces, count);
 
 	end_access(ctx);
 	return written;
@@ -43,7 +44,7 @@ static bool atomic_in_memory(struct memory *memory, uint64_t addr, const struct 
 			     uint64_t *original)
 {
 	struct context *ctx = begin_access(memory);
-	bool done = ctx->procmem.memory.atomic(&ctx->procmem.memory, addr, op, original);
+	bool done = ctx->access->atomic(ctx->access, addr, op, original);
 
 	end_access(ctx);
 	return done;

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <linux/if_ether.h>
 #include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <netinet/udp.h>
 
 #include "wire/bytes.h"
@@ -23,23 +24,15 @@ static void push_zeros(uint8_t **at, size_t len)
 
 static void push_ipv4(uint8_t **at, const struct flow *flow, uint32_t udp_len)
 {
-	uint8_t *header = *at;
-	uint32_t sum = 0;
-
 	push_be(at, 1, 0x45);
 	push_be(at, 1, flow->traffic_class);
 	push_be(at, 2, sizeof(struct iphdr) + udp_len);
-	push_be(at, 4, IP_DF); /* with identification 0, as RFC 6864 allows */
+	push_be(at, 4, IPV4_ID_FIRST); /* RFC 6864 allows a fixed id with Don't Fragment */
 	push_be(at, 1, flow->hop_limit);
 	push_be(at, 1, IPPROTO_UDP);
 	push_be(at, 2, 0);
 	push_bytes(at, &flow->sgid.word[3], 4);
 	push_bytes(at, &flow->dgid.word[3], 4);
-
-	for (size_t i = 0; i < sizeof(struct iphdr); i += 2)
-		sum += load_be(header + i, 2);
-	sum = (sum & 0xffff) + (sum >> 16);
-	store_be(header + offsetof(struct iphdr, check), 2, ~(sum + (sum >> 16)));
 }
 
 static void push_ipv6(uint8_t **at, const struct flow *flow, uint32_t udp_len)
@@ -98,31 +91,78 @@ static void push_extension_headers(uint8_t **at, const struct packet *pkt)
 		push_zeros(at, XROCE_CNP_RESERVED_LEN);
 }
 
-size_t frame_build(uint8_t *out, const struct link_header *link, const struct flow *flow,
-		   const struct packet *pkt)
+uint8_t *build_link(uint8_t *at, const struct link_header *link, const struct flow *flow)
 {
-	uint32_t udp_len = sizeof(struct udphdr) + packet_wire_len(pkt);
-	uint32_t pad = -pkt->len % 4;
-	uint8_t *at = out + link->len;
+	push_bytes(&at, link->bytes, link->len);
+	push_be(&at, 2, gid_is_ipv4(&flow->dgid) ? ETH_P_IP : ETH_P_IPV6);
+	return at;
+}
 
-	memcpy(out, link->bytes, sizeof(link->bytes));
-	if (gid_is_ipv4(&flow->dgid)) {
-		push_be(&at, 2, ETH_P_IP);
+uint8_t *build_headers(uint8_t *at, const struct flow *flow, uint32_t len)
+{
+	uint32_t udp_len = sizeof(struct udphdr) + len;
+	uint8_t *ip = at;
+
+	if (gid_is_ipv4(&flow->dgid))
 		push_ipv4(&at, flow, udp_len);
-	} else {
-		push_be(&at, 2, ETH_P_IPV6);
+	else
 		push_ipv6(&at, flow, udp_len);
-	}
 	push_be(&at, 2, flow->src_port);
 	push_be(&at, 2, XROCE_UDP_PORT);
 	push_be(&at, 2, udp_len);
-	push_be(&at, 2, 0); /* no checksum, over IPv6 too: the ICRC does that job */
-	push_bth(&at, pkt, pad);
+	at += sizeof(__be16);
+	headers_checksum(ip, at - ip);
+	return at;
+}
+
+uint8_t *build_transport(uint8_t *at, const struct packet *pkt)
+{
+	push_bth(&at, pkt, -pkt->len % 4);
 	push_extension_headers(&at, pkt);
+	return at;
+}
+
+size_t frame_build(uint8_t *out, const struct link_header *link, const struct flow *flow,
+		   const struct packet *pkt)
+{
+	uint8_t *at = build_link(out, link, flow);
+
+	at = build_headers(at, flow, packet_wire_len(pkt));
+	at = build_transport(at, pkt);
 	if (pkt->len)
 		push_bytes(&at, pkt->payload, pkt->len);
-	push_zeros(&at, pad + XROCE_ICRC_LEN);
+	push_zeros(&at, -pkt->len % 4 + XROCE_ICRC_LEN);
 	return at - out;
+}
+
+void headers_resize(uint8_t *ip, size_t headers_len, uint32_t packet_len, uint32_t ipv4_id)
+{
+	uint32_t udp_len = sizeof(struct udphdr) + packet_len;
+	uint8_t *udp = ip + headers_len - sizeof(struct udphdr);
+
+	if (ip[0] >> 4 == 4) {
+		store_be(ip + offsetof(struct iphdr, tot_len), 2, headers_len + packet_len);
+		store_be(ip + offsetof(struct iphdr, id), 4, ipv4_id);
+	} else {
+		store_be(ip + offsetof(struct ip6_hdr, ip6_plen), 2, udp_len);
+	}
+	store_be(udp + offsetof(struct udphdr, len), 2, udp_len);
+}
+
+void headers_checksum(uint8_t *ip, size_t headers_len)
+{
+	size_t udp = headers_len - sizeof(struct udphdr);
+	uint32_t sum = 0;
+
+	/* Over IPv6 too: the ICRC does that job. */
+	store_be(ip + udp + offsetof(struct udphdr, check), 2, 0);
+	if (ip[0] >> 4 != 4)
+		return;
+	store_be(ip + offsetof(struct iphdr, check), 2, 0);
+	for (size_t i = 0; i < udp; i += 2)
+		sum += load_be(ip + i, 2);
+	sum = (sum & 0xffff) + (sum >> 16);
+	store_be(ip + offsetof(struct iphdr, check), 2, ~(sum + (sum >> 16)));
 }
 
 void frame_seal(uint8_t *frame, size_t len, const struct link_header *link)

@@ -7,33 +7,83 @@
 #include <xroce/wire.h>
 
 #define LRH_LEN	 8 /* InfiniBand's link header, which RoCE replaces with ones */
+#define IPV6_LEN 40
 #define UDP_LEN	 8
 #define HEAD_LEN 256 /* holds any headers, and lets a short packet go through in one piece */
 
-uint32_t icrc_compute(const uint8_t *ip, size_t len)
+/* The CRC-32 polynomial, with x^0 in the highest bit. */
+#define POLYNOMIAL 0xedb88320U
+#define X_TO_THE_0 0x80000000U
+
+uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len)
 {
-	size_t head_len = min(len, (size_t)HEAD_LEN - LRH_LEN);
+	size_t taken = min(len, HEAD_LEN - LRH_LEN - headers_len);
 	uint8_t head[HEAD_LEN];
-	uint8_t *masked = head + LRH_LEN, *udp;
-	uint32_t crc;
+	uint8_t *ip = head + LRH_LEN, *masked = ip + headers_len;
 
 	memset(head, 0xff, LRH_LEN);
-	memcpy(masked, ip, head_len);
+	memcpy(ip, headers, headers_len);
+	memcpy(masked, bth, taken);
 	if (ip[0] >> 4 == 4) {
-		masked[1] = masked[8] = 0xff;	/* TOS, TTL */
-		masked[10] = masked[11] = 0xff; /* checksum */
-		udp = masked + (ip[0] & 0xf) * 4;
+		ip[1] = ip[8] = 0xff;	/* TOS, TTL */
+		ip[10] = ip[11] = 0xff; /* checksum */
 	} else {
-		masked[0] |= 0x0f; /* traffic class and flow label */
-		masked[1] = masked[2] = masked[3] = 0xff;
-		masked[7] = 0xff; /* hop limit */
-		udp = masked + 40;
+		ip[0] |= 0x0f; /* traffic class and flow label */
+		ip[1] = ip[2] = ip[3] = 0xff;
+		ip[7] = 0xff; /* hop limit */
 	}
-	udp[6] = udp[7] = 0xff;	 /* checksum */
-	udp[UDP_LEN + 4] = 0xff; /* the BTH's FECN, BECN and reserved bits */
+	masked[-2] = masked[-1] = 0xff; /* UDP's checksum */
+	masked[4] = 0xff;		/* the BTH's FECN, BECN and reserved bits */
 
-	crc = libdeflate_crc32(0, head, LRH_LEN + head_len);
-	return len > head_len ? libdeflate_crc32(crc, ip + head_len, len - head_len) : crc;
+	return icrc_continue(libdeflate_crc32(0, head, masked + taken - head), bth + taken,
+			     len - taken);
+}
+
+uint32_t icrc_continue(uint32_t icrc, const uint8_t *data, size_t len)
+{
+	return len ? libdeflate_crc32(icrc, data, len) : icrc;
+}
+
+uint32_t icrc_compute(const uint8_t *ip, size_t len)
+{
+	size_t headers_len = (ip[0] >> 4 == 4 ? (ip[0] & 0xf) * 4 : IPV6_LEN) + UDP_LEN;
+
+	return icrc_begin(ip, headers_len, ip + headers_len, len - headers_len);
+}
+
+static uint32_t multiply(uint32_t a, uint32_t b)
+{
+	uint32_t product = 0;
+
+	for (; a; a <<= 1, b = b >> 1 ^ (-(b & 1) & POLYNOMIAL))
+		product ^= -(a >> 31) & b;
+	return product;
+}
+
+/* x^(-8 * bytes), by squaring. */
+static uint32_t rewind_factor(size_t bytes)
+{
+	uint32_t factor = X_TO_THE_0, power = X_TO_THE_0;
+
+	for (int bit = 0; bit < 8; bit++)
+		power = power >> 31 ? (power ^ POLYNOMIAL) << 1 | 1 : power << 1;
+	for (; bytes; bytes >>= 1, power = multiply(power, power))
+		if (bytes & 1)
+			factor = multiply(factor, power);
+	return factor;
+}
+
+uint32_t icrc_explain(uint32_t error, size_t len)
+{
+	/* A stream's packets have one length. */
+	static _Thread_local struct {
+		size_t len;
+		uint32_t factor;
+	} last;
+
+	if (last.len != len)
+		last = (typeof(last)){ len, rewind_factor(len) };
+	return __builtin_bswap32(multiply(error, last.factor));
 }
 
 bool icrc_valid(const uint8_t *ip, size_t len)

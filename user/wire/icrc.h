@@ -11,6 +11,16 @@
  */
 uint32_t icrc_compute(const uint8_t *ip, size_t len);
 
+/* The same from parts: the IP and UDP headers, at least a BTH, and then whatever follows. */
+uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len);
+uint32_t icrc_continue(uint32_t icrc, const uint8_t *data, size_t len);
+
+/*
+ * A CRC is linear, so any error in it has one explanation in any four bytes. Returns the bits to
+ * flip, as a big-endian number, in the four that begin len bytes before the ICRC.
+ */
+uint32_t icrc_explain(uint32_t error, size_t len);
+
 /* Here len includes the stored ICRC. */
 bool icrc_valid(const uint8_t *ip, size_t len);
 

@@ -41,8 +41,8 @@ struct suspect {
 	uint32_t icrc;
 };
 
-/* The ICRC with some fields zeroed, except that a late id is set to id. */
-static uint32_t icrc_without(const struct suspect *s, unsigned int fields, uint16_t id)
+/* The ICRC with some fields zeroed. */
+static uint32_t icrc_without(const struct suspect *s, unsigned int fields)
 {
 	size_t ip_length =
 		s->ipv4 ? offsetof(struct iphdr, tot_len) : offsetof(struct ip6_hdr, ip6_plen);
@@ -52,7 +52,7 @@ static uint32_t icrc_without(const struct suspect *s, unsigned int fields, uint1
 	if (fields & LATE_IP_LENGTH)
 		store_be(copy + ip_length, 2, 0);
 	if (fields & LATE_IP_ID)
-		store_be(copy + offsetof(struct iphdr, id), 2, id);
+		store_be(copy + offsetof(struct iphdr, id), 2, 0);
 	if (fields & LATE_UDP_LENGTH)
 		store_be(copy + s->udp + offsetof(struct udphdr, len), 2, 0);
 	if (fields & LATE_SOURCE_PORT)
@@ -60,19 +60,10 @@ static uint32_t icrc_without(const struct suspect *s, unsigned int fields, uint1
 	return icrc_compute(copy, s->len);
 }
 
-/*
- * Whether any id at all fits. A CRC is linear, so 16 of them give the effect of each bit, and a
- * Gray code walks through the rest. Random damage passes for this once in 65,536 times.
- */
-static bool another_id_fits(const struct suspect *s)
+/* Random damage passes for this once in 65,536 times. */
+static bool another_id_fits(const struct suspect *s, uint32_t right)
 {
-	uint32_t icrc = icrc_without(s, LATE_IP_ID, 0), effect[16];
-
-	for (unsigned int bit = 0; bit < ARRAY_SIZE(effect); bit++)
-		effect[bit] = icrc ^ icrc_without(s, LATE_IP_ID, 1U << bit);
-	for (uint32_t step = 1; step <= UINT16_MAX && icrc != s->icrc; step++)
-		icrc ^= effect[__builtin_ctz(step)];
-	return icrc == s->icrc;
+	return !(icrc_explain(s->icrc ^ right, s->len - offsetof(struct iphdr, id)) & UINT16_MAX);
 }
 
 const char *icrc_likely_cause(const struct frame *frame)
@@ -103,10 +94,10 @@ const char *icrc_likely_cause(const struct frame *frame)
 	for (size_t i = 0; i < ARRAY_SIZE(late); i++) {
 		const char *cause = s.ipv4 ? late[i].ipv4 : late[i].ipv6;
 
-		if (cause && s.icrc == icrc_without(&s, late[i].fields, 0))
+		if (cause && s.icrc == icrc_without(&s, late[i].fields))
 			return cause;
 	}
-	if (s.ipv4 && another_id_fits(&s))
+	if (s.ipv4 && another_id_fits(&s, right))
 		return "the IPv4 id changed after the sender computed the ICRC";
 	return NULL;
 }

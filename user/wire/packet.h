@@ -43,8 +43,8 @@ struct packet {
 struct frame {
 	struct flow flow;
 	struct packet packet;
-	const uint8_t *ip;
-	uint32_t ip_len; /* through the ICRC */
+	const uint8_t *ip; /* always set for a datagram, which needs it for its GRH */
+	uint32_t ip_len;   /* through the ICRC */
 	uint16_t pkey;
 };
 
@@ -63,6 +63,19 @@ static inline uint32_t packet_flags(const struct packet *pkt)
 static inline uint32_t packet_wire_len(const struct packet *pkt)
 {
 	return xroce_opcodes[pkt->opcode].header_len + ((pkt->len + 3) & ~3U) + XROCE_ICRC_LEN;
+}
+
+static inline struct packet mad_packet(const uint8_t mad[XROCE_MAD_LEN], uint32_t psn)
+{
+	return (struct packet){
+		.opcode = XROCE_SERVICE_UD | XROCE_SEND_ONLY,
+		.dest_qpn = XROCE_QPN_GSI,
+		.psn = psn & XROCE_MASK_24,
+		.qkey = XROCE_QKEY_GSI,
+		.src_qpn = XROCE_QPN_GSI,
+		.len = XROCE_MAD_LEN,
+		.payload = mad,
+	};
 }
 
 /* The parsers' verdicts, besides an enum xroce_drop_reason. */
@@ -84,6 +97,25 @@ int frame_parse(struct frame *frame, const uint8_t *data, size_t len);
 /* Build a frame in XROCE_MAX_FRAME bytes at out and return its length. The ICRC is left zero. */
 size_t frame_build(uint8_t *out, const struct link_header *link, const struct flow *flow,
 		   const struct packet *pkt);
+
+/* The parts of frame_build(), each of which returns where it has ended. */
+uint8_t *build_link(uint8_t *at, const struct link_header *link, const struct flow *flow);
+/* The IP and UDP headers for len bytes of packets, with IPv4 id 0 and no UDP checksum. */
+uint8_t *build_headers(uint8_t *at, const struct flow *flow, uint32_t len);
+/* The BTH and the extension headers. */
+uint8_t *build_transport(uint8_t *at, const struct packet *pkt);
+
+/* The longest IP and UDP headers, and the longest transport headers. */
+#define HEADERS_MAX	      68
+#define TRANSPORT_HEADERS_MAX 40
+/* The IPv4 id and flags of a frame that is sent alone, or is the first of a batch. */
+#define IPV4_ID_FIRST 0x4000U
+
+/* Give IP and UDP headers the lengths for another packet and, if they are IPv4's, the id and flags.
+ */
+void headers_resize(uint8_t *ip, size_t headers_len, uint32_t packet_len, uint32_t ipv4_id);
+/* Then compute the IPv4 checksum, and clear UDP's. */
+void headers_checksum(uint8_t *ip, size_t headers_len);
 
 /* Fill in the ICRC of a frame just built. */
 void frame_seal(uint8_t *frame, size_t len, const struct link_header *link);

@@ -5,14 +5,14 @@
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
 
+#include "wire/batch.h"
 #include "wire/bytes.h"
-#include "wire/packet.h"
 
 #define MAX_VLAN_TAGS 2
 #define VLAN_TAG_LEN  4
 
 /* Each returns the IP header's length, or 0 unless a whole UDP datagram follows it. */
-static size_t parse_ipv4(struct frame *frame, const uint8_t *ip, size_t len)
+static size_t parse_ipv4(struct batch *batch, const uint8_t *ip, size_t len)
 {
 	struct iphdr hdr;
 
@@ -22,8 +22,9 @@ static size_t parse_ipv4(struct frame *frame, const uint8_t *ip, size_t len)
 	if (hdr.version != 4 || hdr.ihl < 5 || hdr.protocol != IPPROTO_UDP ||
 	    ntohs(hdr.frag_off) & (IP_MF | IP_OFFMASK))
 		return 0;
-	frame->ip_len = ntohs(hdr.tot_len);
-	frame->flow = (struct flow){
+	batch->end = batch->ip_offset + ntohs(hdr.tot_len);
+	batch->ipv4_id = load_be(ip + offsetof(struct iphdr, id), 4);
+	batch->flow = (struct flow){
 		.sgid = gid_from_ipv4(hdr.saddr),
 		.dgid = gid_from_ipv4(hdr.daddr),
 		.traffic_class = hdr.tos,
@@ -32,7 +33,7 @@ static size_t parse_ipv4(struct frame *frame, const uint8_t *ip, size_t len)
 	return hdr.ihl * 4;
 }
 
-static size_t parse_ipv6(struct frame *frame, const uint8_t *ip, size_t len)
+static size_t parse_ipv6(struct batch *batch, const uint8_t *ip, size_t len)
 {
 	struct ip6_hdr hdr;
 
@@ -41,8 +42,9 @@ static size_t parse_ipv6(struct frame *frame, const uint8_t *ip, size_t len)
 	memcpy(&hdr, ip, sizeof(hdr));
 	if (hdr.ip6_vfc >> 4 != 6 || hdr.ip6_nxt != IPPROTO_UDP)
 		return 0;
-	frame->ip_len = sizeof(hdr) + ntohs(hdr.ip6_plen);
-	frame->flow = (struct flow){
+	batch->end = batch->ip_offset + sizeof(hdr) + ntohs(hdr.ip6_plen);
+	batch->ipv4_id = 0;
+	batch->flow = (struct flow){
 		.sgid = gid_from_bytes(&hdr.ip6_src),
 		.dgid = gid_from_bytes(&hdr.ip6_dst),
 		.flow_label = ntohl(hdr.ip6_flow) & 0xfffff,
@@ -50,7 +52,7 @@ static size_t parse_ipv6(struct frame *frame, const uint8_t *ip, size_t len)
 		.hop_limit = hdr.ip6_hlim,
 	};
 	/* An IPv6 packet must not pass for an IPv4 one by using mapped addresses. */
-	return gid_is_ipv4(&frame->flow.sgid) || gid_is_ipv4(&frame->flow.dgid) ? 0 : sizeof(hdr);
+	return gid_is_ipv4(&batch->flow.sgid) || gid_is_ipv4(&batch->flow.dgid) ? 0 : sizeof(hdr);
 }
 
 static void parse_bth(struct frame *frame, const uint8_t *at)
@@ -69,7 +71,7 @@ static void parse_bth(struct frame *frame, const uint8_t *at)
 	};
 }
 
-int frame_locate(struct frame *frame, const uint8_t *data, size_t len)
+int datagram_locate(struct batch *batch, const uint8_t *data, size_t len)
 {
 	size_t offset = 2 * ETH_ALEN, ip_header_len = 0;
 	struct udphdr udp;
@@ -82,26 +84,53 @@ int frame_locate(struct frame *frame, const uint8_t *data, size_t len)
 		if (tags == MAX_VLAN_TAGS || (type != ETH_P_8021Q && type != ETH_P_8021AD))
 			break;
 	}
-	frame->ip = data + offset + sizeof(type);
-	len -= offset + sizeof(type);
+	offset += sizeof(type);
+	batch->frame = data;
+	batch->frame_len = len;
+	batch->ip_offset = offset;
 
 	if (type == ETH_P_IP)
-		ip_header_len = parse_ipv4(frame, frame->ip, len);
+		ip_header_len = parse_ipv4(batch, data + offset, len - offset);
 	else if (type == ETH_P_IPV6)
-		ip_header_len = parse_ipv6(frame, frame->ip, len);
-	if (!ip_header_len || len < ip_header_len + sizeof(udp))
+		ip_header_len = parse_ipv6(batch, data + offset, len - offset);
+	offset += ip_header_len;
+	if (!ip_header_len || len < offset + sizeof(udp))
 		return FRAME_NOT_ROCE;
-	memcpy(&udp, frame->ip + ip_header_len, sizeof(udp));
+	memcpy(&udp, data + offset, sizeof(udp));
 	if (ntohs(udp.dest) != XROCE_UDP_PORT)
 		return FRAME_NOT_ROCE;
-	frame->flow.src_port = ntohs(udp.source);
+	batch->flow.src_port = ntohs(udp.source);
 
-	/* Ethernet pads short frames, so the packet may end before the frame does. */
-	if (frame->ip + len - data > XROCE_MAX_FRAME || frame->ip_len > len ||
-	    frame->ip_len != ip_header_len + ntohs(udp.len) ||
-	    ntohs(udp.len) < sizeof(udp) + sizeof(struct xroce_bth) + XROCE_ICRC_LEN)
+	/* Ethernet pads short frames, so the packets may end before the frame does. */
+	if (batch->end > len || offset + ntohs(udp.len) > batch->end ||
+	    ntohs(udp.len) < sizeof(udp) + XROCE_MIN_PACKET)
 		return XROCE_DROP_LENGTH;
-	parse_bth(frame, frame->ip + ip_header_len + sizeof(udp));
+	batch->offset = batch->header_len = offset + sizeof(udp);
+	batch->gso_size = ntohs(udp.len) - sizeof(udp);
+	return FRAME_OK;
+}
+
+int batch_locate(struct batch *batch, const uint8_t *data, size_t len)
+{
+	int verdict = datagram_locate(batch, data, len);
+
+	return verdict == FRAME_OK && batch_frame_len(batch) > XROCE_MAX_FRAME ? XROCE_DROP_LENGTH
+									       : verdict;
+}
+
+int frame_locate(struct frame *frame, const uint8_t *data, size_t len)
+{
+	struct batch batch;
+	int verdict = batch_locate(&batch, data, len);
+
+	if (verdict == FRAME_NOT_ROCE)
+		return verdict;
+	frame->flow = batch.flow;
+	if (verdict != FRAME_OK || !batch_is_single(&batch))
+		return XROCE_DROP_LENGTH;
+	frame->ip = data + batch.ip_offset;
+	frame->ip_len = batch.end - batch.ip_offset;
+	parse_bth(frame, data + batch.header_len);
 	return FRAME_OK;
 }
 
@@ -135,15 +164,16 @@ static void parse_extension_headers(struct packet *pkt, const uint8_t *at)
 		pkt->immediate = pull_be(&at, 4);
 }
 
-int frame_decode(struct frame *frame)
+/* len runs from the BTH through the ICRC. */
+static int decode(struct frame *frame, uint32_t len)
 {
 	struct packet *pkt = &frame->packet;
 	const struct xroce_opcode_info *info = &xroce_opcodes[pkt->opcode];
 	const uint8_t *bth = pkt->payload;
 	uint8_t bth_flags = bth[offsetof(struct xroce_bth, flags)];
 	uint32_t pad = (bth_flags & XROCE_BTH_PAD_MASK) >> XROCE_BTH_PAD_SHIFT;
-	uint32_t len = frame->ip + frame->ip_len - XROCE_ICRC_LEN - bth;
 
+	len -= XROCE_ICRC_LEN;
 	if (bth_flags & XROCE_BTH_TVER_MASK)
 		return XROCE_DROP_VERSION;
 	if (!info->flags)
@@ -162,6 +192,24 @@ int frame_decode(struct frame *frame)
 	pkt->payload = bth + info->header_len;
 	pkt->len = len - pad;
 	return FRAME_OK;
+}
+
+int frame_decode(struct frame *frame)
+{
+	return decode(frame, frame->ip + frame->ip_len - frame->packet.payload);
+}
+
+int batch_parse(const struct batch *batch, struct frame *frame)
+{
+	uint32_t len = batch_packet_len(batch);
+
+	frame->flow = batch->flow;
+	frame->ip = NULL;
+	frame->packet.dest_qpn = 0;
+	if (len < XROCE_MIN_PACKET)
+		return XROCE_DROP_LENGTH;
+	parse_bth(frame, batch->frame + batch->offset);
+	return decode(frame, len);
 }
 
 int frame_parse(struct frame *frame, const uint8_t *data, size_t len)

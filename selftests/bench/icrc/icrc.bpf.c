@@ -2,12 +2,24 @@
 /* Two checks of an untagged IPv4 frame's ICRC. Both pass a good frame and drop a bad one. */
 #include "bpf/icrc.h"
 
+static __always_inline struct packet whole_frame(struct xdp_md *ctx)
+{
+	__u32 ip_len = bpf_xdp_get_buff_len(ctx) - ETH_HLEN;
+	struct packet pkt = { .ip_offset = ETH_HLEN,
+			      .ip_header_len = sizeof(struct iphdr),
+			      .ip_len = ip_len,
+			      .udp_len = ip_len - sizeof(struct iphdr) };
+
+	pkt.bth_offset = headers_end(&pkt);
+	return pkt;
+}
+
 SEC("xdp.frags")
 int sparse(struct xdp_md *ctx)
 {
-	__u64 len = bpf_xdp_get_buff_len(ctx) - ETH_HLEN;
+	struct packet pkt = whole_frame(ctx);
 
-	return icrc_valid(ctx, ETH_HLEN, sizeof(struct iphdr), len) ? XDP_PASS : XDP_DROP;
+	return icrc_valid(ctx, &pkt) ? XDP_PASS : XDP_DROP;
 }
 
 __noinline int slice_by_8(struct crc_buffer *buf, __u64 len)
@@ -30,16 +42,14 @@ __noinline int slice_by_8(struct crc_buffer *buf, __u64 len)
 SEC("xdp.frags")
 int slicing(struct xdp_md *ctx)
 {
-	__u64 len = bpf_xdp_get_buff_len(ctx) - ETH_HLEN;
-	struct crc_buffer *buf;
+	struct packet pkt = whole_frame(ctx);
+	struct crc_buffer *buf = icrc_message(ctx, &pkt);
+	__u64 len = pkt.ip_len;
 
 	barrier_var(len);
-	if (len > XROCE_MAX_FRAME)
+	if (!buf || len > XROCE_MAX_FRAME)
 		return XDP_DROP;
 	barrier_var(len);
-	buf = icrc_message(ctx, ETH_HLEN, sizeof(struct iphdr), len);
-	if (!buf)
-		return XDP_DROP;
 	crc_pad(buf, LRH_LEN + len);
 	return slice_by_8(buf, LRH_LEN + len) ? XDP_PASS : XDP_DROP;
 }

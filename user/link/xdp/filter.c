@@ -63,7 +63,9 @@ int filter_set_socket(const struct filter *filter, uint32_t queue, int fd)
 
 int filter_claim(const struct filter *filter, const union xroce_gid *addr)
 {
-	return update(filter, LOADER_MAP_ADDRS, addr, &(__u32){ 1 }, BPF_ANY);
+	__u32 claim = XROCE_CLAIM_FRAMES | (filter->takes_batches ? XROCE_CLAIM_BATCHES : 0);
+
+	return update(filter, LOADER_MAP_ADDRS, addr, &claim, BPF_ANY);
 }
 
 void filter_disclaim(const struct filter *filter, const union xroce_gid *addr)

@@ -8,6 +8,7 @@
 
 struct filter {
 	bool attached;
+	bool takes_batches; /* for the addresses that are claimed from now on */
 	uint32_t prog_id;
 	enum loader_mode mode;
 	int map_fd[LOADER_MAPS];

@@ -31,37 +31,31 @@ static void check_buffer(const struct xsk *xsk, const struct xdp_desc *desc, uin
 	assert(nth >= xsk->refilled_at[desc->addr / XSK_CHUNK]);
 }
 
-static bool peek(struct link_queue *queue, struct link_frame *frame)
+/* Returns the number of buffers that the oldest frame has, or 0 if it cannot be taken yet. */
+static uint32_t copy_frame(struct xsk *xsk, uint8_t *frame, uint32_t *frame_len)
 {
-	struct xsk *xsk = xsk_of(queue);
 	const struct xdp_desc *desc;
 	uint32_t count = 0, len = 0, piece;
 
 	do {
 		if (!rx_has(&xsk->rx, count + 1))
-			return false;
+			return 0;
 		desc = xsk_ring_cons__rx_desc(&xsk->rx, xsk->rx.cached_cons + count);
 		check_buffer(xsk, desc, xsk->received + count++);
-		/* XDP lets nothing longer through. */
-		piece = min(desc->len, XROCE_MAX_FRAME - len);
-		memcpy(frame->data + len, xsk->umem + desc->addr, piece);
+		/* No IP packet is longer, so only padding can be cut off. */
+		piece = min(desc->len, LINK_FRAME_MAX - len);
+		memcpy(frame + len, xsk->umem + desc->addr, piece);
 		len += piece;
 	} while (desc->options & XDP_PKT_CONTD);
+	*frame_len = len;
 	/* The kernel wakes us again after it has released the fill ring's entries. */
-	if (xsk_prod_nb_free(&xsk->fill, count) < count)
-		return false;
-	xsk->peeked = count;
-	frame->len = len;
-	frame->port = xsk->port;
-	frame->flags = 0;
-	return true;
+	return xsk_prod_nb_free(&xsk->fill, count) < count ? 0 : count;
 }
 
-static void consume(struct link_queue *queue)
+static void refill(struct xsk *xsk, uint32_t count)
 {
-	struct xsk *xsk = xsk_of(queue);
 	uint64_t waiting = xsk->rx.cached_prod - xsk->rx.cached_cons;
-	uint32_t count = xsk->peeked, rx = 0, fill = 0;
+	uint32_t rx = 0, fill = 0;
 	uint32_t taken = xsk_ring_cons__peek(&xsk->rx, count, &rx);
 	uint32_t reserved = xsk_ring_prod__reserve(&xsk->fill, count, &fill);
 
@@ -73,7 +67,6 @@ static void consume(struct link_queue *queue)
 		*xsk_ring_prod__fill_addr(&xsk->fill, fill + i) = buffer * XSK_CHUNK;
 	}
 	xsk->received += count;
-	xsk->peeked = 0;
 	xsk->refilled = true;
 	/* In this order the RX ring never fills. If it did, zero-copy could leave half a frame. */
 	xsk_ring_cons__release(&xsk->rx, count);
@@ -89,6 +82,23 @@ static void poll_driver(struct link_queue *queue)
 	    (xsk->refilled && xsk->mode.zero_copy && xsk_ring_prod__needs_wakeup(&xsk->fill)))
 		recvfrom(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 	xsk->refilled = false;
+}
+
+static bool receive(struct link_queue *queue, struct link_frames *to)
+{
+	struct xsk *xsk = xsk_of(queue);
+	uint8_t *frame;
+
+	poll_driver(queue);
+	while ((frame = link_frames_tail(to))) {
+		uint32_t len, buffers = copy_frame(xsk, frame, &len);
+
+		if (!buffers)
+			return true;
+		refill(xsk, buffers);
+		link_frames_add(to, frame, len, xsk->port, 0);
+	}
+	return false;
 }
 
 static uint64_t overruns(struct link_queue *queue)
@@ -136,6 +146,8 @@ static uint32_t room(struct link_queue *queue)
 	struct xsk *xsk = xsk_of(queue);
 	uint32_t slots;
 
+	if (queue->can_batch)
+		return gso_room(&xsk->packet_socket);
 	pthread_mutex_lock(&xsk->tx_lock);
 	reclaim(xsk);
 	slots = room_locked(xsk);
@@ -159,28 +171,40 @@ static void submit(struct xsk *xsk, uint32_t slot, uint32_t len)
 	xsk_ring_prod__submit(&xsk->tx, count);
 }
 
-static uint32_t transmit(struct link_queue *queue, const struct link_batch *batch)
+/* With the lock. Returns the packets dropped. */
+static uint32_t submit_burst(struct xsk *xsk, const struct link_burst *burst)
 {
-	struct xsk *xsk = xsk_of(queue);
 	uint32_t count;
 
-	pthread_mutex_lock(&xsk->tx_lock);
-	if (xsk->free_count < batch->count)
+	if (xsk->free_count < burst->count)
 		reclaim(xsk);
 	count = room_locked(xsk);
-	count = min(count, batch->count);
+	count = min(count, burst->count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t slot = xsk->free_slots[--xsk->free_count];
 		uint8_t *frame = xsk->umem + slot_addr(xsk, slot);
-		size_t len = frame_build(frame, batch->header, batch->flow, &batch->packets[i]);
+		size_t len = frame_build(frame, burst->header, &burst->flow, &burst->packets[i]);
 
-		frame_seal(frame, len, batch->header);
-		if (batch->capture)
-			batch->capture(batch, frame, len);
+		frame_seal(frame, len, burst->header);
+		if (burst->capture)
+			burst->capture(burst, frame, len);
 		submit(xsk, slot, len);
 	}
+	return burst->count - count;
+}
+
+static uint32_t transmit(struct link_queue *queue, const struct link_burst *bursts, uint32_t count)
+{
+	struct xsk *xsk = xsk_of(queue);
+	uint32_t dropped = 0;
+
+	if (queue->can_batch)
+		return gso_transmit(&xsk->packet_socket, bursts, count);
+	pthread_mutex_lock(&xsk->tx_lock);
+	for (uint32_t i = 0; i < count; i++)
+		dropped += submit_burst(xsk, &bursts[i]);
 	pthread_mutex_unlock(&xsk->tx_lock);
-	return count;
+	return dropped;
 }
 
 static uint32_t unsent(const struct xsk *xsk)
@@ -194,6 +218,8 @@ static bool flush(struct link_queue *queue)
 	struct xsk *xsk = xsk_of(queue);
 	uint32_t left = unsent(xsk);
 
+	if (queue->can_batch)
+		return gso_flush(&xsk->packet_socket);
 	/* In copy mode each call sends one batch. A zero-copy driver carries on by itself. */
 	while (left && (!xsk->mode.zero_copy || xsk_ring_prod__needs_wakeup(&xsk->tx))) {
 		uint32_t before = left;
@@ -215,6 +241,8 @@ static void close_queue(struct link_queue *queue)
 			munmap(xsk->mappings[i].base, xsk->mappings[i].size);
 	if (xsk->umem != MAP_FAILED)
 		munmap(xsk->umem, xsk_umem_size(xsk->rx_size));
+	if (queue->can_batch)
+		gso_close(&xsk->packet_socket);
 	close(queue->fd);
 	pthread_mutex_destroy(&xsk->tx_lock);
 	free(xsk->refilled_at);
@@ -225,9 +253,7 @@ const struct link_ops xsk_ops = {
 	.room = room,
 	.transmit = transmit,
 	.flush = flush,
-	.poll = poll_driver,
-	.peek = peek,
-	.consume = consume,
+	.receive = receive,
 	.overruns = overruns,
 	.close = close_queue,
 };

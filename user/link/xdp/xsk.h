@@ -10,7 +10,7 @@
 #include <pthread.h>
 #include <xdp/xsk.h>
 
-#include "link/link.h"
+#include "link/gso.h"
 
 #define XSK_CHUNK	4096U
 #define XSK_TX_SLOTS	256U
@@ -35,12 +35,12 @@ struct xsk {
 
 	struct xsk_ring_cons rx;
 	struct xsk_ring_prod fill;
-	uint32_t peeked;   /* buffers of the frame that was last copied out */
 	bool refilled;	   /* since the driver was last polled */
 	uint64_t received; /* buffers, ever */
 	/* For each buffer: how many had been received, or were waiting, when it was handed back. */
 	uint64_t *refilled_at;
 
+	struct gso_socket packet_socket; /* transmits instead if queue.can_batch */
 	pthread_mutex_t tx_lock;
 	struct xsk_ring_prod tx;
 	struct xsk_ring_cons completion;

@@ -39,14 +39,18 @@ static int explain_memory_error(int err)
 static int request_device(dev_t node, struct rpc_call *call)
 {
 	struct message_fds memory = { .fd = { memory_fd() }, .count = 1 };
+	struct xroce_open_device body = { .guard = memory_guard() };
 	int err;
 
 	if (memory.fd[0] < 0)
 		return explain_memory_error(memory.fd[0]);
 	call->op = XROCE_OPEN_DEVICE;
 	call->arg = minor(node) - XROCE_UVERBS_MINOR(0);
+	call->body = &body;
+	call->body_len = sizeof(body);
 	call->fds_in = &memory;
 	err = connection_call(call);
+	call->body = NULL;
 	call->fds_in = NULL;
 	return err ? err : connection_expect_fds(call, call->value, XROCE_FD_ASYNC_PEER + 1);
 }

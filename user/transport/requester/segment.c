@@ -31,7 +31,7 @@ static uint32_t read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *
 	uint64_t end = sge->addr + sge->length, limit = (uint64_t)room * qp->attr.mtu;
 	bool at_end = sge == &wqe->sge[wqe->num_sge - 1];
 
-	while (at_end && --room && ++index != qp->req.tail && end - iova < DMA_BUFFER_SIZE) {
+	while (at_end && --room && ++index != qp->req.tail && end - iova < BURST_BYTES) {
 		wqe = sq_at(qp, index);
 		if (wqe->num_sge != 1 || !wqe->packets || wqe_awaits_response(wqe) ||
 		    wqe->flags & IBV_SEND_FENCE || wqe->sge->lkey != sge->lkey ||
@@ -39,7 +39,7 @@ static uint32_t read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *
 			break;
 		end += wqe->length;
 	}
-	return min(end - iova, limit ? limit : DMA_BUFFER_SIZE);
+	return min(end - iova, limit ? limit : BURST_BYTES);
 }
 
 static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_sge *sge,
@@ -72,7 +72,7 @@ static const uint8_t *gather(struct qp *qp, uint32_t index, uint32_t offset, uin
 			     uint32_t room)
 {
 	const struct ibv_sge *sge = sq_at(qp, index)->sge;
-	uint8_t *joined = qp_dma(qp)->gather_buf;
+	uint8_t *joined = NULL;
 
 	for (uint32_t done = 0; done < len; sge++) {
 		const uint8_t *data;
@@ -83,11 +83,14 @@ static const uint8_t *gather(struct qp *qp, uint32_t index, uint32_t offset, uin
 			continue;
 		}
 		piece = min(len - done, sge->length - offset);
+		if (piece < len && !joined) {
+			/* For the pieces too, so that reading them cannot recycle the whole. */
+			batch_make_room(qp, 2 * len);
+			joined = dma_reserve(qp_dma(qp), len);
+		}
 		data = read_sge(qp, index, sge, offset, piece, room);
-		if (!data || piece == len)
+		if (!data || !joined)
 			return data;
-		/* A packet of the batch may have its payload there. */
-		batch_transmit(qp);
 		memcpy(joined + done, data, piece);
 		done += piece;
 		offset = 0;
@@ -107,7 +110,7 @@ static uint32_t build_data(struct qp *qp, uint32_t index, uint32_t nth, uint32_t
 	pkt->immediate = wqe->immediate;
 	pkt->len = last ? wqe->length - offset : qp->attr.mtu;
 	if (wqe->flags & IBV_SEND_INLINE || !pkt->len)
-		pkt->payload = wqe_inline_data(wqe) + offset;
+		pkt->payload = batch_copy(qp, wqe_inline_data(wqe) + offset, pkt->len);
 	else
 		pkt->payload = gather(qp, index, offset, pkt->len, room);
 	return pkt->payload != NULL;
@@ -157,7 +160,7 @@ uint32_t segment_build(struct qp *qp, uint32_t index, uint64_t psn, uint32_t roo
 	case IBV_WR_ATOMIC_WRITE:
 		pkt->opcode = XROCE_ATOMIC_WRITE;
 		pkt->len = ATOMIC_SIZE;
-		pkt->payload = wqe_inline_data(wqe);
+		pkt->payload = batch_copy(qp, wqe_inline_data(wqe), ATOMIC_SIZE);
 		return 1;
 	default:
 		return build_data(qp, index, psn - wqe->psn, room, pkt);

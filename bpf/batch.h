@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Frames that hold several packets, because no device on their way has segmented them. The program
+ * is not told the packets' length. This mirrors batch_find_gso_size() in user/wire/batch.c.
+ */
+#ifndef XROCE_BPF_BATCH_H
+#define XROCE_BPF_BATCH_H
+
+#include <xroce/opcode.h>
+
+#include "icrc.h"
+
+/* Payload can look like a BTH, and each false one costs an ICRC. */
+#define GSO_SIZE_GUESSES 4
+/* The BTH's first word holds the P_Key, and its second the QPN. */
+#define BTH_PKEY_AND_QPN bpf_cpu_to_be64(0x0000ffff00ffffff)
+
+/* Make pkt describe the len bytes at its bth_offset. */
+static __always_inline void packet_resize(struct packet *pkt, __u32 len)
+{
+	pkt->udp_len = sizeof(struct udphdr) + len;
+	pkt->ip_len = pkt->ip_header_len + pkt->udp_len;
+	pkt->frame_len = headers_end(pkt) + len;
+}
+
+/* The first distance, from at to last, at which the BTH's P_Key and QPN come again; or 0. */
+__noinline int find_next_bth(struct xdp_md *ctx, __u32 bth_offset, __u64 at, __u64 last, __u64 step)
+{
+	struct crc_buffer *buf = scratch_buffer();
+	crc_word first;
+
+	if (!buf || last > PACKET_MAX)
+		return 0;
+	barrier_var(last);
+	if (bpf_xdp_load_bytes(ctx, bth_offset, buf->message, last + sizeof(first)))
+		return 0;
+	first = *(crc_word *)buf->message;
+	for (int i = 0; i <= XROCE_MAX_MTU / 4; i++, at += step) {
+		barrier_var(at);
+		if (at > last)
+			break;
+		barrier_var(at);
+		if (!((*(crc_word *)(buf->message + at) ^ first) & BTH_PKEY_AND_QPN))
+			return at;
+	}
+	return 0;
+}
+
+/* The length of a batch's first packet, as confirmed by its ICRC; or 0 if this is no batch. */
+__noinline int find_gso_size(struct xdp_md *ctx, const struct packet *whole)
+{
+	const struct xroce_opcode_info *info;
+	__u32 step, at, last;
+	struct packet first;
+
+	if (!whole)
+		return 0;
+	first = *whole;
+	info = &xroce_opcodes[first.bth.opcode];
+	/* Only a message's last packet can have less than a path MTU. */
+	step = info->flags & XROCE_IS_LAST ? 4 : XROCE_MIN_MTU;
+	at = info->header_len + XROCE_ICRC_LEN;
+	last = at + (info->flags & XROCE_HAS_PAYLOAD ? XROCE_MAX_MTU : 0);
+	if (last > packet_wire_len(whole) - XROCE_MIN_PACKET)
+		last = packet_wire_len(whole) - XROCE_MIN_PACKET;
+	if (!info->flags || at > last)
+		return 0;
+	for (int guess = 0; guess < GSO_SIZE_GUESSES; guess++, at += step) {
+		at = find_next_bth(ctx, first.bth_offset, at, last, step);
+		if (!at)
+			break;
+		packet_resize(&first, at);
+		if (icrc_valid(ctx, &first))
+			return at;
+	}
+	return 0;
+}
+
+#endif

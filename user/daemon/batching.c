@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/batching.h"
+
+#include <errno.h>
+#include <sys/random.h>
+
+#include "base/log.h"
+#include "cm/get.h"
+#include "net/gids.h"
+
+#define RENEW_AFTER (1 * SEC)
+#define LEASE	    (3 * SEC)
+/* Doubled for each probe without an answer, so that six fit into what is left of a lease. */
+#define RETRY_FIRST   (20 * MSEC)
+#define RETRY_SHIFTS  14U
+#define GIVE_UP_AFTER 7
+
+/* The low bits of a transaction id. The rest are a secret, which a forged answer would lack. */
+enum probe {
+	PROBE_SINGLE,
+	PROBE_FIRST_OF_BATCH,
+	PROBE_SECOND_OF_BATCH,
+	PROBE_MASK,
+};
+
+#define SET(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+#define GET(field)	  __atomic_load_n(&(field), __ATOMIC_RELAXED)
+
+static uint64_t secret;
+
+int batching_init(void)
+{
+	if (getrandom(&secret, sizeof(secret), 0) < 0)
+		return -errno;
+	secret &= ~(uint64_t)PROBE_MASK;
+	return 0;
+}
+
+static void send_probe(struct link_queue *queue, struct link_burst burst, bool as_batch)
+{
+	uint8_t mads[2][XROCE_MAD_LEN];
+	struct packet packets[] = { mad_packet(mads[0], 0), mad_packet(mads[1], 1) };
+
+	get_encode(mads[0], secret | (as_batch ? PROBE_FIRST_OF_BATCH : PROBE_SINGLE));
+	get_encode(mads[1], secret | PROBE_SECOND_OF_BATCH);
+	burst.flow.traffic_class &= ~ECN_MASK;
+	burst.packets = packets;
+	burst.count = as_batch ? 2 : 1;
+	burst.may_batch = true;
+	/* One that is dropped goes unanswered, and is repeated. */
+	queue->ops->transmit(queue, &burst, 1);
+}
+
+bool batching_is_allowed(struct route *route, struct link_queue *queue,
+			 const struct link_burst *burst, uint64_t now)
+{
+	struct route_batching *state = &route->batching;
+
+	if (gid_is_multicast(&route->dgid))
+		return false;
+	if (now >= GET(state->next_probe)) {
+		uint32_t unanswered = GET(state->unanswered);
+		bool answers = GET(state->answers);
+
+		SET(state->unanswered, unanswered + 1);
+		SET(state->next_probe, now + (RETRY_FIRST << min(unanswered, RETRY_SHIFTS)));
+		if (unanswered == GIVE_UP_AFTER)
+			log_limited("%s: %s %s, so it gets single packets, which is slower",
+				    route->port->name, gid_format(&route->dgid).text,
+				    answers ? "answers single packets but not batches"
+					    : "does not answer the probe for batches");
+		send_probe(queue, *burst, answers);
+	}
+	return now < GET(state->allowed_until);
+}
+
+bool batching_take_answer(struct port *port, const struct flow *flow,
+			  const uint8_t mad[XROCE_MAD_LEN])
+{
+	uint64_t tid, now = clock_now();
+	struct route *route;
+
+	if (!get_decode_answer(mad, &tid))
+		return false;
+	route = route_cached(port, port_find_gid(port, &flow->dgid, 0), &flow->sgid);
+	tid ^= secret;
+	if (route && tid == PROBE_SINGLE && !GET(route->batching.answers)) {
+		SET(route->batching.answers, true);
+		SET(route->batching.unanswered, 0);
+		SET(route->batching.next_probe, 0);
+	} else if (route && tid == PROBE_SECOND_OF_BATCH) {
+		SET(route->batching.unanswered, 0);
+		SET(route->batching.allowed_until, now + LEASE);
+		SET(route->batching.next_probe, now + RENEW_AFTER);
+	}
+	return true;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Finding out which peers batches reach. An older xroced in generic mode takes a batch for one bad
+ * frame, and a NIC may number a batch's IPv4 ids in a way that breaks their ICRCs. So a peer gets
+ * single packets until it has answered the second MAD of a batch, and is asked again every second
+ * while it gets batches. No client's packet is ever the test.
+ */
+#ifndef XROCE_DAEMON_BATCHING_H
+#define XROCE_DAEMON_BATCHING_H
+
+#include "net/route.h"
+
+/* Returns 0 or -errno. */
+int batching_init(void);
+
+/* For a burst that could be a batch. If a probe is due, this sends it on the queue. */
+bool batching_is_allowed(struct route *route, struct link_queue *queue,
+			 const struct link_burst *burst, uint64_t now);
+
+/* On the control thread. Returns false if the MAD is no answer to a probe. */
+bool batching_take_answer(struct port *port, const struct flow *flow,
+			  const uint8_t mad[XROCE_MAD_LEN]);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Those of XDP's checks that it has not made, with its counting and reporting of drops. */
+#ifndef XROCE_DAEMON_VALIDATE_H
+#define XROCE_DAEMON_VALIDATE_H
+
+#include "core/qp_table.h"
+#include "daemon/arrival.h"
+
+/* Returns false if the packet is dropped. entry is its QP, if that is this worker's. */
+bool validate(struct arrival *in, struct qp_entry *entry);
+
+/* A frame whose lengths are wrong, so that it has no packets. */
+void validate_refuse_frame(struct arrival *in, const uint8_t *frame, uint32_t len);
+
+#endif

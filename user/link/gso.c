@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "link/gso.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "wire/icrc.h"
+
+/* UDP_MAX_SEGMENTS of Linux before 6.9, and what GSO_LEGACY_MAX_SIZE leaves after the headers. */
+#define SEGMENTS_MAX 64
+#define MESSAGE_MAX  (65535 - 128)
+/* Shorter payload costs less to copy than an iovec does. */
+#define COPY_MAX 256
+/* Room is 0 while any message is unsent, so this is reached only by what cannot wait for room. */
+#define UNSENT_MAX 1024
+
+/* The messages for one sendmmsg(). */
+struct writer {
+	struct gso_socket *socket;
+	uint32_t count;
+	struct iovec *iov; /* the last in use */
+	uint8_t *at;	   /* in bytes */
+
+	struct mmsghdr headers[LINK_TX_MAX];
+	struct gso_message messages[LINK_TX_MAX];
+	uint32_t packets[LINK_TX_MAX];
+	struct iovec iovs[4 * LINK_TX_MAX + 1];
+	uint8_t bytes[LINK_TX_MAX * (TRANSPORT_HEADERS_MAX + COPY_MAX + XROCE_ICRC_LEN)];
+};
+
+struct unsent {
+	struct list node;
+	struct msghdr header;
+	struct iovec iov;
+	struct gso_message message;
+	uint32_t packets;
+	uint8_t bytes[];
+};
+
+static void capture(const struct link_burst *burst, const struct flow *flow,
+		    const struct packet *pkt, uint32_t ipv4_id)
+{
+	uint8_t frame[XROCE_MAX_FRAME], *ip = frame + burst->header->len + sizeof(__be16);
+	size_t len = frame_build(frame, burst->header, flow, pkt);
+	size_t headers_len = frame + len - packet_wire_len(pkt) - ip;
+
+	headers_resize(ip, headers_len, packet_wire_len(pkt), ipv4_id);
+	headers_checksum(ip, headers_len);
+	frame_seal(frame, len, burst->header);
+	burst->capture(burst, frame, len);
+}
+
+/* headers are the IP and UDP headers that the packet will have on the wire. */
+static void add_packet(struct writer *writer, const uint8_t *headers, size_t headers_len,
+		       const struct packet *pkt)
+{
+	uint8_t *bth = writer->at, *at = build_transport(bth, pkt), *piece = bth;
+	uint32_t pad = -pkt->len % 4, icrc;
+	__le32 stored;
+
+	if (pkt->len > COPY_MAX) {
+		icrc = icrc_begin(headers, headers_len, bth, at - bth);
+		icrc = icrc_continue(icrc, pkt->payload, pkt->len);
+		icrc = icrc_continue(icrc, memset(at, 0, 4), pad);
+		writer->iov->iov_len += at - bth;
+		*++writer->iov = (struct iovec){ (void *)pkt->payload, pkt->len };
+		*++writer->iov = (struct iovec){ at, 0 };
+		piece = at;
+	} else {
+		at = pkt->len ? mempcpy(at, pkt->payload, pkt->len) : at;
+		memset(at, 0, 4);
+		icrc = icrc_begin(headers, headers_len, bth, at + pad - bth);
+	}
+	stored = htole32(icrc);
+	writer->at = mempcpy(at + pad, &stored, sizeof(stored));
+	writer->iov->iov_len += writer->at - piece;
+}
+
+/* How many packets, from the first, one message can hold. */
+static uint32_t count_segments(const struct packet *packets, uint32_t count)
+{
+	uint32_t gso_size = packet_wire_len(packets), len = gso_size, taken = 1;
+
+	while (taken < min(count, SEGMENTS_MAX) && len == taken * gso_size) {
+		uint32_t next = packet_wire_len(&packets[taken]);
+
+		if (next > gso_size || len + next > MESSAGE_MAX)
+			break;
+		len += next;
+		taken++;
+	}
+	return taken;
+}
+
+static void add_message(struct writer *writer, const struct link_burst *burst,
+			const struct packet *packets, uint32_t count)
+{
+	struct gso_message *message = &writer->messages[writer->count];
+	struct msghdr *header = &writer->headers[writer->count].msg_hdr;
+	uint32_t ipv4_id = IPV4_ID_FIRST;
+	struct flow flow = burst->flow;
+	uint8_t headers[HEADERS_MAX];
+	size_t headers_len;
+
+	flow.src_port = writer->socket->src_port ?: flow.src_port;
+	headers_len = build_headers(headers, &flow, 0) - headers;
+	*header = (struct msghdr){ .msg_iov = ++writer->iov };
+	*writer->iov = (struct iovec){ NULL, 0 };
+	*++writer->iov = (struct iovec){ writer->at, 0 };
+	message->burst = burst;
+	message->header = header;
+	message->gso_size = count > 1 ? packet_wire_len(packets) : 0;
+	message->len = 0;
+	for (const struct packet *pkt = packets; pkt < packets + count; pkt++) {
+		headers_resize(headers, headers_len, packet_wire_len(pkt), ipv4_id);
+		add_packet(writer, headers, headers_len, pkt);
+		if (burst->capture)
+			capture(burst, &flow, pkt, ipv4_id);
+		message->len += packet_wire_len(pkt);
+		ipv4_id += 1U << 16;
+	}
+	header->msg_iovlen = writer->iov + 1 - header->msg_iov;
+	writer->socket->address(writer->socket, message);
+	writer->packets[writer->count++] = count;
+	if (count > 1)
+		counter_inc(&writer->socket->queue->batches_sent);
+}
+
+static void explain_drop(const struct flow *flow, int err)
+{
+	/* A full queue of the device's is ordinary loss. */
+	if (err != ENOBUFS)
+		log_limited("cannot send to %s: %s%s", gid_format(&flow->dgid).text, strerror(err),
+			    err == EPERM ? "; a firewall rule drops UDP port 4791"
+			    : err == EMSGSIZE
+				    ? "; the route's MTU is too small for the QP's path MTU"
+				    : "");
+}
+
+static void *rebase(void *pointer, const struct gso_message *from, struct gso_message *to)
+{
+	return pointer ? to->scratch + ((uint8_t *)pointer - from->scratch) : NULL;
+}
+
+/* With the lock. */
+static bool keep(struct gso_socket *socket, const struct gso_message *message, uint32_t packets)
+{
+	const struct msghdr *header = message->header;
+	size_t len = header->msg_iov->iov_len + message->len;
+	struct unsent *unsent =
+		socket->unsent_count < UNSENT_MAX ? malloc(sizeof(*unsent) + len) : NULL;
+	uint8_t *at;
+
+	if (!unsent)
+		return false;
+	*unsent = (struct unsent){ .header = *header,
+				   .iov = { unsent->bytes, len },
+				   .message = *message,
+				   .packets = packets };
+	unsent->header.msg_name = rebase(header->msg_name, message, &unsent->message);
+	unsent->header.msg_control = rebase(header->msg_control, message, &unsent->message);
+	unsent->header.msg_iov = &unsent->iov;
+	unsent->header.msg_iovlen = 1;
+	at = unsent->bytes;
+	for (const struct iovec *iov = header->msg_iov; iov < header->msg_iov + header->msg_iovlen;
+	     iov++)
+		at = iov->iov_len ? mempcpy(at, iov->iov_base, iov->iov_len) : at;
+	list_append(&socket->unsent, &unsent->node);
+	counter_inc(&socket->unsent_count);
+	return true;
+}
+
+/* Returns the packets dropped. */
+static uint32_t send_messages(struct writer *writer)
+{
+	struct gso_socket *socket = writer->socket;
+	bool full = counter_read(&socket->unsent_count);
+	uint32_t next = 0, dropped = 0;
+
+	while (!full && next < writer->count) {
+		int sent = sendmmsg(socket->fd, writer->headers + next, writer->count - next,
+				    MSG_DONTWAIT);
+
+		if (sent > 0) {
+			next += sent;
+		} else if (errno == EAGAIN) {
+			full = true;
+		} else {
+			explain_drop(&writer->messages[next].burst->flow, errno);
+			dropped += writer->packets[next++];
+		}
+	}
+	if (!full)
+		return dropped;
+	pthread_mutex_lock(&socket->lock);
+	for (; next < writer->count; next++)
+		if (!keep(socket, &writer->messages[next], writer->packets[next]))
+			dropped += writer->packets[next];
+	pthread_mutex_unlock(&socket->lock);
+	return dropped;
+}
+
+uint32_t gso_transmit(struct gso_socket *socket, const struct link_burst *bursts, uint32_t count)
+{
+	struct writer writer; /* too large to zero */
+	uint32_t dropped, taken;
+
+	writer.socket = socket;
+	writer.count = 0;
+	writer.iov = writer.iovs;
+	writer.at = writer.bytes;
+	for (const struct link_burst *burst = bursts; burst < bursts + count; burst++) {
+		for (uint32_t i = 0; i < burst->count; i += taken) {
+			taken = burst->may_batch
+					? count_segments(burst->packets + i, burst->count - i)
+					: 1;
+			add_message(&writer, burst, burst->packets + i, taken);
+		}
+	}
+	dropped = send_messages(&writer);
+	if (counter_read(&socket->late_drops))
+		dropped += __atomic_exchange_n(&socket->late_drops, 0, __ATOMIC_RELAXED);
+	return dropped;
+}
+
+bool gso_flush(struct gso_socket *socket)
+{
+	struct unsent *unsent;
+	bool done;
+
+	if (!counter_read(&socket->unsent_count))
+		return true;
+	pthread_mutex_lock(&socket->lock);
+	list_for_each_safe(unsent, &socket->unsent, node) {
+		if (sendmsg(socket->fd, &unsent->header, MSG_DONTWAIT) < 0) {
+			if (errno == EAGAIN)
+				break;
+			__atomic_fetch_add(&socket->late_drops, unsent->packets, __ATOMIC_RELAXED);
+		}
+		list_remove(&unsent->node);
+		free(unsent);
+		__atomic_fetch_sub(&socket->unsent_count, 1, __ATOMIC_RELAXED);
+	}
+	done = list_empty(&socket->unsent);
+	pthread_mutex_unlock(&socket->lock);
+	return done;
+}
+
+uint32_t gso_room(struct gso_socket *socket)
+{
+	return gso_flush(socket) ? 2 * LINK_TX_MAX : 0;
+}
+
+void gso_open(struct gso_socket *socket)
+{
+	pthread_mutex_init(&socket->lock, NULL);
+	list_init(&socket->unsent);
+}
+
+void gso_close(struct gso_socket *socket)
+{
+	struct unsent *unsent;
+
+	list_for_each_safe(unsent, &socket->unsent, node)
+		free(unsent);
+	pthread_mutex_destroy(&socket->lock);
+	close(socket->fd);
+}

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "link/udp.h"
+
+#include <errno.h>
+#include <linux/if_ether.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/udp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "link/gso.h"
+
+#ifndef IPV6_FLOWINFO
+#define IPV6_FLOWINFO 11 /* in <linux/in6.h>, which clashes with the C library's headers */
+#endif
+
+/* The kernel doubles a buffer's size, after limiting it to net.core.rmem_max or wmem_max. */
+#define SEND_BUFFER (256 << 10)
+
+/* Room for the Ethernet, IPv6 and UDP headers. The payload behind a lone BTH is then aligned. */
+#define HEADROOM  68
+#define DATAGRAMS (sizeof(((struct link_frames *)0)->data) / LINK_FRAME_MAX)
+
+struct udp {
+	struct link_queue queue;
+	struct gso_socket socket;
+	uint8_t port;
+};
+
+union address {
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+static struct udp *udp_of(struct link_queue *queue)
+{
+	return container_of(queue, struct udp, queue);
+}
+
+static void add_option(struct msghdr *header, int level, int type, const void *value, size_t len)
+{
+	struct cmsghdr *option = (void *)((uint8_t *)header->msg_control + header->msg_controllen);
+
+	memset(option, 0, CMSG_SPACE(len));
+	*option = (struct cmsghdr){ .cmsg_len = CMSG_LEN(len),
+				    .cmsg_level = level,
+				    .cmsg_type = type };
+	memcpy(CMSG_DATA(option), value, len);
+	header->msg_controllen += CMSG_SPACE(len);
+}
+
+/* An IPv6 socket takes these too. */
+static void address_ipv4(struct msghdr *header, const struct flow *flow, int ifindex)
+{
+	struct in_pktinfo source = { .ipi_ifindex = ifindex,
+				     .ipi_spec_dst.s_addr = flow->sgid.word[3] };
+	struct sockaddr_in *to = header->msg_name;
+
+	*to = (struct sockaddr_in){ .sin_family = AF_INET,
+				    .sin_port = htons(XROCE_UDP_PORT),
+				    .sin_addr.s_addr = flow->dgid.word[3] };
+	header->msg_namelen = sizeof(*to);
+	add_option(header, IPPROTO_IP, IP_PKTINFO, &source, sizeof(source));
+	add_option(header, IPPROTO_IP, IP_TOS, &(int){ flow->traffic_class }, sizeof(int));
+	/* The kernel refuses 0, which stays on the link just as 1 does. */
+	add_option(header, IPPROTO_IP, IP_TTL, &(int){ flow->hop_limit ?: 1 }, sizeof(int));
+}
+
+static void address_ipv6(struct msghdr *header, const struct flow *flow, int ifindex)
+{
+	struct in6_pktinfo source = { .ipi6_ifindex = ifindex };
+	struct sockaddr_in6 *to = header->msg_name;
+	__be32 label = htonl(flow->flow_label & 0xfffff);
+
+	*to = (struct sockaddr_in6){ .sin6_family = AF_INET6,
+				     .sin6_port = htons(XROCE_UDP_PORT),
+				     .sin6_scope_id = ifindex };
+	memcpy(&to->sin6_addr, flow->dgid.raw, sizeof(to->sin6_addr));
+	memcpy(&source.ipi6_addr, flow->sgid.raw, sizeof(source.ipi6_addr));
+	header->msg_namelen = sizeof(*to);
+	add_option(header, IPPROTO_IPV6, IPV6_PKTINFO, &source, sizeof(source));
+	add_option(header, IPPROTO_IPV6, IPV6_TCLASS, &(int){ flow->traffic_class }, sizeof(int));
+	add_option(header, IPPROTO_IPV6, IPV6_HOPLIMIT, &(int){ flow->hop_limit }, sizeof(int));
+	if (label)
+		add_option(header, IPPROTO_IPV6, IPV6_FLOWINFO, &label, sizeof(label));
+}
+
+static void address(const struct gso_socket *socket, struct gso_message *message)
+{
+	const struct flow *flow = &message->burst->flow;
+	struct msghdr *header = message->header;
+
+	header->msg_name = message->scratch;
+	header->msg_control = message->scratch + CMSG_ALIGN(sizeof(union address));
+	(gid_is_ipv4(&flow->dgid) ? address_ipv4 : address_ipv6)(header, flow,
+								 socket->queue->ifindex);
+	if (message->gso_size)
+		add_option(header, SOL_UDP, UDP_SEGMENT, &(uint16_t){ message->gso_size },
+			   sizeof(uint16_t));
+}
+
+static uint32_t room(struct link_queue *queue)
+{
+	return gso_room(&udp_of(queue)->socket);
+}
+
+static uint32_t transmit(struct link_queue *queue, const struct link_burst *bursts, uint32_t count)
+{
+	return gso_transmit(&udp_of(queue)->socket, bursts, count);
+}
+
+static bool flush(struct link_queue *queue)
+{
+	return gso_flush(&udp_of(queue)->socket);
+}
+
+static void read_option(const struct cmsghdr *option, struct flow *flow, uint32_t *gso_size)
+{
+	const void *value = CMSG_DATA(option);
+	int level = option->cmsg_level, type = option->cmsg_type;
+
+	if (level == SOL_UDP && type == UDP_GRO) {
+		*gso_size = *(const int *)value;
+	} else if (level == IPPROTO_IP && type == IP_PKTINFO) {
+		flow->dgid = gid_from_ipv4(((const struct in_pktinfo *)value)->ipi_addr.s_addr);
+	} else if (level == IPPROTO_IPV6 && type == IPV6_PKTINFO) {
+		flow->dgid = gid_from_bytes(&((const struct in6_pktinfo *)value)->ipi6_addr);
+	} else if (level == IPPROTO_IP && type == IP_TOS) {
+		flow->traffic_class = *(const uint8_t *)value;
+	} else if (level == IPPROTO_IPV6 && type == IPV6_FLOWINFO) {
+		flow->traffic_class = ntohl(*(const __be32 *)value) >> 20;
+		flow->flow_label = ntohl(*(const __be32 *)value) & 0xfffff;
+	} else if (type == (level == IPPROTO_IP ? IP_TTL : IPV6_HOPLIMIT)) {
+		flow->hop_limit = *(const int *)value;
+	}
+}
+
+static void add_frame(struct udp *udp, struct link_frames *to, struct mmsghdr *message)
+{
+	static const struct link_header no_addresses = { .len = 2 * ETH_ALEN };
+	struct msghdr *header = &message->msg_hdr;
+	const union address *from = header->msg_name;
+	uint8_t headers[HEADROOM], *payload = header->msg_iov->iov_base, *end;
+	uint32_t gso_size = message->msg_len, len;
+	struct flow flow = {
+		.sgid = from->in.sin_family == AF_INET ? gid_from_ipv4(from->in.sin_addr.s_addr)
+						       : gid_from_bytes(&from->in6.sin6_addr),
+		.src_port = ntohs(from->in.sin_port),
+	};
+
+	for (struct cmsghdr *option = CMSG_FIRSTHDR(header); option;
+	     option = CMSG_NXTHDR(header, option))
+		read_option(option, &flow, &gso_size);
+	end = build_headers(build_link(headers, &no_addresses, &flow), &flow, message->msg_len);
+	batch_mark(end - sizeof(struct udphdr), gso_size);
+	len = end - headers;
+	link_frames_add(to, memcpy(payload - len, headers, len), len + message->msg_len, udp->port,
+			LINK_UNCHECKED | LINK_UNCOUNTED);
+}
+
+static bool receive(struct link_queue *queue, struct link_frames *to)
+{
+	struct {
+		union address from;
+		struct iovec iov;
+		_Alignas(struct cmsghdr) uint8_t options[192];
+	} parts[DATAGRAMS];
+	struct mmsghdr messages[DATAGRAMS];
+	int count;
+
+	for (size_t i = 0; i < DATAGRAMS; i++) {
+		parts[i].iov = (struct iovec){ to->data + i * LINK_FRAME_MAX + HEADROOM,
+					       LINK_FRAME_MAX - HEADROOM };
+		messages[i].msg_hdr = (struct msghdr){ .msg_name = &parts[i].from,
+						       .msg_namelen = sizeof(parts[i].from),
+						       .msg_iov = &parts[i].iov,
+						       .msg_iovlen = 1,
+						       .msg_control = parts[i].options,
+						       .msg_controllen = sizeof(parts[i].options) };
+	}
+	count = recvmmsg(queue->fd, messages, DATAGRAMS, MSG_DONTWAIT, NULL);
+	for (int i = 0; i < count; i++)
+		add_frame(udp_of(queue), to, &messages[i]);
+	return count < (int)DATAGRAMS;
+}
+
+static uint32_t read_meminfo(const struct link_queue *queue, int field)
+{
+	uint32_t info[SK_MEMINFO_VARS] = { 0 };
+
+	getsockopt(queue->fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
+	return info[field];
+}
+
+static uint64_t overruns(struct link_queue *queue)
+{
+	return read_meminfo(queue, SK_MEMINFO_DROPS);
+}
+
+uint32_t udp_receive_buffer(const struct link_queue *queue)
+{
+	return read_meminfo(queue, SK_MEMINFO_RCVBUF);
+}
+
+static void close_queue(struct link_queue *queue)
+{
+	gso_close(&udp_of(queue)->socket);
+	free(udp_of(queue));
+}
+
+static bool set_options(int fd, int family, int ifindex, int buffer_size)
+{
+	const struct {
+		bool ipv6;
+		int level, name, value;
+	} options[] = {
+		{ false, SOL_SOCKET, SO_BINDTOIFINDEX, ifindex },
+		{ false, SOL_SOCKET, SO_RCVBUF, buffer_size / 2 },
+		{ false, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER },
+		{ false, SOL_UDP, UDP_GRO, true },
+		/* With this, an unconnected socket starts each batch at IPv4 id 0. */
+		{ false, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO },
+		{ false, IPPROTO_IP, IP_PKTINFO, family == AF_INET },
+		{ false, IPPROTO_IP, IP_RECVTOS, true },
+		{ false, IPPROTO_IP, IP_RECVTTL, true },
+		/* The daemon delivers to this host's members itself. */
+		{ false, IPPROTO_IP, IP_MULTICAST_LOOP, false },
+		{ true, IPPROTO_IPV6, IPV6_MULTICAST_LOOP, false },
+		{ true, IPPROTO_IPV6, IPV6_V6ONLY, false },
+		{ true, IPPROTO_IPV6, IPV6_DONTFRAG, true },
+		{ true, IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, false },
+		{ true, IPPROTO_IPV6, IPV6_RECVPKTINFO, true }, /* for IPv4 too */
+		{ true, IPPROTO_IPV6, IPV6_RECVHOPLIMIT, true },
+		{ true, IPPROTO_IPV6, IPV6_FLOWINFO, true },
+		{ true, SOL_UDP, UDP_NO_CHECK6_RX, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if ((family == AF_INET6 || !options[i].ipv6) &&
+		    setsockopt(fd, options[i].level, options[i].name, &options[i].value,
+			       sizeof(int)))
+			return false;
+	return true;
+}
+
+static int open_socket(int family, int ifindex, int buffer_size)
+{
+	union address any = { .in6 = { .sin6_family = family,
+				       .sin6_port = htons(XROCE_UDP_PORT) } };
+	int fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0), err;
+
+	if (fd < 0)
+		return -errno;
+	if (set_options(fd, family, ifindex, buffer_size) &&
+	    !bind(fd, (struct sockaddr *)&any, sizeof(any)))
+		return fd;
+	err = -errno;
+	close(fd);
+	return err;
+}
+
+int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size)
+{
+	static const struct link_ops ops = {
+		.room = room,
+		.transmit = transmit,
+		.flush = flush,
+		.receive = receive,
+		.overruns = overruns,
+		.close = close_queue,
+	};
+	int fd = open_socket(AF_INET6, ifindex, buffer_size);
+	struct udp *udp;
+
+	if (fd == -EAFNOSUPPORT)
+		fd = open_socket(AF_INET, ifindex, buffer_size);
+	if (fd < 0)
+		return fd;
+	udp = malloc(sizeof(*udp));
+	if (!udp) {
+		close(fd);
+		return -ENOMEM;
+	}
+	*udp = (struct udp){
+		.queue = { .ops = &ops, .fd = fd, .ifindex = ifindex, .can_batch = true },
+		.socket = { .fd = fd,
+			    .src_port = XROCE_UDP_PORT,
+			    .address = address,
+			    .queue = &udp->queue },
+		.port = port,
+	};
+	gso_open(&udp->socket);
+	*out = &udp->queue;
+	return 0;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "mem/process_vm.h"
+
+#include <string.h>
+
+/*
+ * The kernel copies the pieces in order. Where the processor may reorder those stores, each piece
+ * needs its own range, because pinning a range's pages is a barrier.
+ */
+#if defined(__x86_64__) || defined(__i386__) || defined(__s390x__)
+#define STORES_ARE_ORDERED true
+#else
+#define STORES_ARE_ORDERED false
+#endif
+
+typedef ssize_t process_vm_call(pid_t pid, const struct iovec *local, unsigned long local_count,
+				const struct iovec *remote, unsigned long remote_count,
+				unsigned long flags);
+
+static struct iovec remote_range(uint64_t addr, size_t len)
+{
+	return (struct iovec){ (void *)(uintptr_t)addr, len }; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Returns the bytes moved, and sets *wanted. */
+static size_t move(struct process_vm *mem, process_vm_call *call, uint64_t addr,
+		   const struct iovec *pieces, int count, size_t *wanted)
+{
+	struct iovec local[MEMORY_PIECES_MAX + 1], remote[MEMORY_PIECES_MAX + 1];
+	int ranges = 1;
+	uint8_t byte = 0;
+	ssize_t moved;
+
+	local[0] = (struct iovec){ &byte, 1 };
+	memcpy(local + 1, pieces, count * sizeof(*pieces));
+	remote[0] = remote_range(mem->guard, 1);
+	*wanted = 0;
+	for (int i = 0; i < count; i++) {
+		if (!i || !STORES_ARE_ORDERED)
+			remote[ranges++] = remote_range(addr + *wanted, 0);
+		remote[ranges - 1].iov_len += pieces[i].iov_len;
+		*wanted += pieces[i].iov_len;
+	}
+	if (!mem->memory.vectored || (uintptr_t)addr != addr)
+		return 0;
+	moved = call(mem->pid, local, count + 1, remote, ranges, 0);
+	mem->memory.vectored = moved > 0;
+	return moved > 0 ? moved - 1 : 0;
+}
+
+static size_t transfer(struct memory *memory, bool write, uint64_t addr, const struct iovec *pieces,
+		       int count)
+{
+	struct process_vm *mem = container_of(memory, struct process_vm, memory);
+	struct memory *descriptor = &mem->descriptor->memory;
+	struct iovec rest[MEMORY_PIECES_MAX];
+	size_t wanted, skip;
+	size_t moved = move(mem, write ? process_vm_writev : process_vm_readv, addr, pieces, count,
+			    &wanted);
+
+	if (moved == wanted)
+		return moved;
+	/* What has been written may have been seen and changed, and must not be written again. */
+	for (skip = moved; skip >= pieces->iov_len; count--)
+		skip -= pieces++->iov_len;
+	memcpy(rest, pieces, count * sizeof(*pieces));
+	rest[0] = (struct iovec){ (uint8_t *)pieces->iov_base + skip, pieces->iov_len - skip };
+	return moved + (write ? descriptor->write : descriptor->read)(descriptor, addr + moved,
+								      rest, count);
+}
+
+static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			  int count)
+{
+	return transfer(memory, false, addr, pieces, count);
+}
+
+static size_t write_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
+			   int count)
+{
+	return transfer(memory, true, addr, pieces, count);
+}
+
+static bool atomic(struct memory *memory, uint64_t addr, const struct atomic_op *op,
+		   uint64_t *original)
+{
+	struct memory *descriptor =
+		&container_of(memory, struct process_vm, memory)->descriptor->memory;
+
+	return descriptor->atomic(descriptor, addr, op, original);
+}
+
+void process_vm_open(struct process_vm *mem, struct procmem *descriptor, pid_t pid, uint64_t guard)
+{
+	*mem = (struct process_vm){
+		.memory = { .read = read_memory,
+			    .write = write_memory,
+			    .atomic = atomic,
+			    .vectored = true },
+		.descriptor = descriptor,
+		.pid = pid,
+		.guard = guard,
+	};
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "wire/batch.h"
+
+#include <endian.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+
+#include "wire/bytes.h"
+#include "wire/icrc.h"
+
+/* Payload can look like a BTH, and each false one costs an ICRC. */
+#define GSO_SIZE_GUESSES 4
+
+static bool has_id_of_frame(const struct batch *batch)
+{
+	return !gid_is_ipv4(&batch->flow.dgid) ||
+	       batch->ipv4_id ==
+		       load_be(batch->frame + batch->ip_offset + offsetof(struct iphdr, id), 4);
+}
+
+size_t batch_segment(const struct batch *batch, uint8_t *out)
+{
+	uint32_t len = batch_frame_len(batch), headers_len = batch->header_len - batch->ip_offset;
+	uint8_t *ip = out + batch->ip_offset;
+
+	memcpy(out, batch->frame, batch->header_len);
+	memcpy(out + batch->header_len, batch->frame + batch->offset, len - batch->header_len);
+	if (batch_is_single(batch) && has_id_of_frame(batch))
+		return len;
+	headers_resize(ip, headers_len, batch_packet_len(batch), batch->ipv4_id);
+	headers_checksum(ip, headers_len);
+	return len;
+}
+
+uint32_t batch_icrc_error(const struct batch *batch)
+{
+	uint32_t headers_len = batch->header_len - batch->ip_offset, len = batch_packet_len(batch);
+	const uint8_t *bth = batch->frame + batch->offset;
+	uint8_t headers[HEADERS_MAX];
+	__le32 stored;
+
+	memcpy(headers, batch->frame + batch->ip_offset, headers_len);
+	headers_resize(headers, headers_len, len, batch->ipv4_id);
+	len -= XROCE_ICRC_LEN;
+	memcpy(&stored, bth + len, sizeof(stored));
+	return le32toh(stored) ^ icrc_begin(headers, headers_len, bth, len);
+}
+
+static bool is_for_same_qp(const uint8_t *first, const uint8_t *second)
+{
+	return load_be(first + offsetof(struct xroce_bth, pkey), 2) ==
+		       load_be(second + offsetof(struct xroce_bth, pkey), 2) &&
+	       load_be(first + offsetof(struct xroce_bth, qpn) + 1, 3) ==
+		       load_be(second + offsetof(struct xroce_bth, qpn) + 1, 3);
+}
+
+uint32_t batch_find_gso_size(const uint8_t *data, size_t len)
+{
+	const struct xroce_opcode_info *info;
+	uint32_t step, least, most, guesses = 0;
+	struct batch batch;
+	const uint8_t *bth;
+
+	/* Offloads need a UDP checksum. */
+	if (datagram_locate(&batch, data, len) != FRAME_OK || !batch_is_single(&batch) ||
+	    !load_be(data + batch.header_len - sizeof(__be16), 2))
+		return 0;
+	bth = data + batch.header_len;
+	info = &xroce_opcodes[bth[0]];
+	if (!info->flags)
+		return 0;
+	/* Only a message's last packet can have less than a path MTU. */
+	step = info->flags & XROCE_IS_LAST ? 4 : XROCE_MIN_MTU;
+	least = info->header_len + XROCE_ICRC_LEN;
+	most = min(least + (info->flags & XROCE_HAS_PAYLOAD ? XROCE_MAX_MTU : 0),
+		   batch.gso_size - XROCE_MIN_PACKET);
+	for (batch.gso_size = least; batch.gso_size <= most && guesses < GSO_SIZE_GUESSES;
+	     batch.gso_size += step) {
+		if (!is_for_same_qp(bth, bth + batch.gso_size))
+			continue;
+		if (!batch_icrc_error(&batch))
+			return batch.gso_size;
+		guesses++;
+	}
+	return 0;
+}
+
+void batch_mark(uint8_t *udp, uint32_t gso_size)
+{
+	store_be(udp + offsetof(struct udphdr, len), 2, sizeof(struct udphdr) + gso_size);
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * A batch is one frame with several packets in its UDP payload, as segmentation and receive
+ * offloads pass them. All are gso_size bytes long, except that the last may be shorter. On a wire
+ * each has the frame's headers, with its own lengths and the next IPv4 id.
+ *
+ * xroce marks a received batch by giving it the UDP length of its first packet. A frame with one
+ * packet is a batch of one.
+ */
+#ifndef XROCE_WIRE_BATCH_H
+#define XROCE_WIRE_BATCH_H
+
+#include "wire/packet.h"
+
+struct batch {
+	struct flow flow;
+	const uint8_t *frame;
+	uint32_t frame_len;
+	uint32_t ip_offset, header_len; /* to the IP header, and through the UDP header */
+	uint32_t end;			/* of the last packet; Ethernet may pad the frame */
+	uint32_t gso_size;
+
+	/* The current packet. */
+	uint32_t offset;
+	uint32_t ipv4_id; /* in the upper half; the lower has the flags */
+};
+
+/*
+ * Find the packets, and make the first one current: FRAME_OK, FRAME_NOT_ROCE or XROCE_DROP_LENGTH.
+ * The flow is filled in unless the frame is not RoCE.
+ */
+int batch_locate(struct batch *batch, const uint8_t *data, size_t len);
+/* The same without a limit on the length of a packet. */
+int datagram_locate(struct batch *batch, const uint8_t *data, size_t len);
+
+/* Returns false after the last packet. */
+static inline bool batch_next(struct batch *batch)
+{
+	batch->offset += batch->gso_size;
+	batch->ipv4_id += 1U << 16;
+	return batch->offset < batch->end;
+}
+
+/* From the BTH through the ICRC. */
+static inline uint32_t batch_packet_len(const struct batch *batch)
+{
+	return min(batch->gso_size, batch->end - batch->offset);
+}
+
+static inline bool batch_is_single(const struct batch *batch)
+{
+	return batch->header_len + batch->gso_size == batch->end;
+}
+
+/* The length of the frame that the current packet had, or would have had, on a wire. */
+static inline uint32_t batch_frame_len(const struct batch *batch)
+{
+	return batch_is_single(batch) ? batch->frame_len
+				      : batch->header_len + batch_packet_len(batch);
+}
+
+/*
+ * frame_parse() for the current packet, except that frame->ip is NULL. After XROCE_DROP_LENGTH the
+ * QPN is 0 if there is no BTH.
+ */
+int batch_parse(const struct batch *batch, struct frame *frame);
+
+/* Write that frame in XROCE_MAX_FRAME bytes at out, and return its length. */
+size_t batch_segment(const struct batch *batch, uint8_t *out);
+
+/* The current packet's ICRC, XOR the right one. The packet must hold a BTH and an ICRC. */
+uint32_t batch_icrc_error(const struct batch *batch);
+
+/*
+ * For a frame that has not been marked, as in a capture: the length of the first packet if the
+ * frame is a batch, or else 0. This is how the XDP program finds it.
+ */
+uint32_t batch_find_gso_size(const uint8_t *data, size_t len);
+
+/* Mark a frame as a batch. udp is its UDP header. */
+void batch_mark(uint8_t *udp, uint32_t gso_size);
+
+#endif
