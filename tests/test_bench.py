@@ -89,6 +89,14 @@ def test_the_builds_take_turns_and_yardsticks_run_once():
     assert list(rounds.schedule(rows, 2, with_base=False)) == [ours, *once]
 
 
+def test_a_link_that_a_base_may_lack_is_compared_with_its_default():
+    rows = [row for row in ROWS if row.measure == "udp-write-4096"]
+    assert list(rounds.schedule(rows, 1, with_base=True)) == [
+        ("write-4096", True), ("udp-write-4096", False), ("tcp", False)]
+    results, base = results_of(**{"udp-write-4096": [12]}), results_of(**{"write-4096": [4]})
+    assert results.compare(rows[0], base).ratio == 3
+
+
 def test_a_failing_base_spoils_only_its_own_cells(monkeypatch):
     def probe(bed):
         if bed.use_build.call_args == mock.call(Path("base")):

@@ -23,9 +23,24 @@ enum xroce_cq_arm {
 	XROCE_CQ_ARM_NEXT = 1 << 1,
 };
 
+#define XROCE_ON_CPU(cpu) ((__u32)(cpu) + 1)
+#define XROCE_CPU_MASK	  0xffffU
+#define XROCE_CROWDED	  0x10000U
+
 struct xroce_doorbell {
 	/* Set when the worker stops watching. Whoever clears it must write to the eventfd. */
 	__u32 asleep __attribute__((aligned(64)));
+	/*
+	 * For sharing a core: see user/daemon/idle_policy.h. A side that predates these leaves them
+	 * 0. The client sets poller to XROCE_ON_CPU() of a thread that finds its CQ empty, with
+	 * XROCE_CROWDED if other threads want that CPU, and the worker clears it.
+	 */
+	__u32 poller;
+	/* XROCE_ON_CPU() of the worker while it is awake. The bits above change with any news. */
+	__u32 worker;
+	/* Set by a thread that waits on that as a futex. The worker clears it, and wakes them all.
+	 */
+	__u32 waiting;
 	/* A bit for each word of posted that may be non-zero. */
 	__u64 summary[XROCE_MAX_QP / 64 / 64] __attribute__((aligned(64)));
 	/* A bit for each QP with new work requests. */

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """What is measured, and against what."""
+import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -38,18 +39,29 @@ def probes() -> Iterator[tuple[str, Probe]]:
     for mtu in (4096, 1024):
         for operation in OPERATIONS:
             yield f"{operation}-{mtu}", partial(transfers.stream, operation=operation, mtu=mtu)
+            yield (f"udp-{operation}-{mtu}",
+                   partial(transfers.udp_stream, operation=operation, mtu=mtu))
+            yield (f"daemon-icrc-{operation}-{mtu}",
+                   partial(transfers.stream_checked_in_daemon, operation=operation, mtu=mtu))
         yield f"raw-{mtu}", partial(yardsticks.raw_xdp, payload=mtu)
         if mtu == 4096:
             yield "tcp", yardsticks.tcp_stream
     yield "raw-64", partial(yardsticks.raw_xdp, payload=64, headers=RETH)
     yield "write-64", partial(transfers.stream, size=64)
+    yield "udp-write-64", partial(transfers.udp_stream, size=64)
     yield "write-64-traced", partial(transfers.traced, size=64)
     yield "history", footprint.history
-    for operation in ("send", "write"):
+    for operation in ("send", "write", "read", "atomic"):
         yield f"{operation}-lat", partial(transfers.ping_pong, operation=operation, size=64)
     yield "tcp-lat", partial(yardsticks.tcp_ping_pong, size=64)
+    for name, probe in [("udp", transfers.udp_ping_pong), ("private", transfers.private_ping_pong),
+                        ("one-cpu", partial(transfers.private_ping_pong, one_cpu=True)),
+                        ("events", partial(transfers.ping_pong, options="-e")),
+                        ("crowded", transfers.crowded_ping_pong)]:
+        yield f"{name}-lat", partial(probe, operation="send", size=64)
     yield "tcp-local", partial(yardsticks.tcp_loopback, size=MIB)
     yield "local", partial(transfers.within_host, size=MIB)
+    yield "private", partial(transfers.private_stream, size=MIB)
     yield "many-qps", partial(transfers.stream, qps=1000)
     yield "traced", transfers.traced
     yield "one-qp", transfers.stream
@@ -86,22 +98,46 @@ def versus(measure: str, title: str, probe: str, yardstick_name: str, yardstick:
                Figure(yardstick, key), target)
 
 
-def speed_rows() -> Iterator[Row]:
-    for mtu in (4096, 1024):
-        for operation in OPERATIONS:
-            name, title = f"{operation}-{mtu}", f"64 KiB {operation.upper()}, path MTU {mtu}"
-            yield versus(name, title, name, "raw AF_XDP", f"raw-{mtu}", at_least(0.8))
-            yield versus(name, title, name, "TCP", "tcp")
-    yield versus("rate", "64 B WRITE rate", "write-64", "raw AF_XDP", "raw-64", at_least(0.7),
-                 "Mpps")
-    for operation in ("send", "write"):
-        name, title = f"{operation}-lat", f"ib_{operation}_lat, 64 B"
-        yield versus(name, f"{title}, median", name, "blocking TCP", "tcp-lat", at_most(2),
-                     "median", "µs")
-        yield Row(name, f"{title}, 99th percentile", "µs", Figure(name, "p99"), "its median",
-                  Figure(name, "median"), at_most(3))
+def throughput_rows() -> Iterator[Row]:
+    """A base may have only the default link, so every row is compared with that."""
+    for prefix, link, target in [("", "XDP", None), ("daemon-icrc-", "XDP, ICRC in daemon", 0.5),
+                                 ("udp-", "UDP", 0.9)]:
+        for mtu in (4096, 1024):
+            for operation in OPERATIONS:
+                name = f"{operation}-{mtu}"
+                row = versus(prefix + name, f"{link}: 64 KiB {operation.upper()}, path MTU {mtu}",
+                             prefix + name, "TCP", "tcp", at_least(target) if target else None)
+                yield dataclasses.replace(row, base_probe=name)
+                if not prefix and operation == "write":
+                    yield versus(name, row.title, name, "raw AF_XDP", f"raw-{mtu}", at_least(0.8))
+    for prefix, link in [("", "XDP"), ("udp-", "UDP")]:
+        row = versus(f"{prefix}rate", f"{link}: 64 B WRITE rate", f"{prefix}write-64", "raw AF_XDP",
+                     "raw-64", at_least(0.7), "Mpps")
+        yield dataclasses.replace(row, base_probe="write-64")
     yield versus("local", "1 MiB WRITE within one host", "local", "loopback TCP", "tcp-local",
                  at_least(0.5))
+    yield versus("private", "1 MiB WRITE, private daemon", "private", "loopback TCP", "tcp-local",
+                 at_least(1.6))
+
+
+def latency_rows() -> Iterator[Row]:
+    for name, title, of_tcp, target in [
+            ("send", "XDP: ib_send_lat", "median", 0.7),
+            ("write", "XDP: ib_write_lat", "median", 1),
+            ("read", "XDP: ib_read_lat", "round trip", 0.7),
+            ("atomic", "XDP: ib_atomic_lat", "round trip", 0.7),
+            ("udp", "UDP: ib_send_lat", "median", 1.1),
+            ("private", "Private: ib_send_lat", "median", 0.5),
+            ("one-cpu", "Private, one CPU: ib_send_lat", "median", 1)]:
+        probe, base = f"{name}-lat", "send-lat" if name == "udp" else ""
+        yardstick = "blocking TCP" if of_tcp == "median" else "TCP's round trip"
+        yield Row(probe, f"{title}, median", "µs", Figure(probe, "median"), yardstick,
+                  Figure("tcp-lat", of_tcp), at_most(target), base)
+        yield Row(probe, f"{title}, 99th percentile", "µs", Figure(probe, "p99"), "its median",
+                  Figure(probe, "median"), at_most(2), base)
+    yield Row("events-lat", "XDP: ib_send_lat -e, median", "µs", Figure("events-lat", "median"))
+    yield Row("crowded-lat", "XDP: ib_send_lat beside two busy processes, mean", "µs",
+              Figure("crowded-lat", "mean"))
 
 
 def cost_rows() -> Iterator[Row]:
@@ -153,4 +189,4 @@ def isolation_rows() -> Iterator[Row]:
 PROBES = dict(probes())
 # These are the same for every build.
 WITHOUT_XROCE = {name for name in PROBES if name.startswith(("raw-", "tcp"))}
-ROWS = [*speed_rows(), *cost_rows(), *network_rows(), *isolation_rows()]
+ROWS = [*throughput_rows(), *latency_rows(), *cost_rows(), *network_rows(), *isolation_rows()]

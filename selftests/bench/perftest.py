@@ -52,8 +52,8 @@ def paced(bed: Testbed, key: tuple, pilot: int, run: Callable[[int], tuple[Sampl
 
 
 def bandwidth(bed: Testbed, hosts: tuple[Host, ...], operation: str = "write", size: int = 65536,
-              mtu: int = 4096, qps: int = 1, loss: float = 0) -> Sample:
-    """The loss is the caller's doing. It is named here because it changes the pace."""
+              mtu: int = 4096, qps: int = 1, variant: str = "") -> Sample:
+    """The variant names whatever the caller has done that changes the pace."""
     command = f"ib_{operation}_bw {BANDWIDTH} -s {size} -m {mtu} -q {qps}"
 
     def run(iterations: int) -> tuple[Sample, float]:
@@ -61,15 +61,17 @@ def bandwidth(bed: Testbed, hosts: tuple[Host, ...], operation: str = "write", s
         return sample, sample["Mpps"] * 1e6 / qps
 
     pilot = min(PILOT_BYTES // size, PILOT_ITERATIONS) // qps
-    return paced(bed, (command, hosts, loss), pilot, run)
+    return paced(bed, (command, hosts, variant), pilot, run)
 
 
-def latency(bed: Testbed, hosts: tuple[Host, ...], operation: str, size: int) -> Sample:
-    """Half a round trip, in microseconds."""
-    command = f"ib_{operation}_lat {COMMON} -s {size}"
+def latency(bed: Testbed, hosts: tuple[Host, ...], operation: str, size: int,
+            options: str = "", variant: str = "") -> Sample:
+    """In microseconds: half a round trip, or a whole one for a READ or an atomic."""
+    command = f"ib_{operation}_lat {COMMON} {options}"
+    command += "" if operation == "atomic" else f" -s {size}"
 
     def run(iterations: int) -> tuple[Sample, float]:
         sample = read_latency(stock_pair(*hosts, f"{command} -n {iterations}")[1])
         return sample, 1e6 / (2 * sample["mean"])
 
-    return paced(bed, (command, hosts), 500, run)
+    return paced(bed, (command, hosts, variant), 500, run)

@@ -31,6 +31,12 @@ class Row:
     yardstick_name: str = ""
     yardstick: Figure | None = None
     target: Target | None = None
+    # The probe to compare with in a base build, if that may lack what this row's probe uses.
+    base_probe: str = ""
+
+    @property
+    def base_figure(self) -> Figure:
+        return Figure(self.base_probe or self.figure.probe, self.figure.key)
 
     @property
     def figures(self) -> list[Figure]:
@@ -97,11 +103,11 @@ class Results:
 
     def compare(self, row: Row, base: "Results") -> Comparison:
         """Empty for a figure that the base was not measured for."""
-        if row.figure.probe in base.failures:
+        if row.base_figure.probe in base.failures:
             return Comparison(failed=True)
-        if row.figure.probe not in base.samples:
+        if row.base_figure.probe not in base.samples:
             return Comparison()
-        theirs = base.series(row.figure)
+        theirs = base.series(row.base_figure)
         value = row.summary(theirs)
         if row.figure.probe in self.failures or not all(theirs):
             return Comparison(value=value)

@@ -15,11 +15,12 @@ from .testbed import Testbed
 def schedule(rows: list[Row], number: int, with_base: bool) -> Iterator[tuple[str, bool]]:
     """One round's probes, each with whether it is the base's. The builds take turns to go first."""
     needed = {figure.probe for row in rows for figure in row.figures}
-    compared = {row.figure.probe for row in rows} - WITHOUT_XROCE if with_base else set()
+    compared = {row.base_figure.probe for row in rows} - WITHOUT_XROCE if with_base else set()
     turns = (False, True) if number % 2 else (True, False)
-    for name in filter(needed.__contains__, PROBES):
-        for of_base in turns if name in compared else (False,):
-            yield name, of_base
+    for name in PROBES:
+        for of_base in turns:
+            if name in (compared if of_base else needed):
+                yield name, of_base
 
 
 def take_sample(bed: Testbed, name: str, results: Results, build: Path | None) -> str:

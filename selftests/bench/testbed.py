@@ -2,10 +2,12 @@
 """The namespaces that the probes share, and what is attached to their links."""
 import contextlib
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import BUILD, Bridge, Daemon, Failure, Host, Lab, wait_for
+from harness.users import UserHost
 
 PAIR_MTU = 9000
 # Just enough for path MTU 4096, so that TCP's packets are as long as RoCE's, and as often lost.
@@ -64,14 +66,18 @@ class Testbed(Lab):
         self.served.clear()
         self.build = directory
 
-    def start_daemon(self, host: Host, kind: type[Daemon] = Daemon) -> Daemon:
+    @functools.cache
+    def as_user(self, host: Host, build: Path, cpus: str = "") -> UserHost:
+        return UserHost(host, build, f"taskset -c {cpus}" if cpus else "")
+
+    def start_daemon(self, host: Host, kind: type[Daemon] = Daemon, options: str = "") -> Daemon:
         host.use_build(self.build)
         if self.build == BUILD:
             # XROCE_DAEMON may name another.
             host.xroced = self.xroced
         self.served.add(host)
         mode = f"--mode {self.settings.mode}" if self.settings.mode else ""
-        self.running[host] = host.daemon(f"{mode} {self.settings.xroced} eth0", kind=kind)
+        self.running[host] = host.daemon(f"{mode} {self.settings.xroced} {options} eth0", kind=kind)
         self.thread_napi(host)
         return self.running[host]
 
@@ -83,6 +89,28 @@ class Testbed(Lab):
             if host not in self.running:
                 self.start_daemon(host)
         return hosts
+
+    @contextlib.contextmanager
+    def with_options(self, options: str) -> Iterator[tuple[Host, ...]]:
+        """The direct pair, with daemons of their own."""
+        for host in self.bare(*self.direct):
+            self.start_daemon(host, options=options)
+        yield self.direct
+        self.with_xroce()
+
+    @contextlib.contextmanager
+    def with_udp(self) -> Iterator[tuple[Host, ...]]:
+        """The direct pair, on which an ordinary user runs everything."""
+        hosts = tuple(self.as_user(host, self.build) for host in self.bare(*self.direct))
+        with hosts[0].daemon("--link udp eth0"), hosts[1].daemon("--link udp eth0"):
+            yield hosts
+
+    @contextlib.contextmanager
+    def with_private(self, cpus: str = "") -> Iterator[tuple[Host, ...]]:
+        """One host twice, on which an ordinary user's programs share a private daemon."""
+        host = self.as_user(self.bare(*self.direct)[0], self.build, cpus)
+        with host.private_daemon():
+            yield host, host
 
     def bare(self, *hosts: Host) -> tuple[Host, ...]:
         """Have no daemon anywhere, and no XDP program on these hosts."""

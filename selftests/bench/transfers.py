@@ -2,6 +2,7 @@
 """Probes of xroce's speed."""
 import contextlib
 import math
+import os
 import subprocess
 
 from harness import Failure, serving, tcp_listener
@@ -12,19 +13,52 @@ from .results import Sample
 from .testbed import Testbed
 
 BOTTLENECK_MEGABITS = 500
+SPIN = ["sh", "-c", "while :; do :; done"]
 
 
 def stream(bed: Testbed, **shape: int | str) -> Sample:
     return perftest.bandwidth(bed, bed.with_xroce(*bed.direct), **shape)
 
 
-def ping_pong(bed: Testbed, operation: str, size: int) -> Sample:
-    return perftest.latency(bed, bed.with_xroce(*bed.direct), operation, size)
+def ping_pong(bed: Testbed, operation: str, size: int, options: str = "") -> Sample:
+    return perftest.latency(bed, bed.with_xroce(*bed.direct), operation, size, options)
 
 
 def within_host(bed: Testbed, size: int) -> Sample:
     host, _ = bed.with_xroce(*bed.direct)
     return perftest.bandwidth(bed, (host, host), size=size)
+
+
+def stream_checked_in_daemon(bed: Testbed, **shape: int | str) -> Sample:
+    with bed.with_options("--icrc-xdp-max 256") as hosts:
+        return perftest.bandwidth(bed, hosts, variant="icrc", **shape)
+
+
+def udp_stream(bed: Testbed, **shape: int | str) -> Sample:
+    with bed.with_udp() as hosts:
+        return perftest.bandwidth(bed, hosts, **shape)
+
+
+def private_stream(bed: Testbed, size: int) -> Sample:
+    with bed.with_private() as hosts:
+        return perftest.bandwidth(bed, hosts, size=size)
+
+
+def udp_ping_pong(bed: Testbed, operation: str, size: int) -> Sample:
+    with bed.with_udp() as hosts:
+        return perftest.latency(bed, hosts, operation, size)
+
+
+def private_ping_pong(bed: Testbed, operation: str, size: int, one_cpu: bool = False) -> Sample:
+    with bed.with_private(str(min(os.sched_getaffinity(0))) if one_cpu else "") as hosts:
+        return perftest.latency(bed, hosts, operation, size)
+
+
+def crowded_ping_pong(bed: Testbed, operation: str, size: int) -> Sample:
+    """Beside two processes that never sleep."""
+    hosts = bed.with_xroce(*bed.direct)
+    with hosts[0].start(SPIN), hosts[1].start(SPIN):
+        return perftest.latency(bed, hosts, operation, size, variant="crowded")
 
 
 def traced(bed: Testbed, **shape: int | str) -> Sample:
@@ -41,7 +75,7 @@ def lossy(bed: Testbed, operation: str, percent: float) -> Sample:
     bridge, hosts = bed.switched
     pair = bed.with_xroce(*hosts[:2])
     with faults.losing(bridge, percent, "udp dport 4791"):
-        sample = perftest.bandwidth(bed, pair, operation, loss=percent)
+        sample = perftest.bandwidth(bed, pair, operation, variant=f"{percent}% loss")
         return {**sample, "dropped": sum(bridge.hits())}
 
 

@@ -90,4 +90,5 @@ def tcp_ping_pong(bed: Testbed, size: int) -> Sample:
     found = dict(re.findall(r"percentile (50|99)\.000 = +([\d.]+)", done.output))
     if len(found) != 2:
         raise Failure(f"sockperf printed no result\n{done}")
-    return {"median": float(found["50"]), "p99": float(found["99"])}
+    return {"median": float(found["50"]), "p99": float(found["99"]),
+            "round trip": 2 * float(found["50"])}

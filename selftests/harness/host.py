@@ -23,6 +23,8 @@ class Host:
         self.namespace = namespace
         self.ip = self.ip6 = None
         self.build, self.xroced = BUILD, lab.xroced
+        # The words that go before every command.
+        self.prefix = []
 
     def use_build(self, directory):
         """Take xroced, xroce and the preload library from there. What already runs stays."""
@@ -30,8 +32,9 @@ class Host:
 
     def command(self, command, xroce=False):
         """The words that run a command here; with xroce, under `xroce run`."""
-        wrapper = [self.build / "xroce", "run", "--"] if xroce else []
-        return words(["ip", "netns", "exec", self.namespace, *wrapper, *words(command)])
+        run_with = [self.build / "xroce", "run", "--"] if xroce else []
+        return words(["ip", "netns", "exec", self.namespace, *self.prefix, *run_with,
+                      *words(command)])
 
     def run(self, command, xroce=False, **options):
         """Run a program to its end. It must succeed unless check=False."""

@@ -2,6 +2,7 @@
 """Running a test's program as another user, who may be unable to reach the build directory."""
 import shutil
 
+from .host import Host
 from .observe import NOBODY, public_directory
 from .paths import BUILD
 from .process import words
@@ -13,3 +14,19 @@ def as_nobody(lab, program, interpreter=(), capability=None, build=BUILD):
     grant = [f"--inh-caps=+{capability}", f"--ambient-caps=+{capability}"] if capability else []
     return [*words(NOBODY), *grant, directory / "xroce", "run", "--", *interpreter,
             shutil.copy(program, directory)]
+
+
+class UserHost(Host):
+    """A host as an ordinary user sees it: its programs and its daemon run as nobody."""
+
+    def __init__(self, host, build=BUILD, wrapper=()):
+        super().__init__(host.lab, host.namespace)
+        self.ip, self.ip6 = host.ip, host.ip6
+        self.use_build(public_directory(host.lab, build))
+        self.prefix = [*words(wrapper), *words(NOBODY)]
+
+    def private_daemon(self):
+        """Serves every program of this user's here until it is stopped."""
+        daemon = self.start([self.xroced, "--private", "--ready-fd", "1"])
+        daemon.expect(r"\A\n")
+        return daemon

@@ -15,6 +15,7 @@
 
 #define CLASS_PORT_INFO	     0x0001
 #define STATUS_NOT_SUPPORTED 0x000c
+#define STATUS_BATCHED	     0x8000 /* the upper byte is the class's, and the CM has no use for it */
 
 void get_encode(uint8_t mad[XROCE_MAD_LEN], uint64_t tid)
 {
@@ -24,19 +25,20 @@ void get_encode(uint8_t mad[XROCE_MAD_LEN], uint64_t tid)
 	store_be(mad + MAD_ATTRIBUTE, 2, CLASS_PORT_INFO);
 }
 
-bool get_answer(uint8_t answer[XROCE_MAD_LEN], const uint8_t request[XROCE_MAD_LEN])
+bool get_answer(uint8_t answer[XROCE_MAD_LEN], const uint8_t request[XROCE_MAD_LEN], bool batched)
 {
 	if (load_be(request, 4) != MAD_CM_GET ||
 	    load_be(request + MAD_ATTRIBUTE, 2) != CLASS_PORT_INFO)
 		return false;
 	get_encode(answer, load_be(request + MAD_TID, 8));
 	store_be(answer, 4, MAD_CM_GET_RESP);
-	store_be(answer + MAD_STATUS, 2, STATUS_NOT_SUPPORTED);
+	store_be(answer + MAD_STATUS, 2, STATUS_NOT_SUPPORTED | (batched ? STATUS_BATCHED : 0));
 	return true;
 }
 
-bool get_decode_answer(const uint8_t mad[XROCE_MAD_LEN], uint64_t *tid)
+bool get_decode_answer(const uint8_t mad[XROCE_MAD_LEN], uint64_t *tid, bool *batched)
 {
+	*batched = load_be(mad + MAD_STATUS, 2) == (STATUS_NOT_SUPPORTED | STATUS_BATCHED);
 	*tid = load_be(mad + MAD_TID, 8);
 	return load_be(mad, 4) == MAD_CM_GET_RESP;
 }

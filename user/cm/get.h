@@ -11,9 +11,9 @@
 #include "base/util.h"
 
 void get_encode(uint8_t mad[XROCE_MAD_LEN], uint64_t tid);
-/* Returns false unless request is that Get. */
-bool get_answer(uint8_t answer[XROCE_MAD_LEN], const uint8_t request[XROCE_MAD_LEN]);
+/* Returns false unless request is that Get. xroce's answer also says if it arrived in a batch. */
+bool get_answer(uint8_t answer[XROCE_MAD_LEN], const uint8_t request[XROCE_MAD_LEN], bool batched);
 /* Returns false unless this is an answer, whatever its status. */
-bool get_decode_answer(const uint8_t mad[XROCE_MAD_LEN], uint64_t *tid);
+bool get_decode_answer(const uint8_t mad[XROCE_MAD_LEN], uint64_t *tid, bool *batched);
 
 #endif

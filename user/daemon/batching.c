@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cm/get.h"
 #include "net/gids.h"
+#include "ucma/mad.h"
 
 #define RENEW_AFTER (1 * SEC)
 #define LEASE	    (3 * SEC)
@@ -51,8 +52,8 @@ static void send_probe(struct link_queue *queue, struct link_burst burst, bool a
 	queue->ops->transmit(queue, &burst, 1);
 }
 
-bool batching_is_allowed(struct route *route, struct link_queue *queue,
-			 const struct link_burst *burst, uint64_t now)
+static bool is_allowed(struct route *route, struct link_queue *queue,
+		       const struct link_burst *burst, uint64_t now)
 {
 	struct route_batching *state = &route->batching;
 
@@ -74,24 +75,61 @@ bool batching_is_allowed(struct route *route, struct link_queue *queue,
 	return now < GET(state->allowed_until);
 }
 
-bool batching_take_answer(struct port *port, const struct flow *flow,
-			  const uint8_t mad[XROCE_MAD_LEN])
+/*
+ * An ACK is shorter than the reply that it waited for, so in a batch it must go second. Programs
+ * expect it first, so this needs a peer that gets the batch whole and restores the order.
+ */
+static void put_ack_last(struct packet packets[2])
 {
-	uint64_t tid, now = clock_now();
-	struct route *route;
+	struct packet ack = packets[0];
 
-	if (!get_decode_answer(mad, &tid))
-		return false;
-	route = route_cached(port, port_find_gid(port, &flow->dgid, 0), &flow->sgid);
+	if (ack.opcode != XROCE_ACKNOWLEDGE || !opcode_is_rc_request(packets[1].opcode) ||
+	    packet_wire_len(&packets[1]) <= packet_wire_len(&ack))
+		return;
+	packets[0] = packets[1];
+	packets[1] = ack;
+}
+
+void batching_prepare(struct route *route, struct link_queue *queue, struct link_burst *burst,
+		      uint64_t now)
+{
+	burst->may_batch = is_allowed(route, queue, burst, now);
+	if (burst->may_batch && burst->count == 2 && GET(route->batching.arrive_whole))
+		put_ack_last((struct packet *)burst->packets);
+}
+
+static void take_answer(struct route *route, uint64_t tid, bool batched)
+{
+	uint64_t now = clock_now();
+
 	tid ^= secret;
-	if (route && tid == PROBE_SINGLE && !GET(route->batching.answers)) {
+	if (tid == PROBE_SINGLE && !GET(route->batching.answers)) {
 		SET(route->batching.answers, true);
 		SET(route->batching.unanswered, 0);
 		SET(route->batching.next_probe, 0);
-	} else if (route && tid == PROBE_SECOND_OF_BATCH) {
+	} else if (tid == PROBE_SECOND_OF_BATCH) {
 		SET(route->batching.unanswered, 0);
+		SET(route->batching.arrive_whole, batched);
 		SET(route->batching.allowed_until, now + LEASE);
 		SET(route->batching.next_probe, now + RENEW_AFTER);
 	}
+}
+
+bool batching_receive(struct host *host, struct port *port, const struct frame *frame, bool batched)
+{
+	const struct flow *flow = &frame->flow;
+	uint8_t answer[XROCE_MAD_LEN];
+	struct route *route;
+	uint64_t tid;
+
+	if (get_answer(answer, frame->packet.payload, batched)) {
+		ucma_answer(host, port, flow, answer);
+		return true;
+	}
+	if (!get_decode_answer(frame->packet.payload, &tid, &batched))
+		return false;
+	route = route_cached(port, port_find_gid(port, &flow->dgid, 0), &flow->sgid);
+	if (route)
+		take_answer(route, tid, batched);
 	return true;
 }

@@ -8,17 +8,21 @@
 #ifndef XROCE_DAEMON_BATCHING_H
 #define XROCE_DAEMON_BATCHING_H
 
+#include "core/host.h"
 #include "net/route.h"
 
 /* Returns 0 or -errno. */
 int batching_init(void);
 
-/* For a burst that could be a batch. If a probe is due, this sends it on the queue. */
-bool batching_is_allowed(struct route *route, struct link_queue *queue,
-			 const struct link_burst *burst, uint64_t now);
+/*
+ * For a burst of several packets, which the caller owns: clear may_batch unless the peer takes
+ * batches. If a probe is due, this sends it on the queue.
+ */
+void batching_prepare(struct route *route, struct link_queue *queue, struct link_burst *burst,
+		      uint64_t now);
 
-/* On the control thread. Returns false if the MAD is no answer to a probe. */
-bool batching_take_answer(struct port *port, const struct flow *flow,
-			  const uint8_t mad[XROCE_MAD_LEN]);
+/* On the control thread. Returns false if the MAD is neither a probe nor an answer. */
+bool batching_receive(struct host *host, struct port *port, const struct frame *frame,
+		      bool batched);
 
 #endif

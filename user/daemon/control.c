@@ -95,7 +95,7 @@ static void deliver_mad(struct host *host, const struct mail *raw)
 	    frame.packet.opcode != (XROCE_SERVICE_UD | XROCE_SEND_ONLY) ||
 	    frame.packet.qkey != XROCE_QKEY_GSI || frame.packet.len != XROCE_MAD_LEN)
 		log_limited("dropped a packet for QP 1 that is not a MAD");
-	else if (!batching_take_answer(port, &frame.flow, frame.packet.payload))
+	else if (!batching_receive(host, port, &frame, raw->flags & LINK_BATCHED))
 		ucma_receive(host, port, &frame.flow, frame.packet.payload);
 }
 

@@ -1,58 +1,149 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/idle_policy.h"
 
-#include <time.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#define NAP	  (50 * USEC)
-#define SHORT_NAP (15 * USEC)
-/* How long a run must be before it counts as a stream. */
-#define RUN 8U
+#include "daemon/priority.h"
+#include "uverbs/context.h"
 
-/* A sender asks for an ACK when it stops, so a request without AckReq has more behind it. */
-void idle_note_packet(struct idle_policy *idle, const struct packet *pkt)
+/* Longer than a round trip on a LAN. */
+#define SPIN_TIME (100 * USEC)
+/* A spell of work that is longer than this is a stream, whose news can wait until it pauses. */
+#define STREAM_MIN (20 * USEC)
+/* A program may be polling other things too. */
+#define WAIT_MAX (500 * USEC)
+/* For threads that the worker knows nothing of. */
+#define YIELD_PERIOD  (5 * USEC)
+#define LOOK_PERIOD   MSEC
+#define CROWDED_LOOKS 2
+
+static uint32_t this_cpu(void)
 {
-	uint32_t flags = packet_flags(pkt);
-	bool acked = (pkt->opcode & XROCE_SERVICE_MASK) == XROCE_SERVICE_RC &&
-		     !(flags & XROCE_IS_RESPONSE);
-
-	idle->arrived = true;
-	idle->mid_burst =
-		acked ? !pkt->ack_req : flags & XROCE_HAS_PAYLOAD && !(flags & XROCE_IS_LAST);
-	idle->packet_run = idle->mid_burst ? idle->packet_run + 1 : idle->packet_run / 2;
+	return XROCE_ON_CPU(sched_getcpu()) & XROCE_CPU_MASK;
 }
 
-void idle_note_post(struct idle_policy *idle, struct engine *engine)
-{
-	bool answers = engine->delivered && !engine->in_flight;
+enum audience {
+	MISINFORMED, /* about the worker's CPU */
+	WITH_NEWS,
+	EVERYONE,
+};
 
-	idle->post_run = answers ? idle->post_run * 3 / 4 : min(idle->post_run + 1, 4 * RUN);
-	engine->delivered = false;
+static void wake_programs(struct idle_policy *idle)
+{
+	while (idle->wake_count)
+		syscall(SYS_futex, idle->to_wake[--idle->wake_count], FUTEX_WAKE, INT_MAX);
 }
 
-enum rest idle_choose(struct idle_policy *idle, struct engine *engine, bool did_work)
+static void announce(struct idle_policy *idle, struct worker *worker, uint32_t cpu,
+		     enum audience audience)
 {
-	/* Once a stream is well under way, the end of a burst is only the gap before the next. */
-	bool streaming =
-		idle->arrived && idle->packet_run >= RUN && (idle->mid_burst || idle->naps >= RUN);
+	struct context *ctx;
 
-	idle->arrived = false;
-	if (streaming) {
-		idle->naps++;
-		return REST_NAP;
+	list_for_each(ctx, &worker->watched, watched) {
+		struct xroce_doorbell *db = ctx->doorbell;
+
+		if ((ctx->announced & XROCE_CPU_MASK) == cpu &&
+		    audience < (ctx->has_news ? WITH_NEWS : EVERYONE))
+			continue;
+		ctx->has_news = false;
+		ctx->announced = ((ctx->announced | XROCE_CPU_MASK) + 1) | cpu;
+		/* A program sets waiting and then reads this, so one side sees the other. */
+		__atomic_store_n(&db->worker, ctx->announced, __ATOMIC_SEQ_CST);
+		if (!__atomic_load_n(&db->waiting, __ATOMIC_SEQ_CST))
+			continue;
+		__atomic_store_n(&db->waiting, false, __ATOMIC_SEQ_CST);
+		if (idle->wake_count == ARRAY_SIZE(idle->to_wake))
+			wake_programs(idle);
+		idle->to_wake[idle->wake_count++] = &db->worker;
 	}
-	if (did_work)
-		return REST_NONE;
-	idle->naps = 0;
-	if (engine->sq_empty && idle->post_run >= RUN) {
-		engine->sq_empty = false;
-		return REST_SHORT_NAP;
-	}
-	return REST_SLEEP;
 }
 
-void idle_nap(enum rest rest)
+static void look_for_core(struct idle_policy *idle, struct worker *worker)
 {
-	if (rest == REST_NAP || rest == REST_SHORT_NAP)
-		nanosleep(&(struct timespec){ .tv_nsec = rest == REST_NAP ? NAP : SHORT_NAP },
-			  NULL);
+	uint32_t here = this_cpu(), there = 0;
+	struct rusage usage = { 0 };
+	bool crowded, shared = false;
+	struct context *ctx;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	crowded = usage.ru_nivcsw != idle->preemptions;
+	idle->preemptions = usage.ru_nivcsw;
+	list_for_each(ctx, &worker->watched, watched) {
+		uint32_t poller = __atomic_exchange_n(&ctx->doorbell->poller, 0, __ATOMIC_RELAXED);
+
+		there = poller & XROCE_CPU_MASK ?: there;
+		shared |= (poller & XROCE_CPU_MASK) == here;
+		crowded |= !!(poller & XROCE_CROWDED);
+	}
+	idle->crowded_looks = crowded && !shared ? idle->crowded_looks + 1 : 0;
+	if (idle->crowded_looks >= CROWDED_LOOKS)
+		idle->move_to = there;
+}
+
+enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work, bool has_work)
+{
+	uint64_t now = did_work ? clock_now() : worker->engine.now;
+	bool overdue = now - idle->announced_at >= WAIT_MAX;
+
+	if (did_work) {
+		idle->last_work = now;
+		idle->spell_began = idle->spell_began ?: worker->engine.now;
+	}
+	if (idle->may_move && now >= idle->next_look) {
+		idle->next_look = now + LOOK_PERIOD;
+		look_for_core(idle, worker);
+	}
+	if (overdue)
+		idle->announced_at = now;
+	if (did_work && worker->engine.now - idle->spell_began >= STREAM_MIN) {
+		announce(idle, worker, this_cpu(), overdue ? EVERYONE : MISINFORMED);
+		return overdue && now >= idle->backoff.until ? REST_YIELD : REST_NONE;
+	}
+	if (!has_work)
+		idle->spell_began = 0;
+	if (!has_work && (now - idle->last_work >= SPIN_TIME || now < idle->backoff.until)) {
+		announce(idle, worker, 0, MISINFORMED);
+		return REST_SLEEP;
+	}
+	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);
+	return !has_work && (idle->wake_count || now >= idle->next_yield) ? REST_YIELD : REST_NONE;
+}
+
+/* The thread stays free to be moved again. A client names the CPU, so it may be any number. */
+static void move(uint32_t cpu)
+{
+	cpu_set_t allowed, one;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) || !CPU_ISSET(cpu, &allowed))
+		return;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	if (!sched_setaffinity(0, sizeof(one), &one))
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+void idle_rest(struct idle_policy *idle, enum rest rest)
+{
+	uint64_t began, took;
+
+	wake_programs(idle);
+	if (idle->move_to)
+		move(idle->move_to - 1);
+	idle->move_to = 0;
+	if (rest == REST_NONE)
+		return;
+	priority_prefer_waking(rest == REST_SLEEP);
+	if (rest == REST_SLEEP)
+		return;
+	began = clock_now();
+	sched_yield();
+	took = clock_now() - began;
+	idle->next_yield = began + took + YIELD_PERIOD;
+	if (took > YIELD_SLOW)
+		yield_back_off(&idle->backoff, began + took, took);
 }

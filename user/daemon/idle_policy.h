@@ -1,39 +1,48 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * How a worker waits. Sleeping until woken is the rule, since verbs programs spin and cores are
- * few; but a wake-up costs several microseconds on each of two cores, and in two cases that is
- * more than it saves. None of this affects what is sent, only when.
+ * How a worker shares the processor with programs that poll. None of this affects what is sent.
+ *
+ * A program that finds its CQs empty is only waiting. If its worker is awake on the same core, it
+ * sleeps until that has news for it (preload/verbs/idle.c). A worker with nothing to do yields, for
+ * a short while, and then sleeps. So where the two share a core they hand it back and forth, and
+ * where each has its own they spin. If either has to share with others, the worker moves to the
+ * program's core. Beside a thread that never gives way, the worker sleeps at once.
  */
 #ifndef XROCE_DAEMON_IDLE_POLICY_H
 #define XROCE_DAEMON_IDLE_POLICY_H
 
-#include "transport/engine.h"
+#include "base/yield.h"
+#include "core/worker.h"
+
+/* All zero to begin with. Only the worker's active thread uses it. */
+struct idle_policy {
+	uint64_t last_work;
+	uint64_t spell_began;  /* of batches that all did work, or 0 */
+	uint64_t announced_at; /* to every program, with news or not */
+	uint64_t next_yield;
+	struct yield_backoff backoff;
+	/* A woken program may take the core, so not under the lock. One that has gone is harmless.
+	 */
+	const __u32 *to_wake[16];
+	uint32_t wake_count;
+
+	bool may_move;
+	uint64_t next_look; /* for a better core */
+	long preemptions;
+	uint32_t crowded_looks; /* in a row */
+	uint32_t move_to;	/* XROCE_ON_CPU(), or 0 */
+};
 
 enum rest {
 	REST_NONE,
-	/* A streaming program may share our core. Let it fill its queue without ringing. */
-	REST_SHORT_NAP,
-	/* Frames keep arriving. Take them a batch at a time, as a NIC's moderation does. */
-	REST_NAP,
+	REST_YIELD,
 	REST_SLEEP,
 };
 
-/* All zero to begin with. */
-struct idle_policy {
-	uint32_t packet_run;	 /* grows while frames arrive in long bursts */
-	bool arrived, mid_burst; /* in this batch */
-	uint32_t naps;		 /* in a row */
-	uint32_t post_run;	 /* grows while a program posts without waiting to hear anything */
-};
-
-/* A frame came from a socket. */
-void idle_note_packet(struct idle_policy *idle, const struct packet *pkt);
-/* A doorbell rang, and the engine has not run since. */
-void idle_note_post(struct idle_policy *idle, struct engine *engine);
-
-/* After a batch that left nothing to do. */
-enum rest idle_choose(struct idle_policy *idle, struct engine *engine, bool did_work);
-/* Take the nap, if it is one. */
-void idle_nap(enum rest rest);
+/* After each batch, with the worker's lock. has_work is whether it left any. */
+enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work,
+		      bool has_work);
+/* Then without the lock. The caller does the sleeping. */
+void idle_rest(struct idle_policy *idle, enum rest rest);
 
 #endif

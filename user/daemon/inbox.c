@@ -24,6 +24,8 @@ bool inbox_peek(struct inbox *inbox)
 		inbox->verdict =
 			batch_locate(&inbox->batch, inbox->frames.data + inbox->frame->offset,
 				     inbox->frame->len);
+		if (inbox->verdict == FRAME_OK)
+			batch_put_ack_first(&inbox->batch);
 		inbox->state = INBOX_PEEKED;
 	}
 	return inbox->state == INBOX_PEEKED;

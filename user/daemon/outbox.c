@@ -39,9 +39,9 @@ void outbox_transmit(struct outbox *box, uint64_t now)
 		for (end = first; end < box->count && box->to[end].queue == queue; end++) {
 			struct link_burst *burst = &box->bursts[end];
 
-			burst->may_batch =
-				burst->may_batch && burst->count > 1 &&
-				batching_is_allowed(box->to[end].route, queue, burst, now);
+			burst->may_batch &= burst->count > 1;
+			if (burst->may_batch)
+				batching_prepare(box->to[end].route, queue, burst, now);
 		}
 		dropped = queue->ops->transmit(queue, box->bursts + first, end - first);
 		if (dropped)

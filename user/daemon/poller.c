@@ -57,6 +57,7 @@ static enum rest run_batch(struct poller *poller)
 	struct engine *engine = &worker->engine;
 	uint32_t received, sent;
 	bool posted, drained;
+	enum rest rest;
 
 	poller->blocked = poller->ring_full = false;
 	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
@@ -64,8 +65,6 @@ static enum rest run_batch(struct poller *poller)
 	if (engine->interrupted)
 		return REST_NONE;
 	posted = doorbells_poll(worker);
-	if (posted)
-		idle_note_post(&poller->idle, engine);
 	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
 	share_budget(poller);
@@ -81,10 +80,11 @@ static enum rest run_batch(struct poller *poller)
 	suspensions_end_batch(worker);
 	share_budget(poller);
 
-	if (poller->datapath->options->busy_poll || !drained || !list_empty(&worker->backlogged) ||
-	    (engine_has_work(engine) && !poller->blocked))
-		return REST_NONE;
-	return idle_choose(&poller->idle, engine, received || posted || sent);
+	rest = idle_choose(&poller->idle, worker, received || posted || sent,
+			   !drained || !list_empty(&worker->backlogged) ||
+				   !mailbox_is_empty(&poller->mailbox) ||
+				   (engine_has_work(engine) && !poller->blocked));
+	return poller->datapath->options->busy_poll ? REST_NONE : rest;
 }
 
 static bool try_sleep(struct poller *poller)
@@ -125,7 +125,7 @@ void poller_run(struct poller *poller)
 			rest = REST_NONE;
 		worker_unlock(worker);
 
-		idle_nap(rest);
+		idle_rest(&poller->idle, rest);
 		if (rest == REST_SLEEP || now >= next_look) {
 			count = epoll_wait(worker->epoll_fd, events, EVENT_BATCH,
 					   rest == REST_SLEEP ? -1 : 0);
@@ -174,6 +174,7 @@ int poller_create(struct datapath *datapath)
 	poller->sender.index = index;
 	poller->sender.faults = (struct faults){ options->loss, options->seed + index };
 	poller->wakes_at = NEVER;
+	poller->idle.may_move = !options->cpu_count;
 	poller->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	worker_init(&poller->worker, datapath->host, &transmit_ops, budget, epoll_fd);
 	worker_pause(&poller->worker);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -12,6 +11,7 @@
 #include "base/timer.h"
 #include "base/util.h"
 
+#define LOWEST_REAL_TIME 1
 #define SHORTEST_SLICE	 (100 * USEC)
 #define THROTTLE_PERIOD	 (3 * MSEC)
 #define THROTTLE_SLEEP	 MSEC
@@ -26,30 +26,51 @@ struct scheduling {
 	uint64_t runtime, deadline, period;
 };
 
-/* From Linux 6.12, a task with a shorter slice preempts others on waking, without privilege. */
-static void shorten_slice(void)
-{
-	struct scheduling attr = {
-		.size = sizeof(attr),
-		.policy = SCHED_OTHER,
-		.nice = getpriority(PRIO_PROCESS, 0),
-		.runtime = SHORTEST_SLICE,
-	};
+/* As the daemon was started. */
+static int usual_nice;
 
-	syscall(SYS_sched_setattr, 0, &attr, 0);
+static bool set_scheduling(struct scheduling attr)
+{
+	attr.size = sizeof(attr);
+	return !syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+static bool take_real_time(void)
+{
+	return set_scheduling(
+		(struct scheduling){ .policy = SCHED_RR, .priority = LOWEST_REAL_TIME });
+}
+
+/* From Linux 6.12, a task with a shorter slice preempts others on waking, without privilege. */
+static bool take_short_slice(int nice)
+{
+	return set_scheduling((struct scheduling){ .nice = nice, .runtime = SHORTEST_SLICE });
 }
 
 void priority_raise(bool never_sleeps)
 {
-	struct sched_param lowest = { .sched_priority = 1 };
-
-	/* The default slack would double a worker's naps. */
-	prctl(PR_SET_TIMERSLACK, USEC);
+	usual_nice = getpriority(PRIO_PROCESS, 0);
 	/* A real-time thread that never sleeps would starve the rest of its core. */
-	if (!never_sleeps && !sched_setscheduler(0, SCHED_RR, &lowest))
+	if (!never_sleeps && take_real_time())
+		/* So that a worker can take it again, once the daemon has no privilege. */
+		setrlimit(RLIMIT_RTPRIO, &(struct rlimit){ LOWEST_REAL_TIME, LOWEST_REAL_TIME });
+	else if (!take_short_slice(PRIO_MIN))
+		take_short_slice(usual_nice);
+}
+
+void priority_prefer_waking(bool waking)
+{
+	static _Thread_local bool yields, real_time_refused;
+
+	if (yields == !waking)
 		return;
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	shorten_slice();
+	yields = !waking;
+	if (yields) {
+		set_scheduling((struct scheduling){ .nice = usual_nice });
+	} else if (real_time_refused || !take_real_time()) {
+		real_time_refused = true;
+		take_short_slice(usual_nice);
+	}
 }
 
 void priority_throttle(struct cpu_usage *usage, uint64_t now)

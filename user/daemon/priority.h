@@ -18,6 +18,12 @@ struct cpu_usage {
 void priority_raise(bool never_sleeps);
 
 /*
+ * A thread that is ahead gets its core when it is woken, but cannot yield it. This puts the calling
+ * thread level with the programs, or ahead again.
+ */
+void priority_prefer_waking(bool waking);
+
+/*
  * Sleep briefly if this thread has hardly slept since the last check. A program that shares its
  * CPU with a real-time thread does not run until then.
  */

@@ -119,11 +119,8 @@ static void dispatch(struct arrival *in, struct verbs_qp *qp)
 	}
 	if (!validate(in, qp ? &qp->entry : NULL))
 		return;
-	if (!(in->flags & (LINK_LOCAL | LINK_FORWARDED))) {
-		idle_note_packet(&in->poller->idle, &in->frame.packet);
-		if (capture_is_on(datapath->host->observer))
-			capture(in);
-	}
+	if (capture_is_on(datapath->host->observer) && !(in->flags & (LINK_LOCAL | LINK_FORWARDED)))
+		capture(in);
 	if (in->frame.packet.dest_qpn == XROCE_QPN_GSI)
 		forward(in, &datapath->mads);
 	else if (in->frame.packet.dest_qpn == XROCE_QPN_MULTICAST)
@@ -165,6 +162,7 @@ static void receive_packet(struct poller *poller, struct inbox *inbox)
 					      inbox->frame->len);
 		return;
 	}
+	in.flags |= batch_is_single(in.batch) ? 0 : LINK_BATCHED;
 	in.verdict = batch_parse(in.batch, &in.frame);
 	qp = prepare(&in);
 	if (poller->worker.engine.interrupted)

@@ -64,7 +64,7 @@ static const char *const allowed[] = {
 	"rt_sigreturn", "restart_syscall", "set_robust_list", "rseq", "exit", "exit_group",
 	/* Waiting */
 	"epoll_create1", "epoll_wait", "epoll_pwait", "epoll_ctl", "timerfd_settime", "timerfd_settime64", "eventfd2",
-	"setitimer",
+	"setitimer", "getcpu", "getrusage", "sched_getaffinity",
 	/* Clients: their sockets, rings and memory */
 	"accept4", "getsockopt", "socketpair", "sendmsg", "recvmsg", "sendto", "recvfrom", "read", "write",
 	"preadv", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
@@ -78,7 +78,6 @@ static const char *const allowed[] = {
 	/* The sanitizers' reports and leak check */
 	"clone", "ptrace", "prctl", "wait4", "getppid", "open", "getdents", "getdents64", "stat", "fstat",
 	"newfstatat", "sigaltstack", "mmap", "mprotect", "pipe", "pipe2", "nanosleep", "ioctl", "tgkill",
-	"sched_getaffinity", /* by a worker that is still starting */
 #endif
 	/* clang-format on */
 };
@@ -132,6 +131,10 @@ static int add_rules(scmp_filter_ctx filter)
 	if (!err)
 		err = allow_if(filter, "ioctl", argument_is(1, SIOCETHTOOL));
 	err = err ?: allow_if(filter, "ioctl", argument_is(1, SIOCOUTQ));
+	err = err
+		      ?: allow_if(filter, "sched_setaffinity",
+				  argument_is(0, 0)); /* the caller's own */
+	err = err ?: allow_if(filter, "sched_setattr", argument_is(0, 0));
 	err = err ?: allow_threads(filter);
 	err = err ?: allow_if(filter, "prlimit64", argument_is(2, 0));		 /* only to read */
 	return err ? err : allow_if(filter, "tgkill", argument_is(0, getpid())); /* abort() */

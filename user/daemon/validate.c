@@ -109,7 +109,8 @@ bool validate(struct arrival *in, struct qp_entry *entry)
 	int verdict;
 
 	if (!(in->flags & LINK_UNCHECKED))
-		return in->verdict == FRAME_OK && (in->flags || long_frame_holds(in));
+		return in->verdict == FRAME_OK &&
+		       (in->flags & (LINK_LOCAL | LINK_FORWARDED) || long_frame_holds(in));
 	verdict = judge(in, entry);
 	in->flags &= ~LINK_UNCHECKED;
 	if (verdict == FRAME_OK)

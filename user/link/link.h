@@ -17,6 +17,7 @@ enum link_frame_flag {
 	LINK_UNCOUNTED = 1 << 1, /* XDP has not counted it */
 	LINK_LOCAL = 1 << 2,	 /* never on a wire, so it has no ICRC */
 	LINK_FORWARDED = 1 << 3, /* another worker has checked it, and chosen where it goes */
+	LINK_BATCHED = 1 << 4,	 /* it arrived in a batch */
 };
 
 /* The longest frame of a batch, and the most frames that are received at once. */

@@ -15,6 +15,7 @@ enum route_state {
 struct route_batching {
 	uint64_t allowed_until, next_probe;
 	uint32_t unanswered; /* probes in a row */
+	bool arrive_whole;   /* at an xroce host */
 	bool answers;	     /* a probe of one packet */
 };
 

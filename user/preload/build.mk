@@ -11,7 +11,7 @@ ifeq ($(SANITIZE),thread)
 PRELOAD_CFLAGS = $(ALL_CFLAGS) -Wno-unknown-warning-option -Wno-tsan
 PRELOAD_DEFS :=
 endif
-PRELOAD_SOURCES := $(wildcard user/preload/*.c user/preload/*/*.c) user/base/message.c user/base/rpc.c
+PRELOAD_SOURCES := $(wildcard user/preload/*.c user/preload/*/*.c) $(addprefix user/base/,message.c rpc.c timer.c)
 
 $(O)/%.so.o: %.c
 	$(call say,CC)

@@ -74,10 +74,6 @@ struct engine {
 	struct list charged; /* QPs that have some of it */
 	struct list peers[PEER_BUCKETS];
 
-	/* Hints for a driver that is deciding how to wait. It may clear them. */
-	bool sq_empty;	/* an RC burst ended for lack of requests, not of window */
-	bool delivered; /* a completion or a message has reached a consumer */
-
 	/* The burst in hand. It is empty between bursts, and during a call to a memory. */
 	struct packet batch[BURST_PACKETS];
 	uint32_t batch_len;

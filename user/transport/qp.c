@@ -186,7 +186,7 @@ static void receive_connected(struct qp *qp, const struct frame *frame)
 	}
 	if (!qp->resp.established && qp->attr.state == XROCE_QPS_RTR)
 		qp->config.ops->event(qp, IBV_EVENT_COMM_EST);
-	qp->resp.established = qp->config.engine->delivered = true;
+	qp->resp.established = true;
 	if (qp->config.service == XROCE_SERVICE_RC)
 		responder_receive_rc(qp, pkt);
 	else

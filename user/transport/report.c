@@ -33,7 +33,6 @@ void qp_count_completion(struct qp *qp, enum xroce_trace_type type, const struct
 			 bool delivered)
 {
 	qp_trace(qp, type, wc->status, wc->byte_len, wc->wr_id);
-	qp->config.engine->delivered = true;
 	qp->counters.completions += delivered;
 	qp->counters.completion_errors += delivered && wc->status != IBV_WC_SUCCESS;
 	if (delivered || qp->attr.state == XROCE_QPS_ERR)

@@ -4,7 +4,6 @@
 #include <xroce/trace.h>
 
 #include "base/log.h"
-#include "cm/get.h"
 #include "net/gids.h"
 #include "ucma/addr.h"
 #include "ucma/explain.h"
@@ -108,18 +107,30 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 	send_mad(ucma_of(cm), cm_id, path, mad);
 }
 
+static bool find_path_back(struct cm_path *path, struct port *port, const struct flow *flow)
+{
+	int gid_index = port_find_gid(port, &flow->dgid, 0);
+
+	if (gid_index < 0 || gid_is_multicast(&flow->sgid) || cm_ip_is_wildcard(&flow->sgid))
+		return false;
+	*path = ucma_path(port, gid_index, &flow->sgid);
+	return true;
+}
+
 void ucma_receive(struct host *host, struct port *port, const struct flow *flow,
 		  const uint8_t mad[XROCE_MAD_LEN])
 {
-	int gid_index = port_find_gid(port, &flow->dgid, 0);
-	uint8_t answer[XROCE_MAD_LEN];
 	struct cm_path path;
 
-	if (gid_index < 0 || gid_is_multicast(&flow->sgid) || cm_ip_is_wildcard(&flow->sgid))
-		return;
-	path = ucma_path(port, gid_index, &flow->sgid);
-	if (get_answer(answer, mad))
-		send_mad(host->ucma, NULL, &path, answer);
-	else
+	if (find_path_back(&path, port, flow))
 		cm_receive(&host->ucma->cm, &path, mad);
+}
+
+void ucma_answer(struct host *host, struct port *port, const struct flow *flow,
+		 const uint8_t mad[XROCE_MAD_LEN])
+{
+	struct cm_path path;
+
+	if (find_path_back(&path, port, flow))
+		send_mad(host->ucma, NULL, &path, mad);
 }

@@ -30,7 +30,9 @@ struct context {
 	struct xroce_doorbell *doorbell;
 	int doorbell_fd;
 	struct list watched;
-	uint64_t rang_at; /* worker->batches when work was last posted */
+	uint32_t announced; /* doorbell->worker, as last written */
+	bool has_news;	    /* since then */
+	uint64_t rang_at;   /* worker->batches when work was last posted */
 
 	struct event_queue async;
 	struct key_table keys;
@@ -55,6 +57,20 @@ static inline struct client *context_client(const struct context *ctx)
 static inline struct host *context_host(const struct context *ctx)
 {
 	return ctx->file.client->host;
+}
+
+/* With the worker's lock: have it poll the doorbell until it next sleeps. */
+static inline void context_watch(struct context *ctx)
+{
+	if (!list_linked(&ctx->watched))
+		list_append(&ctx->worker->watched, &ctx->watched);
+}
+
+/* Its program may have something to see: a completion, or bytes in its memory. */
+static inline void context_note_news(struct context *ctx)
+{
+	ctx->has_news = true;
+	context_watch(ctx);
 }
 
 static inline void *context_get(const struct context *ctx, enum resource kind, uint32_t handle)

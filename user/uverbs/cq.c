@@ -209,6 +209,7 @@ bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool s
 		return false;
 	*slot = (struct cq_entry){ *wc, qp->config.engine->now };
 	ring_produce(&cq->ring);
+	context_note_news(cq->ctx);
 	if (cq->channel)
 		notify(cq, qp, solicited || wc->status != IBV_WC_SUCCESS);
 	return true;

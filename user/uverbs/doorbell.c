@@ -7,8 +7,8 @@ void doorbell_watch(struct worker *worker, uint32_t index)
 {
 	struct context *ctx = table_get(&worker->contexts, index);
 
-	if (ctx && !list_linked(&ctx->watched))
-		list_append(&worker->watched, &ctx->watched);
+	if (ctx)
+		context_watch(ctx);
 }
 
 /* Reading first leaves the cache line shared while nothing is posted. */
@@ -48,8 +48,12 @@ bool doorbells_poll(struct worker *worker)
 	struct context *ctx;
 	bool rang = false;
 
-	list_for_each(ctx, &worker->watched, watched)
+	list_for_each(ctx, &worker->watched, watched) {
+		/* One that has only had a completion would still make a system call to post. */
+		if (__atomic_load_n(&ctx->doorbell->asleep, __ATOMIC_RELAXED))
+			__atomic_store_n(&ctx->doorbell->asleep, 0, __ATOMIC_RELAXED);
 		rang |= doorbell_poll(ctx);
+	}
 	return rang;
 }
 

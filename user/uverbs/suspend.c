@@ -37,6 +37,7 @@ static size_t write_memory(struct memory *memory, uint64_t addr, const struct io
 	size_t written = ctx->access->write(ctx->access, addr, pieces, count);
 
 	end_access(ctx);
+	context_note_news(ctx);
 	return written;
 }
 

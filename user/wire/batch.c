@@ -46,6 +46,19 @@ uint32_t batch_icrc_error(const struct batch *batch)
 	return le32toh(stored) ^ icrc_begin(headers, headers_len, bth, len);
 }
 
+void batch_put_ack_first(struct batch *batch)
+{
+	uint32_t second = batch->header_len + batch->gso_size;
+
+	if (batch->gso_size > XROCE_MIN_PACKET + sizeof(__be32) &&
+	    batch->end - second == XROCE_MIN_PACKET + sizeof(__be32) &&
+	    batch->frame[second] == XROCE_ACKNOWLEDGE &&
+	    opcode_is_rc_request(batch->frame[batch->header_len])) {
+		batch_next(batch);
+		batch->reversed = true;
+	}
+}
+
 static bool is_for_same_qp(const uint8_t *first, const uint8_t *second)
 {
 	return load_be(first + offsetof(struct xroce_bth, pkey), 2) ==

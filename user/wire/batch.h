@@ -20,6 +20,8 @@ struct batch {
 	uint32_t end;			/* of the last packet; Ethernet may pad the frame */
 	uint32_t gso_size;
 
+	bool reversed; /* see batch_put_ack_first() */
+
 	/* The current packet. */
 	uint32_t offset;
 	uint32_t ipv4_id; /* in the upper half; the lower has the flags */
@@ -36,10 +38,15 @@ int datagram_locate(struct batch *batch, const uint8_t *data, size_t len);
 /* Returns false after the last packet. */
 static inline bool batch_next(struct batch *batch)
 {
-	batch->offset += batch->gso_size;
-	batch->ipv4_id += 1U << 16;
-	return batch->offset < batch->end;
+	uint32_t step = batch->reversed ? -1U : 1;
+
+	batch->offset += step * batch->gso_size;
+	batch->ipv4_id += step << 16;
+	return batch->offset - batch->header_len < batch->end - batch->header_len;
 }
+
+/* Of a request and then an ACK, take the ACK first: its sender has swapped them to fit a batch. */
+void batch_put_ack_first(struct batch *batch);
 
 /* From the BTH through the ICRC. */
 static inline uint32_t batch_packet_len(const struct batch *batch)

@@ -59,6 +59,12 @@ static inline uint32_t packet_flags(const struct packet *pkt)
 	return xroce_opcodes[pkt->opcode].flags;
 }
 
+static inline bool opcode_is_rc_request(uint8_t opcode)
+{
+	return (opcode & XROCE_SERVICE_MASK) == XROCE_SERVICE_RC &&
+	       !(xroce_opcodes[opcode].flags & XROCE_IS_RESPONSE);
+}
+
 /* From the BTH through the ICRC. */
 static inline uint32_t packet_wire_len(const struct packet *pkt)
 {

@@ -86,6 +86,7 @@ int datagram_locate(struct batch *batch, const uint8_t *data, size_t len)
 	}
 	offset += sizeof(type);
 	batch->frame = data;
+	batch->reversed = false;
 	batch->frame_len = len;
 	batch->ip_offset = offset;
 

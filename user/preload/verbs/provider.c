@@ -8,6 +8,7 @@
 #include "preload/memory.h"
 #include "preload/process.h"
 #include "preload/real.h"
+#include "preload/verbs/idle.h"
 
 /* The provider's own functions, which are the same for every object. */
 static struct {
@@ -18,6 +19,8 @@ static struct {
 	int (*_Atomic post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 				     struct ibv_recv_wr **bad_wr);
 	int (*_Atomic wr_complete)(struct ibv_qp_ex *qp);
+	int (*_Atomic poll_cq)(struct ibv_cq *cq, int count, struct ibv_wc *wc);
+	int (*_Atomic start_poll)(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr);
 	int (*_Atomic next_poll)(struct ibv_cq_ex *cq);
 	void (*_Atomic end_poll)(struct ibv_cq_ex *cq);
 } provider;
@@ -55,6 +58,35 @@ void *provider_object(const struct context *context, uint64_t user_handle, size_
 	    memory_check((uintptr_t)*object, sizeof(**object), true))
 		return NULL;
 	return fd_file((*object)->cmd_fd) == &context->file ? object : NULL;
+}
+
+static void note_poll(const struct ibv_context *ibv, const void *cq, bool empty)
+{
+	struct context *context;
+	struct hazard *hazard;
+
+	if (!empty) {
+		idle_note_completion();
+	} else if ((context = hold_context(ibv, &hazard))) {
+		idle_note_empty(context->doorbell, cq);
+		hazard_clear(hazard);
+	}
+}
+
+static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	int found = provider.poll_cq(cq, count, wc);
+
+	note_poll(cq->context, cq, !found);
+	return found;
+}
+
+static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
+{
+	int err = provider.start_poll(cq, attr);
+
+	note_poll(cq->context, cq, err == ENOENT);
+	return err;
 }
 
 static struct queue *queue_of(const struct context *context, const struct ibv_cq_ex *ibv)
@@ -127,6 +159,7 @@ int provider_wrap_cq(struct queue *cq, int fd)
 	if (old)
 		return 0;
 	cq->cq.header = header;
+	WRAP(ibv, start_poll);
 	WRAP(ibv, end_poll);
 	WRAP(ibv, next_poll);
 	return 0;
@@ -250,6 +283,7 @@ void provider_wrap_qp(const struct queue *qp)
 	if (ibv->wr_set_inline_data_list)
 		ibv->wr_set_inline_data_list = set_inline_data_list;
 	WRAP(ibv, wr_complete);
+	WRAP(&ibv->qp_base.context->ops, poll_cq);
 	WRAP(&ibv->qp_base.context->ops, post_send);
 	WRAP(&ibv->qp_base.context->ops, post_recv);
 	WRAP(&ibv->qp_base.context->ops, post_srq_recv);

@@ -131,8 +131,6 @@ static uint32_t send_quota(struct qp *qp, struct quota *quota)
 	sent = send_burst(qp, quota);
 	if (!permit_is_exempt(qp))
 		congestion_on_send(&qp->cc, sent, requester_in_flight(req));
-	if (sent)
-		engine->sq_empty = req->next == req->tail;
 	if (!room || (sent && (quota_is_spent(quota) || req->next == req->tail)))
 		requester_schedule(qp);
 	return sent;

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Yielding hands a core back and forth between threads that all yield. A thread that does not keeps
+ * it for a whole time slice, so after such a yield there are none for a while.
+ */
+#ifndef XROCE_BASE_YIELD_H
+#define XROCE_BASE_YIELD_H
+
+#include "base/util.h"
+
+/* A yield that takes longer than the first has run another thread; the second, a greedy one. */
+#define YIELD_SWITCHED (1500)
+#define YIELD_SLOW     (300 * USEC)
+
+/* All zero to begin with. */
+struct yield_backoff {
+	uint64_t until;
+	uint32_t shift;
+};
+
+/* After a slow yield. The pause grows while they keep coming, until they cost 1/64 of the time. */
+static inline void yield_back_off(struct yield_backoff *backoff, uint64_t now, uint64_t took)
+{
+	bool again = now - took < backoff->until + 10 * MSEC;
+
+	backoff->shift = again ? min(backoff->shift + 2, 6U) : 0;
+	backoff->until = now + (min(took, 10 * MSEC) << backoff->shift);
+}
+
+#endif

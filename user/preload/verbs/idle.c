@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "preload/verbs/idle.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/timer.h"
+#include "base/yield.h"
+#include "preload/process.h"
+
+/* Only for a worker that has stopped. It is longer than a tick, so the timer is cheap to set. */
+#define WAIT_MAX (10 * MSEC)
+/* For a worker that has been woken on this core, and has not been allowed to preempt. */
+#define YIELD_PERIOD (10 * USEC)
+/* More CQs than this are not polled in one loop. */
+#define LAP_MAX 64
+
+/* The empty polls since this thread last had news. */
+static THREAD_LOCAL struct {
+	const void *first_cq;
+	uint32_t polls;
+	uint32_t worker; /* the doorbell's, before all but the first of them */
+} lap;
+
+static THREAD_LOCAL bool has_waited;
+static THREAD_LOCAL uint64_t next_yield;
+static THREAD_LOCAL struct yield_backoff backoff;
+
+void idle_note_completion(void)
+{
+	lap.first_cq = NULL;
+	has_waited = false;
+}
+
+/* Whether the thread has looked at all of its CQs since the worker last did anything for it. */
+static bool is_only_waiting(const void *cq, uint32_t worker)
+{
+	if (lap.first_cq && lap.worker == worker)
+		return cq == lap.first_cq || ++lap.polls >= LAP_MAX;
+	lap = (typeof(lap)){ .first_cq = cq, .worker = worker };
+	return false;
+}
+
+static void announce(struct xroce_doorbell *doorbell, uint32_t poller)
+{
+	if (__atomic_load_n(&doorbell->poller, __ATOMIC_RELAXED) != poller)
+		__atomic_store_n(&doorbell->poller, poller, __ATOMIC_RELAXED);
+}
+
+/* Between scheduling groups a yield gives away only half of the core, and sleeping all of it. */
+static bool wait_for_news(struct xroce_doorbell *doorbell, uint32_t worker, uint64_t limit)
+{
+	int err = errno;
+	bool timed_out;
+
+	__atomic_store_n(&doorbell->waiting, true, __ATOMIC_SEQ_CST);
+	timed_out = syscall(SYS_futex, &doorbell->worker, FUTEX_WAIT, worker,
+			    &(struct timespec){ .tv_nsec = limit }) &&
+		    errno == ETIMEDOUT;
+	errno = err;
+	return !timed_out;
+}
+
+static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t here, uint32_t worker)
+{
+	uint64_t now = clock_now(), took;
+
+	if (now < next_yield)
+		return;
+	next_yield = now + YIELD_PERIOD;
+	if (now < backoff.until) {
+		announce(doorbell, here | XROCE_CROWDED);
+		return;
+	}
+	sched_yield();
+	took = clock_now() - now;
+	announce(doorbell, here | (took > YIELD_SWITCHED ? XROCE_CROWDED : 0));
+	/* If the worker has run here, the time was well spent. */
+	if (took > YIELD_SLOW && (worker & XROCE_CPU_MASK ||
+				  worker == __atomic_load_n(&doorbell->worker, __ATOMIC_RELAXED)))
+		yield_back_off(&backoff, now + took, took);
+}
+
+void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
+{
+	uint32_t worker = __atomic_load_n(&doorbell->worker, __ATOMIC_ACQUIRE), here;
+
+	if (!is_only_waiting(cq, worker))
+		return;
+	here = XROCE_ON_CPU(sched_getcpu()) & XROCE_CPU_MASK;
+	if (here && (worker & XROCE_CPU_MASK) == here) {
+		announce(doorbell, here);
+		has_waited = wait_for_news(doorbell, worker, WAIT_MAX);
+		if (!has_waited)
+			__atomic_compare_exchange_n(&doorbell->worker, &worker,
+						    worker & ~XROCE_CPU_MASK, false,
+						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	} else if (has_waited && !(worker & XROCE_CPU_MASK)) {
+		/* Waking us may have cost the worker its core just before it went to sleep. */
+		has_waited = false;
+		wait_for_news(doorbell, worker, YIELD_PERIOD);
+	} else {
+		yield_now_and_then(doorbell, here, worker);
+	}
+}
