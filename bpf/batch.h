@@ -70,8 +70,10 @@ __noinline int find_gso_size(struct xdp_md *ctx, const struct packet *whole)
 		if (!at)
 			break;
 		packet_resize(&first, at);
-		if (icrc_valid(ctx, &first))
-			return at;
+		if (!icrc_valid(ctx, &first))
+			continue;
+		/* One packet's payload can be made to look like more packets, ICRCs and all. */
+		return whole->frame_len <= XROCE_MAX_FRAME && icrc_valid(ctx, whole) ? 0 : at;
 	}
 	return 0;
 }

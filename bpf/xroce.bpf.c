@@ -82,8 +82,7 @@ static long receive_from_batch(__u32 nth, struct batch *batch)
 	return 0;
 }
 
-/* Returns whether the frame is to go to the daemon: every packet is good or marked, and some good.
- */
+/* Returns whether to redirect the frame: every packet is good or marked, and some are good. */
 static __always_inline bool receive_batch(struct batch *batch)
 {
 	__u32 udp_offset = headers_end(&batch->pkt) - sizeof(struct udphdr);

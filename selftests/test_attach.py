@@ -8,6 +8,7 @@ import pytest
 
 from harness import BUILD, run
 from harness.maps import bpftool
+from harness.needs import default_mode_on_veth
 
 OBJECT = BUILD / "xroce.bpf.o"
 OTHERS = BUILD / "selftests/bpf/others.bpf.o"
@@ -41,7 +42,7 @@ def test_adopts_what_ip_link_attached(host, mode):
     assert host.xdp() is None
 
 
-@pytest.mark.parametrize("option, mode", [("", "native"), ("--native", "native"),
+@pytest.mark.parametrize("option, mode", [("", default_mode_on_veth()), ("--native", "native"),
                                           ("--generic", "generic")])
 def test_attach_outlives_the_command_and_passes_traffic(lab, option, mode):
     a, b = lab.pair()

@@ -54,7 +54,8 @@ def test_both_directions_and_this_host(hosts, file):
     seen = decode(file, "frame.interface_name", "frame.packet_flags_direction", "ip.dst",
                   "infiniband.bth.opcode", "_ws.malformed")
     local = ("xroce0-local", "0x00000000", "192.0.2.1")
-    assert set(seen) == {
+    # UD SEND Only is the probe for batches.
+    assert {row for row in seen if row[3] != "100"} == {
         (*local, "0", ""), (*local, "2", ""), (*local, "17", ""),
         ("xroce0", OUTBOUND, "192.0.2.2", "0", ""), ("xroce0", OUTBOUND, "192.0.2.2", "2", ""),
         ("xroce0", INBOUND, "192.0.2.1", "17", "")}

@@ -11,16 +11,12 @@ from harness import BUILD, ROOT, run, wait_for
 from harness.commits import BUILD_TIMEOUT, Commit, NoSuchCommit
 from harness.needs import need
 from harness.observe import stats, why
-from harness.programs import rping, verbs_pair
+from harness.programs import DATA_CASES, rping, verbs_pair
 from harness.puppet import Connection
 
 # The first test also pays for the build.
 pytestmark = pytest.mark.timeout(BUILD_TIMEOUT + 100)
 
-DATA_CASES = ("rc_send rc_send_imm rc_write rc_write_imm rc_read atomics_compute atomic_write "
-              "send_with_invalidate_revokes uc_send uc_send_imm uc_write uc_write_imm ud_send "
-              "ud_send_imm ud_reply_from_completion multicast_reaches_each_member_once "
-              "mixed_operations rkey_unknown receive_too_short empty_srq_makes_the_sender_wait")
 IPV6_CASES = "-g 2 rc_write_imm ud_send"
 
 
@@ -155,13 +151,14 @@ def test_configuration_of_the_release(release, lab, tmp_path):
 
 
 @pytest.mark.parametrize("role", ["server", "client"])
+@pytest.mark.parametrize("link", ["xdp", "udp"])
 @pytest.mark.parametrize("mode", ["native", "generic"])
-def test_release_as_the_far_end(release, lab, mode, role):
+def test_release_as_the_far_end(release, lab, mode, link, role):
     need("rping")
     old, new = mixed_pair(lab, release)
-    for host in old, new:
-        host.daemon(f"--mode {mode} eth0")
-        assert host.xdp()[1] == mode
+    old.daemon(f"--mode {mode} eth0")
+    new.daemon(f"--mode {mode} eth0" if link == "xdp" else "--link udp eth0")
+    assert old.xdp()[1] == mode and (link == "udp" or new.xdp()[1] == mode)
     pair = (old, new) if role == "server" else (new, old)
     verbs_pair(*pair, DATA_CASES)
     verbs_pair(*pair, IPV6_CASES)

@@ -4,7 +4,7 @@ import pytest
 
 from harness.counters import counters_when
 from harness.icrc import icrc_offset, udp_offset
-from harness.peer import CNP, UC, Op, Peer, aeth, patched
+from harness.peer import CNP, UC, Op, Packet, Peer, aeth, patched
 from harness.puppet import Puppet
 from harness.scene import Scene
 
@@ -37,7 +37,8 @@ def test_each_direction_has_its_own_dscp_and_ect(lab, gid_index):
         for opcode in "RDMA_WRITE", "RDMA_READ":
             a.post_send(3 * MTU, opcode=opcode, region=b.region())
             assert a.completion().status == "SUCCESS"
-    seen = {(frame[6:12].hex(":"), traffic_class(frame)) for frame in capture.frames()}
+    seen = {(frame[6:12].hex(":"), traffic_class(frame)) for frame in capture.frames()
+            if not Packet.parse(frame).is_probe}
     assert seen == {(hosts[0].mac, 26 << 2 | ECT0), (hosts[1].mac, 10 << 2 | ECT0)}
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from harness import BUILD, run, serving, tcp_listener, wait_for
 from harness.counters import holdings
-from harness.needs import need
+from harness.needs import default_mode_on_veth, need
 from harness.paths import XROCED
 from harness.programs import STOCK_PORT, verbs_pair
 from harness.puppet import Puppet
@@ -36,8 +36,8 @@ def refusal(host, command):
 
 def test_removes_the_program_that_it_attached(host):
     with host.daemon() as daemon:
-        assert host.xdp()[1] == "native"
-        assert re.search("attached.*native", daemon.output)
+        assert host.xdp()[1] == default_mode_on_veth()
+        assert re.search(f"attached.*{default_mode_on_veth()}", daemon.output)
     assert host.xdp() is None
 
 
@@ -67,7 +67,7 @@ def test_no_such_interface(host):
 
 
 def test_no_privilege(host):
-    command = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", XROCED, "eth0"]
+    command = ["setpriv", "--bounding-set=-all", "--inh-caps=-all", XROCED, "--link=xdp", "eth0"]
     assert re.search("root|CAP_", refusal(host, command))
 
 

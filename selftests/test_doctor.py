@@ -75,7 +75,7 @@ def test_soft_roce_device(host):
 
 
 def test_no_privilege(host):
-    assert re.search("PROBLEM privileges .*needs CAP_NET_RAW; use sudo",
+    assert re.search("note privileges .*needs CAP_NET_RAW; use sudo.*--link udp",
                      doctor(host, wrapper="setpriv --bounding-set -net_raw"))
 
 

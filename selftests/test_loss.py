@@ -4,6 +4,7 @@ import pytest
 
 from harness import wait_for
 from harness.agent import KIND_MATCH, KINDS
+from harness.bridge import NOT_QP_1
 from harness.counters import counters_when
 from harness.needs import need
 from harness.peer import UD, Op
@@ -15,6 +16,7 @@ from harness.puppet import Puppet, connect_puppets
 def network(module_lab):
     need("nft")
     bridge, a, b = module_lab.bridged(mtu=9000)
+    a.segment_batches(), b.segment_batches()
     return bridge, a, b, [a.daemon(), b.daemon()]
 
 
@@ -33,7 +35,7 @@ def hosts(network):
 def test_transfer_survives_corruption_and_loss(bridge, hosts, options):
     before = [host.maps().drops()["icrc"] for host in hosts]
     bridge.drop(1)
-    bridge.corrupt(1)
+    bridge.corrupt(1, match=NOT_QP_1)
     with verbs_pair_paused(*hosts, f"{options} mixed_operations") as qpns:
         for host, qpn in zip(hosts, qpns):
             counters_when(host, qpn, lambda entry: entry["retransmissions"], "retransmissions")

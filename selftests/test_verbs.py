@@ -38,10 +38,11 @@ def test_two_processes_of_one_host(hosts, case):
     verbs_pair(hosts[0], hosts[0], case)
 
 
-def test_generic_mode(lab):
+@pytest.mark.parametrize("options", ["--mode native", "--no-batch", "--no-batch --mode generic"])
+def test_other_modes(lab, options):
     pair = lab.pair(mtu=9000)
     for host in pair:
-        host.daemon("--mode generic eth0")
+        host.daemon(f"{options} eth0")
     verbs_pair(*pair, BASICS)
 
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """What xroce puts on the wire, as judged by code that is not xroce's."""
+import itertools
 import re
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from harness import run
 from harness.icrc import icrc_ok
 from harness.needs import need
+from harness.observe import stats
 from harness.peer import UC, UD, Op, Packet
 from harness.programs import rping, verbs_pair
 
@@ -16,14 +18,20 @@ CASES = ("rc_send rc_send_imm rc_write rc_write_imm rc_read uc_send uc_send_imm 
 SEND_LAST_INVALIDATE, SEND_ONLY_INVALIDATE = 0x16, 0x17
 
 
-@pytest.fixture(scope="module", params=[1, 2], ids=["ipv4", "ipv6"])
+@pytest.fixture(scope="module", params=itertools.product(["xdp", "udp"], ["ipv4", "ipv6"]),
+                ids="-".join)
 def capture(request, module_lab):
     """Every opcode, at every path MTU and with every amount of padding."""
     need("rping")
     bridge, a, b = module_lab.bridged(mtu=9000)
-    with a.daemon(), b.daemon(), bridge.capture(a) as capture:
-        verbs_pair(a, b, f"-g {request.param} {CASES}")
-        rping(a, b, a.ip if request.param == 1 else a.ip6)
+    link, version = request.param
+    options = f"--link {link} eth0"
+    for host in a, b:
+        host.segment_batches()
+    with a.daemon(options), b.daemon(options), bridge.capture(a) as capture:
+        verbs_pair(a, b, f"-g {1 if version == 'ipv4' else 2} {CASES}")
+        rping(a, b, a.ip if version == "ipv4" else a.ip6)
+        assert stats(b)["batches_sent"] > 20
     return capture
 
 
@@ -60,7 +68,8 @@ def test_tshark_decodes_every_frame(capture, tmp_path):
     output = run(["tshark", "-n", "-r", capture.save(tmp_path / "frames.pcap"),
                   *(f"--disable-protocol={name}" for name in above),
                   "--disable-heuristic=eth_over_ib", "-o", "udp.ignore_ipv6_zero_checksum:TRUE",
-                  "-o", "ip.check_checksum:TRUE", "-T", "fields", "-e", "frame.protocols",
+                  "-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
+                  "-T", "fields", "-e", "frame.protocols",
                   "-e", "infiniband.bth.opcode", "-e", "_ws.expert.message"]).output
     rows = [line.split("\t") for line in output.splitlines() if line.startswith("eth:")]
     assert [row for row in rows if "udp:infiniband" not in row[0] or row[2]] == []

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import printed, serving, wait_for
+from harness.bridge import NOT_QP_1
 from harness.needs import need, need_built
 from harness.paths import TSAN_XROCED
 from harness.programs import rping, verbs_pair
@@ -96,10 +97,11 @@ def test_busy_poll(lab):
 def test_daemon_checks_the_icrc_of_long_frames(lab):
     bridge, a, b = lab.bridged(mtu=9000)
     for host in a, b:
+        host.segment_batches()
         host.daemon("--icrc-xdp-max 500 eth0")
     connection = Connection(a, b, path_mtu=5, timeout=15)
     maps = b.maps()
-    towards_b = f"ip daddr {b.ip} udp dport 4791"
+    towards_b = f"ip daddr {b.ip} {NOT_QP_1}"
 
     bridge.corrupt(10, offset=1000, match=f"{towards_b} udp length > 1100")
     wait_for(lambda: connection.verify() or bridge.hits()[0] >= 20, "long frames to be corrupted")

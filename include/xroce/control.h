@@ -88,8 +88,7 @@ enum xroce_request_op {
 	XROCE_LIST_TROUBLE,
 	/* arg: a QPN, or 0 for all. value: the file. Descriptor: a struct xroce_tap. */
 	XROCE_OPEN_TRACE,
-	/* The same for frames. EPERM: the client is not root, nor the owner of a daemon without
-	 * XDP. */
+	/* The same for frames. EPERM: not root, nor the owner of a daemon without XDP. */
 	XROCE_OPEN_CAPTURE,
 
 	/* value: enum xroce_link. A daemon that gives EOPNOTSUPP has no UDP link. */

@@ -25,6 +25,7 @@ enum xroce_cq_arm {
 
 #define XROCE_ON_CPU(cpu) ((__u32)(cpu) + 1)
 #define XROCE_CPU_MASK	  0xffffU
+#define XROCE_OWN_CPU	  XROCE_CPU_MASK /* for a worker that never sleeps, and shares no core */
 #define XROCE_CROWDED	  0x10000U
 
 struct xroce_doorbell {
@@ -38,8 +39,7 @@ struct xroce_doorbell {
 	__u32 poller;
 	/* XROCE_ON_CPU() of the worker while it is awake. The bits above change with any news. */
 	__u32 worker;
-	/* Set by a thread that waits on that as a futex. The worker clears it, and wakes them all.
-	 */
+	/* Set by threads that wait on that as a futex. The worker clears it, and wakes them. */
 	__u32 waiting;
 	/* A bit for each word of posted that may be non-zero. */
 	__u64 summary[XROCE_MAX_QP / 64 / 64] __attribute__((aligned(64)));

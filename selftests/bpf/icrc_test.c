@@ -13,7 +13,7 @@ static void check_captured(struct sample *s)
 	struct frame frame;
 
 	assert_int_equal(frame_parse(&frame, s->bytes, s->len), FRAME_OK);
-	rig_add_address(frame.flow.dgid);
+	rig_add_address(frame.flow.dgid, XROCE_CLAIM_FRAMES | XROCE_CLAIM_BATCHES);
 	if (frame.packet.dest_qpn != XROCE_QPN_MULTICAST)
 		rig_add_qp(frame.packet.dest_qpn, frame.packet.opcode & XROCE_SERVICE_MASK,
 			   &frame.flow.sgid);

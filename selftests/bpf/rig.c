@@ -71,8 +71,9 @@ void rig_open(void)
 	update(LOADER_MAP_XSKS, &queue, &rig.socket);
 	rig_configure((struct xroce_config){ .report_all = true });
 	for (int ipv6 = 0; ipv6 <= 1; ipv6++) {
-		rig_add_address(sample_gid(SAMPLE_HOST, ipv6));
-		rig_add_address(sample_gid(SAMPLE_GROUP, ipv6));
+		rig_add_address(sample_gid(SAMPLE_HOST, ipv6),
+				XROCE_CLAIM_FRAMES | XROCE_CLAIM_BATCHES);
+		rig_add_address(sample_gid(SAMPLE_GROUP, ipv6), XROCE_CLAIM_FRAMES);
 	}
 }
 
@@ -90,9 +91,9 @@ void rig_configure(struct xroce_config config)
 	update(LOADER_MAP_CONFIG, &(uint32_t){ 0 }, &config);
 }
 
-void rig_add_address(union xroce_gid gid)
+void rig_add_address(union xroce_gid gid, uint32_t claim)
 {
-	update(LOADER_MAP_ADDRS, &gid, &(uint32_t){ 1 });
+	update(LOADER_MAP_ADDRS, &gid, &claim);
 }
 
 void rig_add_qp(uint32_t qpn, enum xroce_service service, const union xroce_gid *peer)
@@ -105,17 +106,26 @@ void rig_add_qp(uint32_t qpn, enum xroce_service service, const union xroce_gid 
 	update(LOADER_MAP_QP_STATS, &qpn, &(struct xroce_qp_stats){ .qpn = qpn });
 }
 
-enum xdp_action rig_run(const struct sample *s)
+enum xdp_action rig_run_in_place(uint8_t *frame, size_t len)
 {
-	uint8_t after[sizeof(s->bytes)];
-	LIBBPF_OPTS(bpf_test_run_opts, opts, .data_in = s->bytes, .data_size_in = s->len,
-		    .data_out = after, .data_size_out = sizeof(after));
+	LIBBPF_OPTS(bpf_test_run_opts, opts, .data_in = frame, .data_size_in = len,
+		    .data_out = frame, .data_size_out = len);
 
 	must(bpf_prog_test_run_opts(rig.prog_fd, &opts), "test run");
-	if (opts.data_size_out != s->len || memcmp(after, s->bytes, s->len) != 0)
-		errx(EXIT_FAILURE, "the program changed a frame");
+	if (opts.data_size_out != len)
+		errx(EXIT_FAILURE, "the program changed a frame's length");
 	must(ring_buffer__consume(rig.rejects), "reports");
 	return opts.retval;
+}
+
+enum xdp_action rig_run(const struct sample *s)
+{
+	struct sample after = *s;
+	enum xdp_action action = rig_run_in_place(after.bytes, after.len);
+
+	if (memcmp(after.bytes, s->bytes, s->len) != 0)
+		errx(EXIT_FAILURE, "the program changed a frame");
+	return action;
 }
 
 int rig_verdict(const struct sample *s)

@@ -30,13 +30,15 @@ void rig_open(void);
 void rig_close(void);
 
 void rig_configure(struct xroce_config config);
-void rig_add_address(union xroce_gid gid);
+void rig_add_address(union xroce_gid gid, uint32_t claim);
 
 /* Create or replace a QP, with its counters at zero. peer may be NULL. */
 void rig_add_qp(uint32_t qpn, enum xroce_service service, const union xroce_gid *peer);
 
 /* Run the program and collect its reports. */
 enum xdp_action rig_run(const struct sample *s);
+/* The same for a frame that the program may change. */
+enum xdp_action rig_run_in_place(uint8_t *frame, size_t len);
 
 /* REDIRECTED, PASSED or the reason for the drop. */
 int rig_verdict(const struct sample *s);

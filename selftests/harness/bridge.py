@@ -7,6 +7,8 @@ from .capture import Capture
 
 SCALE = 100_000
 ROCE = "udp dport 4791"
+# Without connection management, and the probes for batches.
+NOT_QP_1 = f"{ROCE} @th,104,24 != 1"
 SLOW_CLASS = "1:1"
 
 

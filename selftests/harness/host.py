@@ -30,6 +30,10 @@ class Host:
         """Take xroced, xroce and the preload library from there. What already runs stays."""
         self.build, self.xroced = directory, directory / "xroced"
 
+    def public(self, file):
+        """Where this host's programs can read a file."""
+        return file
+
     def command(self, command, xroce=False):
         """The words that run a command here; with xroce, under `xroce run`."""
         run_with = [self.build / "xroce", "run", "--"] if xroce else []
@@ -72,6 +76,10 @@ class Host:
         """Run `ip` commands."""
         for command in commands:
             run(f"ip -n {self.namespace} {command}")
+
+    def segment_batches(self, interface="eth0"):
+        """Make batches leave as single frames, as they would leave a NIC."""
+        self.run(f"ethtool -K {interface} tx-udp-segmentation off tx off")
 
     def link(self, interface="eth0"):
         """What `ip address` says about an interface."""

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Skipping tests whose dependencies are missing."""
 import os
+import re
 import shutil
 
 import pytest
@@ -21,6 +22,12 @@ def need_built(path):
     if not path.exists():
         (pytest.fail if in_ci() else pytest.skip)(f"{path} is missing: 'make check' builds it")
     return path
+
+
+def default_mode_on_veth():
+    """Generic XDP gets whole batches, which AF_XDP can take from Linux 6.6."""
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    return "generic" if release >= (6, 6) else "native"
 
 
 def need(*programs):

@@ -44,7 +44,7 @@ def serving(host, command, ready, xroce=True, env=None):
     """Start a server and wait until ready(server). Failures inside the block show its output."""
     env = dict(env or {})
     if ready is cm_listener:
-        env["LD_PRELOAD"] = str(BUILD / "selftests/announce-listen.so")
+        env["LD_PRELOAD"] = str(host.public(BUILD / "selftests/announce-listen.so"))
     with host.start(command, xroce, env=env) as server:
         server.wait_until(lambda: ready(server), "the server to listen")
         try:

@@ -59,6 +59,12 @@ class Packet:
         return struct.pack("!HHHH", self.source_port, ROCE_PORT, 8 + len(payload), 0) + payload
 
     @property
+    def is_probe(self):
+        """A Get of the CM's ClassPortInfo or its answer, by which xroce tries a path for batches."""
+        mad = self.body[8:]
+        return self.qpn == 1 and mad[1:2] == b"\x07" and mad[16:18] == b"\x00\x01"
+
+    @property
     def is_nak(self):
         return self.opcode == Op.ACK and self.body[0] >> 5 != 0
 
@@ -94,9 +100,9 @@ class Peer:
         self._socket.close()
         self._port.close()
 
-    def frame(self, opcode, psn, body=b"", **fields):
+    def frame(self, opcode, psn, body=b"", ipv4_id=0, **fields):
         datagram = Packet(opcode, psn, body, **{"qpn": self.target_qpn, **fields}).datagram()
-        ip = struct.pack("!BxHxxHBBxx", 0x45, 20 + len(datagram), DONT_FRAGMENT, 64,
+        ip = struct.pack("!BxHHHBBxx", 0x45, 20 + len(datagram), ipv4_id, DONT_FRAGMENT, 64,
                          socket.IPPROTO_UDP)
         frame = patched(self._ethernet + ip + self._addresses + datagram, 0, b"")
         return frame[:-4] + icrc(frame)
@@ -104,12 +110,15 @@ class Peer:
     def send_frame(self, frame):
         self._socket.send(frame)
 
+    def send_datagram(self, payload):
+        self._port.sendto(payload, (socket.inet_ntoa(self._addresses[4:]), ROCE_PORT))
+
     def send(self, *arguments, **fields):
         self.send_frame(self.frame(*arguments, **fields))
 
     def receive_frame(self):
         frame = b""
-        while not is_roce(frame):
+        while not is_roce(frame) or Packet.parse(frame).is_probe:
             try:
                 frame = self._socket.recv(65536)
             except TimeoutError:

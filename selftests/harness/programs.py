@@ -10,6 +10,11 @@ from .process import TIMEOUT, Failure, run, words
 VERBS_TEST = BUILD / "selftests/verbs-test"
 # The pingpongs and perftest meet on this port.
 STOCK_PORT = 18515
+# One of verbs-test's cases for each kind of packet.
+DATA_CASES = ("rc_send rc_send_imm rc_write rc_write_imm rc_read atomics_compute atomic_write "
+              "send_with_invalidate_revokes uc_send uc_send_imm uc_write uc_write_imm ud_send "
+              "ud_send_imm ud_reply_from_completion multicast_reaches_each_member_once "
+              "mixed_operations rkey_unknown receive_too_short empty_srq_makes_the_sender_wait")
 
 
 def verbs_cases(kind):

@@ -24,12 +24,12 @@ def path_mtu(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def xroce(booted_guest, path_mtu):
+@pytest.fixture(scope="module", params=["xdp", "udp"])
+def xroce(request, booted_guest, path_mtu):
     """A host on this machine, with a daemon, on a link that allows this path MTU and no more."""
     with Lab() as lab:
         host = booted_guest.neighbour(lab, {1024: 1500, 4096: 9000}[path_mtu])
-        host.daemon()
+        host.daemon(f"--link {request.param} eth0")
         yield host
 
 

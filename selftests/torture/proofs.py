@@ -12,8 +12,9 @@ PROOFS = {
     "processes": """pairs_on_one_host pairs_on_two_hosts pairs_with_threads objects_churned
         mmap_lock_holds forks clients_killed client_stops daemon_stops""",
     "bridge": "frames_lost frames_duplicated frames_reordered",
-    "daemons": """native_xdp generic_xdp one_worker several_workers rx_overruns tx_full
-        memory_stalls retransmissions duplicates out_of_sequence naks_sent rnr_naks_sent""",
+    "daemons": """native_xdp generic_xdp unbatched_xdp udp one_worker several_workers batches_sent
+        rx_overruns tx_full memory_stalls retransmissions duplicates out_of_sequence naks_sent
+        rnr_naks_sent""",
 }
 
 

@@ -18,7 +18,7 @@ EXTRA_STAGE_SECONDS = 10
 def run_stage(seed, number, seconds):
     setup = mtu, queues, daemons = SETUPS[(seed + number) % len(SETUPS)]
     print(f"stage {number}: {seconds:.0f} s, MTU {mtu}, queues {queues}; " + "; ".join(
-        "{} XDP, workers {}, rx ring {}".format(*daemon) for daemon in daemons), flush=True)
+        "{}, workers {}, rx ring {}".format(*daemon) for daemon in daemons), flush=True)
     with Lab() as lab:
         stage = Stage(lab, f"{seed}.{number}", setup)
         try:

@@ -10,16 +10,22 @@ from random import Random
 from harness import Failure, wait_for
 from harness.counters import user_qps
 from harness.observe import stats
+from harness.users import UserHost
 
 from . import faults
 from .clients import XROCE, Pair
 
-# The link's MTU and queues, and each daemon's XDP mode, workers and receive ring.
+# The daemon's options for each kind of link. On the UDP link, it and its clients are one user's.
+LINKS = {"native_xdp": "--mode native", "generic_xdp": "--mode generic",
+         "unbatched_xdp": "--mode native --no-batch", "udp": "--link udp"}
+# The network's MTU and queues, and each daemon's link, workers and receive ring.
 SETUPS = [
-    (1500, 1, [("native", 1, 256), ("native", 1, 2048)]),
-    (9000, 4, [("native", 3, 512), ("native", 2, 256)]),
-    (1500, 2, [("generic", 2, 256), ("generic", 1, 512)]),
-    (9000, 1, [("generic", 1, 1024), ("native", 2, 128)]),
+    (1500, 1, [("unbatched_xdp", 1, 256), ("unbatched_xdp", 1, 2048)]),
+    (9000, 4, [("native_xdp", 3, 512), ("native_xdp", 2, 256)]),
+    (1500, 2, [("generic_xdp", 2, 256), ("generic_xdp", 1, 512)]),
+    (9000, 1, [("generic_xdp", 1, 1024), ("unbatched_xdp", 2, 128)]),
+    (9000, 1, [("udp", 1, 256), ("udp", 2, 2048)]),
+    (1500, 2, [("udp", 2, 128), ("generic_xdp", 1, 512)]),
 ]
 # One pair of each line runs at any time. Each is a profile, and whether it stays on one host.
 WORKLOADS = [
@@ -31,7 +37,7 @@ TICK = 0.02
 
 
 def daemon_counters(host):
-    reading = stats(host, XROCE)
+    reading = stats(host, host.public(XROCE))
     fields = {**reading, **reading["devices"][0]}
     return {name: value for name, value in fields.items() if type(value) is int}
 
@@ -47,15 +53,17 @@ class Stage:
         # A pair with a stopped client, whose pid must stay valid until it is continued.
         self.held = None
         mtu, queues, daemons = setup
-        self.bridge, *self.hosts = lab.bridged(mtu=mtu, queues=queues)
+        self.bridge, *hosts = lab.bridged(mtu=mtu, queues=queues)
+        self.hosts = [UserHost(host, xroced=host.xroced) if link == "udp" else host
+                      for host, (link, *_) in zip(hosts, daemons)]
         self.server_pids = [self.start_daemon(host, *options).server_pid
                             for host, options in zip(self.hosts, daemons)]
 
-    def start_daemon(self, host, mode, workers, rx_ring):
+    def start_daemon(self, host, link, workers, rx_ring):
         # Older ThreadSanitizers cannot cope with as many random address bits as newer kernels use.
-        daemon = host.daemon(f"--mode {mode} --workers {workers} --rx-ring {rx_ring} eth0",
+        daemon = host.daemon(f"{LINKS[link]} --workers {workers} --rx-ring {rx_ring} eth0",
                              wrapper="setarch -R")
-        self.counts[f"{host.xdp()[1]}_xdp"] += 1
+        self.counts[link] += 1
         self.counts["several_workers" if workers > 1 else "one_worker"] += 1
         return daemon
 
@@ -114,7 +122,8 @@ class Stage:
         return self.counts
 
     def check_nothing_is_left(self, host):
-        wait_for(lambda: not user_qps(stats(host, XROCE)["qps"]), "the clients' QPs to go")
+        wait_for(lambda: not user_qps(stats(host, host.public(XROCE))["qps"]),
+                 "the clients' QPs to go")
 
     def evidence(self):
         """What might explain a failure."""

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # The fuzzers need everything compiled their way, so they have a build directory of their own.
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
-FUZZ_SUPPORT := $(filter-out %_fuzz.o,$(call objects,tests/fuzz))
+FUZZ_SUPPORT := $(filter-out %_fuzz.o,$(call objects,tests/fuzz)) \
+		$(addprefix $(O)/tests/unit/,sample.o sample_batch.o)
 FUZZ_REPLACED := procmem_open procmem_close clock_now getrandom net_join_group net_leave_group \
 		 route_choose_source
 

@@ -202,6 +202,9 @@ CASE(data_path_makes_no_other_system_call)
 	rig_open(&rig);
 	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(write), 1,
 				SCMP_A2(SCMP_CMP_EQ, 8, 0)));
+	/* For giving the core to the daemon. */
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(futex), 0));
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sched_yield), 0));
 	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0));
 	CHECK(!seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sigaltstack),
 				0)); /* ASan's, at exit */

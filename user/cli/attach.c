@@ -58,7 +58,8 @@ const struct subcommand attach_command = {
 	.arguments = "[--native | --generic] IFACE",
 	.summary = "Attach the XDP program to an interface, as ip link would",
 	.help = "The program passes every frame until xroced adopts it, and stays when xroced ends.\n"
-		"It runs in the driver (native mode) if it can, else in the network stack (generic).\n\n"
+		"It runs in the driver (native mode) if it can, else in the network stack (generic).\n"
+		"On a veth, from Linux 6.6, generic mode is the faster and the default.\n\n"
 		"  --native   fail rather than use generic mode\n"
 		"  --generic  do not try native mode\n",
 	.main = attach_main,

@@ -37,3 +37,10 @@ bool interface_device(const struct rpc *rpc, int ifindex, struct xroce_device_in
 	}
 	return false;
 }
+
+enum xroce_link interface_link(const struct rpc *rpc)
+{
+	struct rpc_call call = { .op = XROCE_READ_LINK };
+
+	return rpc_call(rpc->sock, &call) ? XROCE_LINK_XDP : call.value;
+}

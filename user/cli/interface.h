@@ -11,4 +11,7 @@ int interface_argument(int argc, char **argv, int first, int *ifindex);
 /* Whether the daemon serves the interface, and if so as which device. */
 bool interface_device(const struct rpc *rpc, int ifindex, struct xroce_device_info *device);
 
+/* The link of every interface that the daemon serves. */
+enum xroce_link interface_link(const struct rpc *rpc);
+
 #endif

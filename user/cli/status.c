@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* xroce status: the XDP program on an interface, its maps, and the daemon behind it. */
+/* xroce status: an interface's link, its XDP program and maps, and the daemon behind it. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +57,26 @@ static int print_maps(const struct loader_program *prog)
 	return EXIT_SUCCESS;
 }
 
+/* Returns false, having printed nothing, unless the interface is served over the UDP link. */
+static bool print_udp_link(const char *name, int ifindex)
+{
+	struct xroce_device_info device;
+	struct rpc rpc;
+	bool served;
+
+	if (rpc_connect(&rpc))
+		return false;
+	served = interface_link(&rpc) == XROCE_LINK_UDP && interface_device(&rpc, ifindex, &device);
+	rpc_close(&rpc);
+	if (!served)
+		return false;
+	printf("interface: %s\nmode:      udp\ndaemon:    serving %.*s, port %s, path MTU %u\n",
+	       name, (int)sizeof(device.name), device.name, device.active ? "active" : "down",
+	       device.active_mtu);
+	print_drops(device.drops);
+	return true;
+}
+
 static int status_main(int argc, char **argv)
 {
 	struct xroce_device_info device;
@@ -65,7 +85,7 @@ static int status_main(int argc, char **argv)
 	int ifindex, err, status = interface_argument(argc, argv, 1, &ifindex);
 	bool served;
 
-	if (status)
+	if (status || print_udp_link(argv[1], ifindex))
 		return status;
 	err = loader_adopt(&prog, ifindex, why);
 	if (err && err != -EPERM) {
@@ -92,6 +112,6 @@ const struct subcommand status_command = {
 	.arguments = "IFACE",
 	.summary = "Show an interface's XDP program, maps, daemon and dropped frames",
 	.help = "Only root sees the map ids, which are for `bpftool map dump id ID`.\n"
-		"The exit status is 1 unless xroce's program is attached.\n",
+		"The exit status is 1 unless xroce's program is attached, or the UDP link serves IFACE.\n",
 	.main = status_main,
 };

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce verify: check the RoCEv2 frames in a capture. */
 #include <linux/if_ether.h>
+#include <netinet/udp.h>
 #include <pcap/pcap.h>
 #include <pcap/sll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "wire/batch.h"
 #include "wire/bytes.h"
 #include "wire/icrc.h"
 #include "wire/icrc_cause.h"
@@ -32,23 +34,25 @@ struct totals {
 	unsigned long frames, good, bad_icrc, malformed;
 	unsigned long cut;	   /* RoCEv2, but the snap length lost the ICRC */
 	unsigned long unsupported; /* good, but not for xroce */
+	unsigned long batches, batched;
 };
 
 /* A record as an Ethernet frame, with zeros for what was not captured. */
 struct record {
 	size_t len, captured;
-	uint8_t bytes[XROCE_MAX_FRAME + 1]; /* enough to see that a frame is too long */
+	uint8_t bytes[XROCE_MAX_FRAME + UINT16_MAX]; /* headers, and the longest batch */
 };
 
 static void to_ethernet(struct record *out, const struct link_type *link,
 			const struct pcap_pkthdr *header, const uint8_t *data)
 {
-	memset(out, 0, sizeof(*out));
+	out->len = out->captured = 0;
 	if (header->caplen <= link->header_len)
 		return;
 	out->len = min(ETH_HLEN + max(header->len, header->caplen) - link->header_len,
 		       sizeof(out->bytes));
 	out->captured = min(ETH_HLEN + header->caplen - link->header_len, out->len);
+	memset(out->bytes, 0, out->len);
 	store_be(out->bytes + 2 * ETH_ALEN, 2,
 		 link->type_offset != NO_TYPE ? load_be(data + link->type_offset, 2)
 		 : data[0] >> 4 == 6	      ? ETH_P_IPV6
@@ -95,27 +99,55 @@ static void check_packet(struct totals *totals, struct frame *frame)
 	totals->malformed++;
 }
 
-static void check_record(struct totals *totals, const struct record *record)
+static void print_bad_length(struct totals *totals, const struct frame *frame)
+{
+	print_frame(totals->frames, frame, false);
+	puts("malformed: the IP and UDP lengths do not fit the frame, each other or RoCE's limits");
+	totals->malformed++;
+}
+
+/* A capture on the sender, or on a virtual link, is taken before segmentation. */
+static bool check_batch(struct totals *totals, struct record *record)
+{
+	uint32_t gso_size = batch_find_gso_size(record->bytes, record->captured);
+	uint8_t segment[XROCE_MAX_FRAME];
+	struct batch batch;
+	struct frame frame;
+
+	if (!gso_size || datagram_locate(&batch, record->bytes, record->captured) != FRAME_OK)
+		return false;
+	batch_mark(record->bytes + batch.header_len - sizeof(struct udphdr), gso_size);
+	if (batch_locate(&batch, record->bytes, record->captured) != FRAME_OK)
+		return false;
+	totals->batches++;
+	do {
+		totals->batched++;
+		if (frame_locate(&frame, segment, batch_segment(&batch, segment)) == FRAME_OK)
+			check_packet(totals, &frame);
+		else
+			print_bad_length(totals, &frame);
+	} while (batch_next(&batch));
+	return true;
+}
+
+static void check_record(struct totals *totals, struct record *record)
 {
 	struct frame frame;
 	int verdict = frame_locate(&frame, record->bytes, record->len);
 	size_t needed;
 
 	totals->frames++;
-	if (verdict == FRAME_NOT_ROCE)
+	if (verdict == FRAME_NOT_ROCE || check_batch(totals, record))
 		return;
 	/* Ethernet's padding and FCS may be missing. After a length error, nothing may. */
 	needed = verdict == FRAME_OK ? frame.ip + frame.ip_len - record->bytes
 				     : (ptrdiff_t)record->len;
-	if (record->captured < needed) {
+	if (record->captured < needed)
 		totals->cut++;
-	} else if (verdict == FRAME_OK) {
+	else if (verdict == FRAME_OK)
 		check_packet(totals, &frame);
-	} else {
-		print_frame(totals->frames, &frame, false);
-		puts("malformed: the IP and UDP lengths do not fit the frame, each other or RoCE's limits");
-		totals->malformed++;
-	}
+	else
+		print_bad_length(totals, &frame);
 }
 
 static int summarise(const struct totals *totals, int snap_len)
@@ -123,8 +155,11 @@ static int summarise(const struct totals *totals, int snap_len)
 	unsigned long bad = totals->bad_icrc + totals->malformed, checked = totals->good + bad;
 
 	printf("%lu frames, %lu of them RoCEv2: %lu good, %lu with a bad ICRC, %lu malformed, %lu not checked\n",
-	       totals->frames, checked + totals->cut, totals->good, totals->bad_icrc,
-	       totals->malformed, totals->cut);
+	       totals->frames - totals->batches + totals->batched, checked + totals->cut,
+	       totals->good, totals->bad_icrc, totals->malformed, totals->cut);
+	if (totals->batches)
+		printf("%lu of the frames were captured before segmentation, in %lu batches.\n",
+		       totals->batched, totals->batches);
 	if (totals->unsupported)
 		printf("xroce would drop %lu of the good frames, for an opcode or a P_Key that it lacks.\n",
 		       totals->unsupported);

@@ -37,7 +37,8 @@ int batching_init(void)
 	return 0;
 }
 
-static void send_probe(struct link_queue *queue, struct link_burst burst, bool as_batch)
+static void send_probe(struct port *port, struct link_queue *queue, struct link_burst burst,
+		       bool as_batch)
 {
 	uint8_t mads[2][XROCE_MAD_LEN];
 	struct packet packets[] = { mad_packet(mads[0], 0), mad_packet(mads[1], 1) };
@@ -49,7 +50,8 @@ static void send_probe(struct link_queue *queue, struct link_burst burst, bool a
 	burst.count = as_batch ? 2 : 1;
 	burst.may_batch = true;
 	/* One that is dropped goes unanswered, and is repeated. */
-	queue->ops->transmit(queue, &burst, 1);
+	__atomic_fetch_add(&port->tx_drops, queue->ops->transmit(queue, &burst, 1),
+			   __ATOMIC_RELAXED);
 }
 
 static bool is_allowed(struct route *route, struct link_queue *queue,
@@ -70,7 +72,7 @@ static bool is_allowed(struct route *route, struct link_queue *queue,
 				    route->port->name, gid_format(&route->dgid).text,
 				    answers ? "answers single packets but not batches"
 					    : "does not answer the probe for batches");
-		send_probe(queue, *burst, answers);
+		send_probe(route->port, queue, *burst, answers);
 	}
 	return now < GET(state->allowed_until);
 }

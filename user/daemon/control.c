@@ -67,10 +67,13 @@ static void read_totals(struct host *host, struct xroce_totals *totals)
 	const struct datapath *datapath = &daemon_of(host)->datapath;
 
 	totals->log_drops = log_queue_drops();
-	for (uint32_t i = 0; i < host->net->port_count; i++)
-		for (uint32_t queue = 0; queue < host->net->ports[i].queue_count; queue++)
-			totals->batches_sent +=
-				counter_read(&host->net->ports[i].queues[queue]->batches_sent);
+	for (uint32_t i = 0; i < host->net->port_count; i++) {
+		const struct port *port = &host->net->ports[i];
+
+		totals->batches_sent += port->old_batches;
+		for (uint32_t queue = 0; queue < port->queue_count; queue++)
+			totals->batches_sent += counter_read(&port->queues[queue]->batches_sent);
+	}
 	totals->mailbox_overflows = counter_read(&datapath->mads.overflows);
 	for (uint32_t i = 0; i < host->worker_count; i++)
 		totals->mailbox_overflows += counter_read(&datapath->pollers[i]->mailbox.overflows);

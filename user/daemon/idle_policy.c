@@ -90,6 +90,10 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	uint64_t now = did_work ? clock_now() : worker->engine.now;
 	bool overdue = now - idle->announced_at >= WAIT_MAX;
 
+	if (idle->never_sleeps) {
+		announce(idle, worker, XROCE_OWN_CPU, MISINFORMED);
+		return REST_NONE;
+	}
 	if (did_work) {
 		idle->last_work = now;
 		idle->spell_began = idle->spell_began ?: worker->engine.now;

@@ -21,11 +21,11 @@ struct idle_policy {
 	uint64_t announced_at; /* to every program, with news or not */
 	uint64_t next_yield;
 	struct yield_backoff backoff;
-	/* A woken program may take the core, so not under the lock. One that has gone is harmless.
-	 */
+	/* Woken without the lock, since they may take the core. A stale address is harmless. */
 	const __u32 *to_wake[16];
 	uint32_t wake_count;
 
+	bool never_sleeps;
 	bool may_move;
 	uint64_t next_look; /* for a better core */
 	long preemptions;

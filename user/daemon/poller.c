@@ -57,7 +57,6 @@ static enum rest run_batch(struct poller *poller)
 	struct engine *engine = &worker->engine;
 	uint32_t received, sent;
 	bool posted, drained;
-	enum rest rest;
 
 	poller->blocked = poller->ring_full = false;
 	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
@@ -80,11 +79,10 @@ static enum rest run_batch(struct poller *poller)
 	suspensions_end_batch(worker);
 	share_budget(poller);
 
-	rest = idle_choose(&poller->idle, worker, received || posted || sent,
+	return idle_choose(&poller->idle, worker, received || posted || sent,
 			   !drained || !list_empty(&worker->backlogged) ||
 				   !mailbox_is_empty(&poller->mailbox) ||
 				   (engine_has_work(engine) && !poller->blocked));
-	return poller->datapath->options->busy_poll ? REST_NONE : rest;
 }
 
 static bool try_sleep(struct poller *poller)
@@ -174,6 +172,7 @@ int poller_create(struct datapath *datapath)
 	poller->sender.index = index;
 	poller->sender.faults = (struct faults){ options->loss, options->seed + index };
 	poller->wakes_at = NEVER;
+	poller->idle.never_sleeps = options->busy_poll;
 	poller->idle.may_move = !options->cpu_count;
 	poller->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	worker_init(&poller->worker, datapath->host, &transmit_ops, budget, epoll_fd);

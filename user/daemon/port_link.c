@@ -42,6 +42,8 @@ void port_close_queues(struct port *port, uint32_t keep)
 
 	if (count > keep)
 		PORT_SET(port, queue_count, keep);
-	for (uint32_t i = keep; i < count; i++)
+	for (uint32_t i = keep; i < count; i++) {
+		port->old_batches += port->queues[i]->batches_sent;
 		port->queues[i]->ops->close(port->queues[i]);
+	}
 }

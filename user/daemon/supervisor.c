@@ -2,9 +2,12 @@
 #include "daemon/supervisor.h"
 
 #include <errno.h>
+#include <net/if_arp.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -91,9 +94,30 @@ static int try_socket(void)
 	return -EPERM;
 }
 
+/* The XDP link reads and writes Ethernet headers, which a tunnel may not have. */
+static int check_headers(const struct options *options)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), err = 0;
+
+	for (uint32_t i = 0; fd >= 0 && !err && i < options->interface_count; i++) {
+		struct ifreq request = { 0 };
+
+		snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", options->ifnames[i]);
+		if (ioctl(fd, SIOCGIFHWADDR, &request) ||
+		    request.ifr_hwaddr.sa_family == ARPHRD_ETHER ||
+		    request.ifr_hwaddr.sa_family == ARPHRD_LOOPBACK)
+			continue;
+		log_line("%s is not Ethernet", options->ifnames[i]);
+		err = -ENOSYS;
+	}
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
 bool supervisor_prepare(struct options *options)
 {
-	int err = options->link_may_change ? try_socket() : 0;
+	int err = options->link_may_change ? check_headers(options) ?: try_socket() : 0;
 
 	for (uint32_t i = 0;
 	     !err && options->link == XROCE_LINK_XDP && i < options->interface_count; i++)

@@ -107,13 +107,12 @@ static void send_locally(struct sender *sender, struct route *route, const struc
 		queue->ops->transmit(queue, &burst, 1);
 }
 
-/* The kernel would keep packets for a dead neighbour in the socket's buffer, which all QPs share.
- */
+/* Packets for a missing neighbour would wait in the socket's buffer, which all QPs share. */
 static bool is_reachable(const struct route *route)
 {
 	return route->header.len &&
 	       (route->port->link != XROCE_LINK_UDP ||
-		__atomic_load_n(&route->state, __ATOMIC_RELAXED) != ROUTE_FAILED);
+		__atomic_load_n(&route->state, __ATOMIC_RELAXED) == ROUTE_READY);
 }
 
 static void send_on_wire(struct sender *sender, struct route *route, struct link_burst burst)

@@ -71,11 +71,13 @@ _xroced() {
 
 	if [[ $previous == --mode ]]; then
 		_xroce_offer -W "native generic"
+	elif [[ $previous == --link ]]; then
+		_xroce_offer -W "xdp udp"
 	elif [[ $previous == --group ]]; then
 		_xroce_offer -g
 	elif [[ $word == -* ]]; then
 		_xroce_offer_options "$program"
-	elif [[ $previous != -* || $previous == --busy-poll ]]; then
+	elif [[ $previous != -* || $previous == --busy-poll || $previous == --no-batch ]]; then
 		_xroce_offer_interfaces
 	fi
 }

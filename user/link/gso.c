@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "wire/batch.h"
 #include "wire/icrc.h"
 
 /* UDP_MAX_SEGMENTS of Linux before 6.9, and what GSO_LEGACY_MAX_SIZE leaves after the headers. */
@@ -92,7 +93,7 @@ static uint32_t count_segments(const struct packet *packets, uint32_t count)
 		len += next;
 		taken++;
 	}
-	return taken;
+	return taken > 1 && batch_may_begin_with(packets) ? taken : 1;
 }
 
 static void add_message(struct writer *writer, const struct link_burst *burst,

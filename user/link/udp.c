@@ -2,8 +2,11 @@
 #include "link/udp.h"
 
 #include <errno.h>
+#include <linux/filter.h>
 #include <linux/if_ether.h>
+#include <linux/if_packet.h>
 #include <linux/sock_diag.h>
+#include <net/if_arp.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
 #include <stdlib.h>
@@ -224,6 +227,8 @@ static bool set_options(int fd, int family, int ifindex, int buffer_size)
 		{ false, IPPROTO_IP, IP_PKTINFO, family == AF_INET },
 		{ false, IPPROTO_IP, IP_RECVTOS, true },
 		{ false, IPPROTO_IP, IP_RECVTTL, true },
+		/* Groups are joined on other sockets. An IPv6 socket has this off at first. */
+		{ false, IPPROTO_IP, IP_MULTICAST_ALL, true },
 		/* The daemon delivers to this host's members itself. */
 		{ false, IPPROTO_IP, IP_MULTICAST_LOOP, false },
 		{ true, IPPROTO_IPV6, IPV6_MULTICAST_LOOP, false },
@@ -244,6 +249,26 @@ static bool set_options(int fd, int family, int ifindex, int buffer_size)
 	return true;
 }
 
+/*
+ * Take only what XDP would see. The kernel also delivers this host's own datagrams, with which any
+ * user could pose as its connection manager or its QPs.
+ */
+static bool set_filter(int fd)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_HATYPE),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ARPHRD_LOOPBACK, 4, 0),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_PKTTYPE),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_HOST, 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_MULTICAST, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	return !setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
+}
+
 static int open_socket(int family, int ifindex, int buffer_size)
 {
 	union address any = { .in6 = { .sin6_family = family,
@@ -252,7 +277,7 @@ static int open_socket(int family, int ifindex, int buffer_size)
 
 	if (fd < 0)
 		return -errno;
-	if (set_options(fd, family, ifindex, buffer_size) &&
+	if (set_options(fd, family, ifindex, buffer_size) && set_filter(fd) &&
 	    !bind(fd, (struct sockaddr *)&any, sizeof(any)))
 		return fd;
 	err = -errno;

@@ -57,8 +57,9 @@ struct port {
 	uint32_t queue_count;
 
 	uint64_t drops[XROCE_DROP_REASONS]; /* by the daemon, where there is no XDP */
-	uint64_t strays;   /* frames past XDP, or from this host, that found no QP */
-	uint64_t tx_drops; /* no link, no neighbour, no room, or too long */
+	uint64_t strays;      /* frames past XDP, or from this host, that found no QP */
+	uint64_t tx_drops;    /* no link, no neighbour, no room, or too long */
+	uint64_t old_batches; /* sent through queues that have been closed */
 	uint64_t link_downs;
 };
 

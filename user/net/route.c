@@ -158,7 +158,9 @@ static void look_up(struct route *route)
 	local = port_find_gid(route->port, &route->dgid, 0) >= 0
 			? route->port
 			: net_find_address(net, &route->dgid, 0, &index);
-	if (local || derive_mac(&route->dgid, neighbour.mac)) {
+	/* On the UDP link it is the kernel that must know a unicast neighbour. */
+	if (local || ((route->port->link != XROCE_LINK_UDP || gid_is_multicast(&route->dgid)) &&
+		      derive_mac(&route->dgid, neighbour.mac))) {
 		set_destination(route, local, neighbour.mac);
 		return;
 	}

@@ -30,7 +30,9 @@
 
 /* The most that one QP sends before the next has its turn. */
 #define BURST_PACKETS 64
-#define BURST_BYTES   DMA_CALL_MAX
+#define BURST_BYTES   (64U << 10)
+/* For a QP that has the engine to itself. */
+#define BURST_BYTES_ALONE DMA_CALL_MAX
 
 struct engine;
 struct qp;

@@ -3,13 +3,30 @@
 
 #include "transport/report.h"
 
+/* No other QP is waiting for a turn, or has packets in flight. */
+static bool is_alone(const struct qp *qp)
+{
+	const struct engine *engine = qp->config.engine;
+	const struct list *charged = &engine->charged;
+
+	return list_empty(&engine->requesters) && list_empty(&engine->responders) &&
+	       list_empty(&engine->ready_peers) &&
+	       (list_empty(charged) ||
+		(charged->next == &qp->cc.charged_node && charged->prev == charged->next));
+}
+
+uint32_t qp_burst_bytes(const struct qp *qp)
+{
+	return is_alone(qp) ? BURST_BYTES_ALONE : BURST_BYTES;
+}
+
 struct quota qp_quota(struct qp *qp, enum half half, uint32_t room)
 {
 	uint64_t allowance = dcqcn_allowance(&qp->cc.rate, qp_now(qp), half);
 
 	if (!allowance)
 		qp_wake_by(qp, qp->cc.rate.next_send);
-	return (struct quota){ min(room, BURST_PACKETS), min(allowance, BURST_BYTES) };
+	return (struct quota){ min(room, BURST_PACKETS), min(allowance, qp_burst_bytes(qp)) };
 }
 
 static void count_packet(struct qp *qp, const struct packet *pkt)

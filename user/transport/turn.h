@@ -59,6 +59,9 @@ struct quota qp_quota(struct qp *qp, enum half half, uint32_t room);
 /* One packet by itself, outside a burst. */
 void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt);
 
+/* The most bytes in this QP's turn. */
+uint32_t qp_burst_bytes(const struct qp *qp);
+
 /* A burst goes to the link as one batch, on the QP's own path. End it with batch_transmit(). */
 void batch_add(struct qp *qp, const struct packet *pkt);
 void batch_transmit(struct qp *qp);

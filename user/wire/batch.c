@@ -59,12 +59,40 @@ void batch_put_ack_first(struct batch *batch)
 	}
 }
 
+static bool has_same_pkey(const uint8_t *first, const uint8_t *second)
+{
+	const size_t at = offsetof(struct xroce_bth, pkey);
+
+	return !memcmp(first + at, second + at, sizeof(__be16));
+}
+
 static bool is_for_same_qp(const uint8_t *first, const uint8_t *second)
 {
-	return load_be(first + offsetof(struct xroce_bth, pkey), 2) ==
-		       load_be(second + offsetof(struct xroce_bth, pkey), 2) &&
-	       load_be(first + offsetof(struct xroce_bth, qpn) + 1, 3) ==
-		       load_be(second + offsetof(struct xroce_bth, qpn) + 1, 3);
+	const size_t at = offsetof(struct xroce_bth, qpn) + 1;
+
+	return has_same_pkey(first, second) && !memcmp(first + at, second + at, 3);
+}
+
+/* Only a message's last packet can have less than a path MTU. */
+static uint32_t length_step(uint32_t flags)
+{
+	return flags & XROCE_IS_LAST ? 4 : XROCE_MIN_MTU;
+}
+
+bool batch_may_begin_with(const struct packet *pkt)
+{
+	uint8_t bth[2 * sizeof(__be32)];
+	uint32_t step = length_step(packet_flags(pkt));
+
+	/* Such a QPN is also in the last bytes of the next BTH's first word. */
+	if ((pkt->dest_qpn & UINT16_MAX) == XROCE_PKEY_DEFAULT)
+		return false;
+	store_be(bth, sizeof(bth), (uint64_t)XROCE_PKEY_DEFAULT << 32 | pkt->dest_qpn);
+	for (uint32_t at = XROCE_ICRC_LEN; at + sizeof(__be32) <= pkt->len; at += step)
+		if (at + sizeof(bth) <= pkt->len ? is_for_same_qp(bth, pkt->payload + at)
+						 : has_same_pkey(bth, pkt->payload + at))
+			return false;
+	return true;
 }
 
 uint32_t batch_find_gso_size(const uint8_t *data, size_t len)
@@ -82,8 +110,7 @@ uint32_t batch_find_gso_size(const uint8_t *data, size_t len)
 	info = &xroce_opcodes[bth[0]];
 	if (!info->flags)
 		return 0;
-	/* Only a message's last packet can have less than a path MTU. */
-	step = info->flags & XROCE_IS_LAST ? 4 : XROCE_MIN_MTU;
+	step = length_step(info->flags);
 	least = info->header_len + XROCE_ICRC_LEN;
 	most = min(least + (info->flags & XROCE_HAS_PAYLOAD ? XROCE_MAX_MTU : 0),
 		   batch.gso_size - XROCE_MIN_PACKET);
@@ -91,9 +118,14 @@ uint32_t batch_find_gso_size(const uint8_t *data, size_t len)
 	     batch.gso_size += step) {
 		if (!is_for_same_qp(bth, bth + batch.gso_size))
 			continue;
-		if (!batch_icrc_error(&batch))
-			return batch.gso_size;
 		guesses++;
+		if (batch_icrc_error(&batch))
+			continue;
+		/* One packet's payload can be made to look like more packets, ICRCs and all. */
+		if (len <= XROCE_MAX_FRAME &&
+		    icrc_valid(data + batch.ip_offset, batch.end - batch.ip_offset))
+			break;
+		return batch.gso_size;
 	}
 	return 0;
 }

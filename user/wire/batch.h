@@ -84,6 +84,9 @@ uint32_t batch_icrc_error(const struct batch *batch);
  */
 uint32_t batch_find_gso_size(const uint8_t *data, size_t len);
 
+/* Whether nothing in a packet's payload could be taken there for the second packet's BTH. */
+bool batch_may_begin_with(const struct packet *pkt);
+
 /* Mark a frame as a batch. udp is its UDP header. */
 void batch_mark(uint8_t *udp, uint32_t gso_size);
 

@@ -23,11 +23,12 @@ enum icrc_check icrc_check_without_id(struct batch *batch, struct ipv4_ids *ids)
 	if (error)
 		word ^= icrc_explain(error, after_id);
 	id = word >> 16;
-	low = id < LOW_IDS && word & IP_DF;
-	if (word & UINT16_MAX & ~IP_DF || (ids->low_run == LOW_RUN_PROVEN && !low))
+	low = id < LOW_IDS;
+	/* RoCEv2 sets DF. Were it optional, two errors of one bit would pass for other ids. */
+	if ((word & UINT16_MAX) != IP_DF || (ids->low_run == LOW_RUN_PROVEN && !low))
 		return ICRC_BAD;
 
-	foreseen = !error || (word & IP_DF && (!id || id == (uint16_t)(ids->last + 1)));
+	foreseen = !error || !id || id == (uint16_t)(ids->last + 1);
 	ids->last = id;
 	ids->low_run = low ? min(ids->low_run + 1, LOW_RUN_PROVEN) : 0;
 	batch->ipv4_id = word;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The ICRC covers the IPv4 id and flags, which a UDP socket does not show. Where the guess is wrong
- * they are worked out from the ICRC, and 15 of its bits are left to check the packet.
+ * The ICRC covers the IPv4 id, which a UDP socket does not show. Where the guess is wrong
+ * it is worked out from the ICRC, and 16 of its bits are left to check the packet.
  */
 #ifndef XROCE_WIRE_IPV4_ID_H
 #define XROCE_WIRE_IPV4_ID_H

@@ -117,8 +117,7 @@ uint8_t *build_transport(uint8_t *at, const struct packet *pkt);
 /* The IPv4 id and flags of a frame that is sent alone, or is the first of a batch. */
 #define IPV4_ID_FIRST 0x4000U
 
-/* Give IP and UDP headers the lengths for another packet and, if they are IPv4's, the id and flags.
- */
+/* Give IP and UDP headers the lengths for another packet, and IPv4's the id and flags. */
 void headers_resize(uint8_t *ip, size_t headers_len, uint32_t packet_len, uint32_t ipv4_id);
 /* Then compute the IPv4 checksum, and clear UDP's. */
 void headers_checksum(uint8_t *ip, size_t headers_len);

@@ -148,6 +148,6 @@ const struct subcommand capture_command = {
 	.help = "  -w, --write FILE   write pcapng to FILE; - is standard output\n"
 		"  -c, --count COUNT  stop after COUNT frames, instead of at Ctrl-C\n\n"
 		"Traffic within this host is included. A dropped frame has the reason as its comment.\n"
-		"It needs root, except under `xroce run --private`.\n",
+		"It needs root, unless the daemon is your own: a private one, or one on the UDP link.\n",
 	.main = capture_main,
 };

@@ -13,6 +13,7 @@ static int doctor_main(int argc, char **argv)
 {
 	struct rpc rpc, *daemon;
 	unsigned int problems;
+	enum xroce_link link;
 	int ifindex = 0, err = argc > 1 ? interface_argument(argc, argv, 1, &ifindex) : 0;
 
 	if (err)
@@ -20,15 +21,14 @@ static int doctor_main(int argc, char **argv)
 	err = rpc_connect(&rpc);
 	daemon = err ? NULL : &rpc;
 	if (err == -ECONNREFUSED)
-		doctor_say(NOTE, "daemon",
-			   "none in this network namespace; start `xroced %s` as root",
+		doctor_say(NOTE, "daemon", "none in this network namespace; start `xroced %s`",
 			   ifindex ? argv[1] : "IFACE");
 	else
 		doctor_say(err ? PROBLEM : FINE, "daemon", "%s", err ? rpc.problem : "running");
 
-	doctor_host(daemon);
+	link = doctor_host(daemon);
 	if (ifindex)
-		doctor_interface(argv[1], ifindex, daemon);
+		doctor_interface(argv[1], ifindex, daemon, link);
 	if (daemon)
 		rpc_close(daemon);
 

@@ -9,8 +9,9 @@
 /* AF_XDP frames of more than a page need this kernel. */
 #define MULTI_BUFFER_KERNEL 6, 6
 
-/* daemon is NULL if none could be reached. */
-void doctor_host(const struct rpc *daemon);
-void doctor_interface(const char *name, int ifindex, const struct rpc *daemon);
+/* daemon is NULL if none could be reached. Returns its link, or the one that a daemon would use. */
+enum xroce_link doctor_host(const struct rpc *daemon);
+void doctor_interface(const char *name, int ifindex, const struct rpc *daemon,
+		      enum xroce_link link);
 
 #endif

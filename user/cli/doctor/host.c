@@ -14,10 +14,13 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
+#include "cli/interface.h"
 #include "cli/run/exec.h"
 #include "loader/loader.h"
 
-#define PRIVATE_HINT "`xroce run --private` works without"
+#define UDP_HINT "`xroced --link udp` works without"
+/* Enough for as many packets in flight as on the XDP link. */
+#define RECEIVE_BUFFER 4194304
 
 /* The first line of a file, or "". */
 static const char *first_line(const char *path, char *line, int size)
@@ -40,7 +43,8 @@ static void check_kernel(void)
 	uname(&uts);
 	if (!loader_kernel_at_least(LOADER_KERNEL_MAJOR, LOADER_KERNEL_MINOR))
 		doctor_say(PROBLEM, "kernel",
-			   "Linux %s is too old for xroced; use %d.%d or later (" PRIVATE_HINT ")",
+			   "Linux %s is too old for the XDP link; use %d.%d or later (" UDP_HINT
+			   ")",
 			   uts.release, LOADER_KERNEL_MAJOR, LOADER_KERNEL_MINOR);
 	else if (!loader_kernel_at_least(MULTI_BUFFER_KERNEL))
 		doctor_say(NOTE, "kernel",
@@ -79,8 +83,8 @@ static bool check_privileges(bool daemon_runs)
 		doctor_say(FINE, "privileges", "none are needed to use the running daemon");
 	else
 		doctor_say(
-			PROBLEM, "privileges",
-			"starting xroced needs%s; use sudo, or grant them to the container (" PRIVATE_HINT
+			NOTE, "privileges",
+			"the XDP link needs%s; use sudo, or grant them to the container (" UDP_HINT
 			")",
 			lacking);
 	return !lacking[0];
@@ -94,7 +98,8 @@ static void check_xdp(void)
 	if (sock < 0) {
 		doctor_say(
 			PROBLEM, "AF_XDP",
-			"%s; use a kernel with CONFIG_XDP_SOCKETS, and let any sandbox allow the family",
+			"%s; use a kernel with CONFIG_XDP_SOCKETS, and let any sandbox allow the family (" UDP_HINT
+			")",
 			strerror(errno));
 	} else {
 		doctor_say(FINE, "AF_XDP", "available");
@@ -104,6 +109,20 @@ static void check_xdp(void)
 		doctor_say(PROBLEM, "BPF", "%s", why);
 	else
 		doctor_say(FINE, "BPF", "the kernel accepts xroce's program");
+}
+
+static void check_receive_buffer(void)
+{
+	char text[24];
+	unsigned long limit =
+		strtoul(first_line("/proc/sys/net/core/rmem_max", text, sizeof(text)), NULL, 10);
+
+	/* Older kernels show the limit in the first network namespace only. */
+	if (limit && limit < RECEIVE_BUFFER)
+		doctor_say(
+			NOTE, "UDP link",
+			"a receive buffer of %lu bytes limits its speed; run `sysctl net.core.rmem_max=%d` on the host",
+			limit, RECEIVE_BUFFER);
 }
 
 /* Binding the port to find out could make a daemon that is just starting fail. */
@@ -185,13 +204,22 @@ static void check_libraries(void)
 			   "`xroce run` cannot use its preload library; see the message above");
 }
 
-void doctor_host(const struct rpc *daemon)
+enum xroce_link doctor_host(const struct rpc *daemon)
 {
-	check_kernel();
-	if (check_privileges(daemon))
-		check_xdp();
+	enum xroce_link link = daemon ? interface_link(daemon) : XROCE_LINK_XDP;
+
+	if (link != XROCE_LINK_UDP) {
+		check_kernel();
+		if (check_privileges(daemon))
+			check_xdp();
+		else if (!daemon)
+			link = XROCE_LINK_UDP;
+	}
+	if (link == XROCE_LINK_UDP)
+		check_receive_buffer();
 	if (!daemon)
 		check_port();
 	check_soft_roce();
 	check_libraries();
+	return link;
 }

@@ -8,8 +8,6 @@
 #include "cli/interface.h"
 #include "loader/loader.h"
 
-#define MIN_PATH_MTU 256
-
 static void check_link(const char *name, const struct nic *nic)
 {
 	if (!nic->up)
@@ -28,7 +26,9 @@ static void check_link(const char *name, const struct nic *nic)
 
 static void check_driver(const struct nic *nic)
 {
-	if (!nic->xdp_features_known)
+	if (!strcmp(nic->driver, "veth") && loader_kernel_at_least(MULTI_BUFFER_KERNEL))
+		doctor_say(FINE, "driver", "veth passes whole batches to generic XDP");
+	else if (!nic->xdp_features_known)
 		doctor_say(
 			NOTE, "driver",
 			"%s; this kernel does not list XDP features, so see which mode xroced reports",
@@ -48,15 +48,15 @@ static void check_driver(const struct nic *nic)
 			   nic->xdp_features & NIC_XDP_ZERO_COPY ? "with" : "without");
 }
 
-static void check_mtu(const char *name, const struct nic *nic)
+static void check_mtu(const char *name, const struct nic *nic, bool udp)
 {
-	unsigned int best =
-		loader_kernel_at_least(MULTI_BUFFER_KERNEL) ? XROCE_MAX_MTU : XROCE_MAX_MTU / 2;
+	unsigned int best = udp || loader_kernel_at_least(MULTI_BUFFER_KERNEL) ? XROCE_MAX_MTU
+									       : XROCE_MAX_MTU / 2;
 	unsigned int path_mtu = best;
 
-	while (path_mtu >= MIN_PATH_MTU && path_mtu + XROCE_HEADER_ROOM > nic->mtu)
+	while (path_mtu >= XROCE_MIN_MTU && path_mtu + XROCE_HEADER_ROOM > nic->mtu)
 		path_mtu /= 2;
-	if (path_mtu < MIN_PATH_MTU)
+	if (path_mtu < XROCE_MIN_MTU)
 		doctor_say(PROBLEM, "MTU",
 			   "%u is too small for RoCE; run `ip link set dev %s mtu 1500`", nic->mtu,
 			   name);
@@ -96,7 +96,7 @@ static void check_program(int ifindex, bool served)
 	loader_release(&prog);
 }
 
-void doctor_interface(const char *name, int ifindex, const struct rpc *daemon)
+void doctor_interface(const char *name, int ifindex, const struct rpc *daemon, enum xroce_link link)
 {
 	struct xroce_device_info device;
 	bool served = daemon && interface_device(daemon, ifindex, &device);
@@ -107,18 +107,18 @@ void doctor_interface(const char *name, int ifindex, const struct rpc *daemon)
 		doctor_say(PROBLEM, "link", "cannot inspect %s: %s", name, strerror(-err));
 		return;
 	}
-	if (!nic.ethernet) {
-		doctor_say(
-			PROBLEM, "link",
-			"%s is not Ethernet; choose another interface, or use `xroce run --private` within this host",
-			name);
-		return;
+	if (!nic.ethernet && link != XROCE_LINK_UDP) {
+		doctor_say(NOTE, "link", "%s is not Ethernet, so only the UDP link can serve it",
+			   name);
+		link = XROCE_LINK_UDP;
 	}
 	check_link(name, &nic);
-	check_driver(&nic);
-	check_mtu(name, &nic);
-	check_queues(name, &nic);
-	check_program(ifindex, served);
+	check_mtu(name, &nic, link == XROCE_LINK_UDP);
+	if (link != XROCE_LINK_UDP) {
+		check_driver(&nic);
+		check_queues(name, &nic);
+		check_program(ifindex, served);
+	}
 	if (served)
 		doctor_say(device.active ? FINE : PROBLEM, "device", "%.*s is %s",
 			   (int)sizeof(device.name), device.name,

@@ -88,7 +88,7 @@ void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
 {
 	uint32_t worker = __atomic_load_n(&doorbell->worker, __ATOMIC_ACQUIRE), here;
 
-	if (!is_only_waiting(cq, worker))
+	if ((worker & XROCE_CPU_MASK) == XROCE_OWN_CPU || !is_only_waiting(cq, worker))
 		return;
 	here = XROCE_ON_CPU(sched_getcpu()) & XROCE_CPU_MASK;
 	if (here && (worker & XROCE_CPU_MASK) == here) {

@@ -29,9 +29,10 @@ static uint32_t read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *
 {
 	const struct send_wqe *wqe = sq_at(qp, index);
 	uint64_t end = sge->addr + sge->length, limit = (uint64_t)room * qp->attr.mtu;
+	uint64_t burst = qp_burst_bytes(qp);
 	bool at_end = sge == &wqe->sge[wqe->num_sge - 1];
 
-	while (at_end && --room && ++index != qp->req.tail && end - iova < BURST_BYTES) {
+	while (at_end && --room && ++index != qp->req.tail && end - iova < burst) {
 		wqe = sq_at(qp, index);
 		if (wqe->num_sge != 1 || !wqe->packets || wqe_awaits_response(wqe) ||
 		    wqe->flags & IBV_SEND_FENCE || wqe->sge->lkey != sge->lkey ||
@@ -39,7 +40,7 @@ static uint32_t read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *
 			break;
 		end += wqe->length;
 	}
-	return min(end - iova, limit ? limit : BURST_BYTES);
+	return min(end - iova, limit ? min(limit, burst) : burst);
 }
 
 static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_sge *sge,
