@@ -16,15 +16,21 @@
 struct yield_backoff {
 	uint64_t until;
 	uint32_t shift;
+	uint32_t quick; /* yields since the last slow one */
 };
 
-/* After a slow yield. The pause grows while they keep coming, until they cost 1/64 of the time. */
-static inline void yield_back_off(struct yield_backoff *backoff, uint64_t now, uint64_t took)
+/* After each yield. The pause grows while slow ones keep coming, until they cost 1/256 of the time.
+ */
+static inline void yield_note(struct yield_backoff *backoff, uint64_t now, uint64_t took)
 {
-	bool again = now - took < backoff->until + 10 * MSEC;
+	bool again = now - took < backoff->until + 10 * MSEC || backoff->quick < 32;
 
-	backoff->shift = again ? min(backoff->shift + 2, 6U) : 0;
-	backoff->until = now + (min(took, 10 * MSEC) << backoff->shift);
+	backoff->quick++;
+	if (took <= YIELD_SLOW)
+		return;
+	backoff->quick = 0;
+	backoff->shift = again ? min(backoff->shift + 2, 8U) : 0;
+	backoff->until = now + (min(took, 4 * MSEC) << backoff->shift);
 }
 
 #endif

@@ -292,7 +292,6 @@ int control_main(const struct options *options, const struct inheritance *fds)
 					     .options = options,
 					     .owner = geteuid(),
 					     .sessions = &daemon.sessions };
-	priority_raise(options->busy_poll);
 	if (!sandbox_drop_privilege(fds->sysfs) || !start(&daemon))
 		return EXIT_FAILURE;
 	announce_ready(options, fds->supervisor);

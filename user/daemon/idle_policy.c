@@ -21,6 +21,8 @@
 #define YIELD_PERIOD  (5 * USEC)
 #define LOOK_PERIOD   MSEC
 #define CROWDED_LOOKS 2
+/* Longer than a program that polls is kept off its core. */
+#define POLLER_MEMORY (20 * MSEC)
 
 static uint32_t this_cpu(void)
 {
@@ -63,7 +65,7 @@ static void announce(struct idle_policy *idle, struct worker *worker, uint32_t c
 	}
 }
 
-static void look_for_core(struct idle_policy *idle, struct worker *worker)
+static void look_at_programs(struct idle_policy *idle, struct worker *worker, uint64_t now)
 {
 	uint32_t here = this_cpu(), there = 0;
 	struct rusage usage = { 0 };
@@ -81,8 +83,11 @@ static void look_for_core(struct idle_policy *idle, struct worker *worker)
 		crowded |= !!(poller & XROCE_CROWDED);
 	}
 	idle->crowded_looks = crowded && !shared ? idle->crowded_looks + 1 : 0;
-	if (idle->crowded_looks >= CROWDED_LOOKS)
+	if (idle->may_move && idle->crowded_looks >= CROWDED_LOOKS)
 		idle->move_to = there;
+	if (there)
+		idle->polled_until = now + POLLER_MEMORY;
+	idle->next_look = now + LOOK_PERIOD;
 }
 
 enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work, bool has_work)
@@ -98,14 +103,14 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 		idle->last_work = now;
 		idle->spell_began = idle->spell_began ?: worker->engine.now;
 	}
-	if (idle->may_move && now >= idle->next_look) {
-		idle->next_look = now + LOOK_PERIOD;
-		look_for_core(idle, worker);
-	}
+	if (now >= idle->next_look)
+		look_at_programs(idle, worker, now);
 	if (overdue)
 		idle->announced_at = now;
 	if (did_work && worker->engine.now - idle->spell_began >= STREAM_MIN) {
 		announce(idle, worker, this_cpu(), overdue ? EVERYONE : MISINFORMED);
+		if (now >= idle->polled_until)
+			return REST_NONE_AHEAD;
 		return overdue && now >= idle->backoff.until ? REST_YIELD : REST_NONE;
 	}
 	if (!has_work)
@@ -141,13 +146,14 @@ void idle_rest(struct idle_policy *idle, enum rest rest)
 	idle->move_to = 0;
 	if (rest == REST_NONE)
 		return;
-	priority_prefer_waking(rest == REST_SLEEP);
-	if (rest == REST_SLEEP)
+	priority_go_ahead(rest != REST_YIELD);
+	if (rest != REST_YIELD)
 		return;
 	began = clock_now();
 	sched_yield();
 	took = clock_now() - began;
 	idle->next_yield = began + took + YIELD_PERIOD;
+	yield_note(&idle->backoff, began + took, took);
 	if (took > YIELD_SLOW)
-		yield_back_off(&idle->backoff, began + took, took);
+		priority_go_ahead(true);
 }

@@ -6,7 +6,8 @@
  * sleeps until that has news for it (preload/verbs/idle.c). A worker with nothing to do yields, for
  * a short while, and then sleeps. So where the two share a core they hand it back and forth, and
  * where each has its own they spin. If either has to share with others, the worker moves to the
- * program's core. Beside a thread that never gives way, the worker sleeps at once.
+ * program's core. Beside a thread that never gives way, the worker sleeps at once. A worker with a
+ * stream of work yields only if one of its programs polls.
  */
 #ifndef XROCE_DAEMON_IDLE_POLICY_H
 #define XROCE_DAEMON_IDLE_POLICY_H
@@ -27,7 +28,8 @@ struct idle_policy {
 
 	bool never_sleeps;
 	bool may_move;
-	uint64_t next_look; /* for a better core */
+	uint64_t next_look; /* at where the programs poll */
+	uint64_t polled_until;
 	long preemptions;
 	uint32_t crowded_looks; /* in a row */
 	uint32_t move_to;	/* XROCE_ON_CPU(), or 0 */
@@ -35,6 +37,7 @@ struct idle_policy {
 
 enum rest {
 	REST_NONE,
+	REST_NONE_AHEAD, /* and take back the priority that yielding gave up */
 	REST_YIELD,
 	REST_SLEEP,
 };

@@ -15,6 +15,7 @@
 #include "base/message.h"
 #include "daemon/control.h"
 #include "daemon/log_queue.h"
+#include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
 
@@ -154,10 +155,10 @@ static void prepare_process(void)
 
 static int split(const struct options *options, struct inheritance *gets)
 {
-	int channel[2], err;
+	int channel[2], priorities = priority_raise(options->busy_poll), err;
 	pid_t child;
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) ||
+	if (priorities < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) ||
 	    (child = fork()) < 0) {
 		log_line("cannot start the serving process: %m");
 		return EXIT_FAILURE;
@@ -176,7 +177,7 @@ static int split(const struct options *options, struct inheritance *gets)
 	if (err)
 		log_line("cannot start the thread that writes the log: %s", strerror(-err));
 	/* Keep the name until we have cleaned up, so the next daemon finds nothing of us. */
-	return supervisor_run(options, channel[0], child);
+	return supervisor_run(options, channel[0], priorities, child);
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,9 @@
 #include "daemon/priority.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -28,49 +30,66 @@ struct scheduling {
 
 /* As the daemon was started. */
 static int usual_nice;
+static bool has_real_time;
+/* A pipe of thread ids, from the serving process to its parent. */
+static int requests[2];
 
-static bool set_scheduling(struct scheduling attr)
+static bool set_scheduling(pid_t thread, struct scheduling attr)
 {
 	attr.size = sizeof(attr);
-	return !syscall(SYS_sched_setattr, 0, &attr, 0);
+	return !syscall(SYS_sched_setattr, thread, &attr, 0);
 }
 
-static bool take_real_time(void)
+static bool give_real_time(pid_t thread)
 {
 	return set_scheduling(
-		(struct scheduling){ .policy = SCHED_RR, .priority = LOWEST_REAL_TIME });
+		thread, (struct scheduling){ .policy = SCHED_RR, .priority = LOWEST_REAL_TIME });
 }
 
 /* From Linux 6.12, a task with a shorter slice preempts others on waking, without privilege. */
 static bool take_short_slice(int nice)
 {
-	return set_scheduling((struct scheduling){ .nice = nice, .runtime = SHORTEST_SLICE });
+	return set_scheduling(0, (struct scheduling){ .nice = nice, .runtime = SHORTEST_SLICE });
 }
 
-void priority_raise(bool never_sleeps)
+int priority_raise(bool never_sleeps)
 {
 	usual_nice = getpriority(PRIO_PROCESS, 0);
 	/* A real-time thread that never sleeps would starve the rest of its core. */
-	if (!never_sleeps && take_real_time())
-		/* So that a worker can take it again, once the daemon has no privilege. */
-		setrlimit(RLIMIT_RTPRIO, &(struct rlimit){ LOWEST_REAL_TIME, LOWEST_REAL_TIME });
-	else if (!take_short_slice(PRIO_MIN))
+	has_real_time = !never_sleeps && give_real_time(0);
+	if (!has_real_time && !take_short_slice(PRIO_MIN))
 		take_short_slice(usual_nice);
+	return pipe2(requests, O_CLOEXEC | O_NONBLOCK) ? -1 : requests[0];
 }
 
-void priority_prefer_waking(bool waking)
+void priority_serve(pid_t child)
 {
-	static _Thread_local bool yields, real_time_refused;
+	pid_t thread;
 
-	if (yields == !waking)
+	/* The child is not trusted to name only its own threads. */
+	if (read(requests[0], &thread, sizeof(thread)) == sizeof(thread) &&
+	    !tgkill(child, thread, 0))
+		give_real_time(thread);
+}
+
+static bool ask_for_real_time(void)
+{
+	pid_t thread = gettid();
+
+	return write(requests[1], &thread, sizeof(thread)) == sizeof(thread);
+}
+
+void priority_go_ahead(bool ahead)
+{
+	static _Thread_local bool yields;
+
+	if (yields == !ahead)
 		return;
-	yields = !waking;
-	if (yields) {
-		set_scheduling((struct scheduling){ .nice = usual_nice });
-	} else if (real_time_refused || !take_real_time()) {
-		real_time_refused = true;
+	yields = !ahead;
+	if (yields)
+		set_scheduling(0, (struct scheduling){ .nice = usual_nice });
+	else if (!has_real_time || !ask_for_real_time())
 		take_short_slice(usual_nice);
-	}
 }
 
 void priority_throttle(struct cpu_usage *usage, uint64_t now)

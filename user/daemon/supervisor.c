@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "daemon/notify.h"
+#include "daemon/priority.h"
 #include "link/xdp/packet_socket.h"
 #include "link/xdp/xsk_setup.h"
 
@@ -234,18 +235,23 @@ static int reap(pid_t child, int channel)
 	return EXIT_FAILURE;
 }
 
-int supervisor_run(const struct options *options, int channel, pid_t child)
+int supervisor_run(const struct options *options, int channel, int priorities, pid_t child)
 {
-	struct pollfd fds[] = { { .fd = channel, .events = POLLIN }, { .events = POLLIN } };
+	struct pollfd fds[] = { { .fd = channel, .events = POLLIN },
+				{ .events = POLLIN },
+				{ .fd = priorities, .events = POLLIN } };
 	sigset_t stop;
 
 	/* main() has blocked exactly the signals that ask us to stop. */
 	sigprocmask(SIG_BLOCK, NULL, &stop);
 	fds[1].fd = signalfd(-1, &stop, SFD_CLOEXEC);
 	while (fds[1].fd >= 0 && TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) > 0 &&
-	       !fds[1].revents)
-		if (!serve(options, channel))
+	       !fds[1].revents) {
+		if (fds[2].revents)
+			priority_serve(child);
+		if (fds[0].revents && !serve(options, channel))
 			break;
+	}
 	/* A private daemon's manager, if there is one, is waiting for some other program. */
 	if (fds[1].revents && !options->private)
 		notify_manager("STOPPING=1");

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Privilege stays in a small parent process, which never sees a frame or a client. It attaches the
- * XDP program and makes AF_XDP and packet sockets when its child asks. When either dies, so does
- * the other.
+ * XDP program, makes AF_XDP and packet sockets, and raises a thread's priority when its child asks.
+ * When either dies, so does the other.
  */
 #ifndef XROCE_DAEMON_SUPERVISOR_H
 #define XROCE_DAEMON_SUPERVISOR_H
@@ -15,8 +15,8 @@
  * allowed. On failure, log why and return false.
  */
 bool supervisor_prepare(struct options *options);
-/* Serve the child until it exits, and return an exit status. */
-int supervisor_run(const struct options *options, int channel, pid_t child);
+/* Serve the child until it exits, and return an exit status. priority_raise() gave priorities. */
+int supervisor_run(const struct options *options, int channel, int priorities, pid_t child);
 /* Drop what supervisor_prepare() took, detaching only what it attached. */
 void supervisor_release(const struct options *options);
 

@@ -75,7 +75,7 @@ static void sleep_until_access(struct threads *threads)
 /* Returns the stalled thread, whose hold on the lock is now ours; or NULL when stopping. */
 static struct thread *stand_by(struct threads *threads)
 {
-	priority_prefer_waking(true);
+	priority_go_ahead(true);
 	while (!__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED)) {
 		struct thread *accessing;
 		uint64_t began, age;

@@ -79,9 +79,9 @@ static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t here, u
 	took = clock_now() - now;
 	announce(doorbell, here | (took > YIELD_SWITCHED ? XROCE_CROWDED : 0));
 	/* If the worker has run here, the time was well spent. */
-	if (took > YIELD_SLOW && (worker & XROCE_CPU_MASK ||
-				  worker == __atomic_load_n(&doorbell->worker, __ATOMIC_RELAXED)))
-		yield_back_off(&backoff, now + took, took);
+	if (worker & XROCE_CPU_MASK ||
+	    worker == __atomic_load_n(&doorbell->worker, __ATOMIC_RELAXED))
+		yield_note(&backoff, now + took, took);
 }
 
 void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
