@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "core/notes.h"
 
-#include <string.h>
-
 void notes_apply(struct notes *notes)
 {
 	while (notes->head != __atomic_load_n(&notes->tail, __ATOMIC_ACQUIRE)) {
@@ -11,8 +9,8 @@ void notes_apply(struct notes *notes)
 		if (note->event)
 			qp_trace(note->qp, XROCE_TRACE_CM, note->code, note->detail,
 				 (uintptr_t)note->event);
-		else if (!note->qp->failure[0])
-			memcpy(note->qp->failure, note->failure, sizeof(note->failure));
+		else
+			qp_note_failure(note->qp, note->failure);
 		__atomic_store_n(&notes->head, notes->head + 1, __ATOMIC_RELEASE);
 	}
 }

@@ -139,6 +139,8 @@ static void handle_event(struct daemon *daemon)
 	if (watch)
 		watch->ready(watch);
 	timers_run(&daemon->loop.timers, daemon->host.now);
+	if (!watch)
+		watchdog_stop();
 }
 
 static void run(struct daemon *daemon)

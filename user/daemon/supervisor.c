@@ -27,13 +27,14 @@ enum parent_op {
 	PARENT_PROGRAM, /* find the interface's program again; attach one if there is none */
 	PARENT_MAP,	/* arg: an enum loader_map */
 	PARENT_TALLY,
-	PARENT_SOCKET, /* arg: the size of the receive ring */
+	PARENT_SOCKET,
 	PARENT_PACKET_SOCKET,
 	PARENT_READY,
 };
 
 struct parent_request {
 	uint32_t op, port, arg;
+	struct xsk_size size; /* for PARENT_SOCKET */
 };
 
 struct parent_reply {
@@ -138,11 +139,12 @@ void supervisor_release(const struct options *options)
 		release(i);
 }
 
-static int make_socket(const struct options *options, uint32_t rx_size, struct message_fds *fds)
+static int make_socket(const struct options *options, struct xsk_size size, struct message_fds *fds)
 {
-	int err = rx_size < RX_RING_MIN || rx_size > RX_RING_MAX
+	int err = size.rx_chunks < RX_RING_MIN || size.rx_chunks > RX_RING_MAX ||
+				  size.tx_slots > XSK_TX_SLOTS
 			  ? -EINVAL
-			  : xsk_create(rx_size, &fds->fd[0], &fds->fd[1]);
+			  : xsk_create(size, &fds->fd[0], &fds->fd[1]);
 
 	if (err)
 		return err;
@@ -184,7 +186,7 @@ static int run_op(const struct options *options, const struct parent_request *re
 	if (request->op == PARENT_PACKET_SOCKET)
 		return give(fds, packet_socket_create(options->ifindexes[request->port]));
 	if (request->op == PARENT_SOCKET)
-		return make_socket(options, request->arg, fds);
+		return make_socket(options, request->size, fds);
 	if (request->op == PARENT_PROGRAM)
 		return acquire(options, request->port);
 	if (!held[request->port])
@@ -275,13 +277,15 @@ int supervisor_get_filter(int channel, uint32_t port, struct filter *filter)
 	int all[LOADER_MAPS + 1], count = 0;
 	struct message_fds fds;
 	struct parent_reply answer;
-	int err =
-		ask(channel, (struct parent_request){ PARENT_PROGRAM, port, 0 }, &answer, &fds, 0);
+	int err = ask(channel, (struct parent_request){ .op = PARENT_PROGRAM, .port = port },
+		      &answer, &fds, 0);
 
 	while (!err && count <= LOADER_MAPS) {
 		err = ask(channel,
-			  (struct parent_request){ count < LOADER_MAPS ? PARENT_MAP : PARENT_TALLY,
-						   port, count },
+			  (struct parent_request){ .op = count < LOADER_MAPS ? PARENT_MAP
+									     : PARENT_TALLY,
+						   .port = port,
+						   .arg = count },
 			  &answer, &fds, 1);
 		if (!err)
 			all[count++] = fds.fd[0];
@@ -299,12 +303,12 @@ int supervisor_get_filter(int channel, uint32_t port, struct filter *filter)
 	return 0;
 }
 
-int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *umem_fd)
+int supervisor_get_socket(int channel, struct xsk_size size, int *socket_fd, int *umem_fd)
 {
 	struct message_fds fds;
 	struct parent_reply answer;
-	int err = ask(channel, (struct parent_request){ PARENT_SOCKET, 0, rx_size }, &answer, &fds,
-		      2);
+	int err = ask(channel, (struct parent_request){ .op = PARENT_SOCKET, .size = size },
+		      &answer, &fds, 2);
 
 	if (err)
 		return err;
@@ -317,8 +321,8 @@ int supervisor_get_packet_socket(int channel, uint32_t port)
 {
 	struct message_fds fds;
 	struct parent_reply answer;
-	int err = ask(channel, (struct parent_request){ PARENT_PACKET_SOCKET, port, 0 }, &answer,
-		      &fds, 1);
+	int err = ask(channel, (struct parent_request){ .op = PARENT_PACKET_SOCKET, .port = port },
+		      &answer, &fds, 1);
 
 	return err ?: fds.fd[0];
 }
@@ -328,5 +332,5 @@ void supervisor_report_ready(int channel)
 	struct message_fds fds;
 	struct parent_reply answer;
 
-	ask(channel, (struct parent_request){ PARENT_READY, 0, 0 }, &answer, &fds, 0);
+	ask(channel, (struct parent_request){ .op = PARENT_READY }, &answer, &fds, 0);
 }

@@ -9,6 +9,7 @@
 
 #include "daemon/options.h"
 #include "link/xdp/filter.h"
+#include "link/xdp/xsk.h"
 
 /*
  * In the parent. Get hold of every interface's program, or else change the link to UDP if that is
@@ -22,7 +23,7 @@ void supervisor_release(const struct options *options);
 
 /* In the child. The maps of the program now on a port's interface. Both return 0 or -errno. */
 int supervisor_get_filter(int channel, uint32_t port, struct filter *filter);
-int supervisor_get_socket(int channel, uint32_t rx_size, int *socket_fd, int *umem_fd);
+int supervisor_get_socket(int channel, struct xsk_size size, int *socket_fd, int *umem_fd);
 /* Returns the descriptor or -errno. */
 int supervisor_get_packet_socket(int channel, uint32_t port);
 /* A service manager listens only to the process that it started, so the parent tells it. */

@@ -78,11 +78,14 @@ static int open_socket(struct xdp_port *xdp, uint32_t queue, uint32_t rx_size)
 {
 	struct datapath *datapath = xdp->datapath;
 	struct port *port = xdp->port;
+	bool uses_packet_socket =
+		datapath->options->batch && port->filter.mode != LOADER_MODE_NATIVE;
+	struct xsk_size size = { rx_size, uses_packet_socket ? XSK_TX_SLOTS_FEW : XSK_TX_SLOTS };
 	int socket_fd, umem_fd, attempts = 0;
 	struct xsk *xsk;
-	int err = supervisor_get_socket(xdp->supervisor, rx_size, &socket_fd, &umem_fd);
+	int err = supervisor_get_socket(xdp->supervisor, size, &socket_fd, &umem_fd);
 
-	err = err ?: xsk_open(&xsk, socket_fd, umem_fd, rx_size);
+	err = err ?: xsk_open(&xsk, socket_fd, umem_fd, size);
 	if (err)
 		return err;
 	/* Once there are clients, waiting here would hold up their commands. */

@@ -70,8 +70,9 @@ static void publish_qp(struct observer *observer, struct qp_snapshot *snapshot)
 /* The next QP of the pass's worker, or NULL after moving on to the next worker. */
 static struct qp_entry *next_qp(struct publisher *publisher, const struct host *host)
 {
-	const uint8_t *entry = memchr(host->qp_workers + publisher->slot, publisher->worker + 1,
-				      XROCE_MAX_DEVICE_QPS - publisher->slot);
+	size_t left = list_empty(&host->qp_list) ? 0 : XROCE_MAX_DEVICE_QPS - publisher->slot;
+	const uint8_t *entry =
+		memchr(host->qp_workers + publisher->slot, publisher->worker + 1, left);
 
 	if (!entry) {
 		publisher->worker++;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "transport/lifecycle.h"
+#include "transport/report.h"
 #include "transport/requester/recovery.h"
 #include "transport/requester/sendq.h"
 #include "transport/responder/reply.h"
@@ -252,7 +253,7 @@ int qp_modify(struct qp *qp, const struct qp_attr *attr, uint32_t mask)
 		qp->attr.notify_drained = mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && attr->notify_drained;
 	}
 	if (to != from && to != XROCE_QPS_ERR)
-		qp->failure[0] = qp->remark[0] = '\0';
+		qp_forget_trouble(qp);
 	qp_set_state(qp, to);
 	if (qp_can_send(qp)) {
 		sq_retire(qp);

@@ -43,7 +43,7 @@ static void clear(struct qp *qp)
 	congestion_init(&qp->cc, qp->config.engine);
 	qp->abort_reason = NULL;
 	qp->trace.frozen = false;
-	qp->failure[0] = qp->remark[0] = '\0';
+	qp_forget_trouble(qp);
 	list_init(&qp->req.node);
 	list_init(&qp->resp.node);
 	recovery_start(qp);
@@ -92,6 +92,7 @@ void qp_destroy(struct qp *qp)
 	stop(qp);
 	list_remove(&qp->parked);
 	congestion_destroy(&qp->cc);
+	qp_forget_trouble(qp);
 	free(qp->send_wqes);
 	free(qp->recv_wqe);
 	free(qp->resources);

@@ -78,10 +78,11 @@ struct qp {
 	uint32_t resource_slots;
 
 	struct qp_counters counters;
-	uint64_t last_heard;	   /* when a packet last arrived, or 0 */
-	char failure[QP_TEXT_LEN]; /* what first put the QP in error */
-	char remark[QP_TEXT_LEN];  /* the latest trouble that did not */
-	uint64_t remarked_at;	   /* 0 if the QP has since moved on to another working state */
+	uint64_t last_heard; /* when a packet last arrived, or 0 */
+	/* Never NULL. Most QPs have neither, so they are allocated. */
+	const char *failure;  /* what first put the QP in error */
+	const char *remark;   /* the latest trouble that did not */
+	uint64_t remarked_at; /* 0 if the QP has since moved on to another working state */
 	struct trace trace;
 };
 
@@ -106,6 +107,8 @@ void qp_abort(struct qp *qp, const char *reason);
 
 /* Report trouble to qp_ops.remarked, and keep the text for diagnosis. */
 void qp_remark(struct qp *qp, const char *fmt, ...) __printf(2, 3);
+/* Keep the reason for a failure that has been reported elsewhere, unless there is one already. */
+void qp_note_failure(struct qp *qp, const char *reason);
 
 static inline uint32_t qp_number(const struct qp *qp)
 {

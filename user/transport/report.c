@@ -3,30 +3,56 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "transport/turn.h"
 
+static const char no_text[] = "", no_memory[] = "xroced had no memory to keep the reason";
+
+static void set_text(const char **field, const char *text)
+{
+	if (*field != no_text && *field != no_memory)
+		free((char *)*field);
+	*field = !text[0] ? no_text : strdup(text) ?: no_memory;
+}
+
+void qp_forget_trouble(struct qp *qp)
+{
+	set_text(&qp->failure, "");
+	set_text(&qp->remark, "");
+}
+
+void qp_note_failure(struct qp *qp, const char *reason)
+{
+	if (!qp->failure[0])
+		set_text(&qp->failure, reason);
+}
+
 void qp_explain(struct qp *qp, const char *fmt, ...)
 {
+	char text[QP_TEXT_LEN];
 	va_list args;
 
 	if (qp->failure[0])
 		return;
 	va_start(args, fmt);
-	vsnprintf(qp->failure, sizeof(qp->failure), fmt, args);
+	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
-	qp->config.ops->failed(qp, qp->failure);
+	set_text(&qp->failure, text);
+	qp->config.ops->failed(qp, text);
 }
 
 void qp_remark(struct qp *qp, const char *fmt, ...)
 {
+	char text[QP_TEXT_LEN];
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(qp->remark, sizeof(qp->remark), fmt, args);
+	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
+	set_text(&qp->remark, text);
 	qp->remarked_at = qp_now(qp);
-	qp->config.ops->remarked(qp, qp->remark);
+	qp->config.ops->remarked(qp, text);
 }
 
 void qp_count_completion(struct qp *qp, enum xroce_trace_type type, const struct ib_uverbs_wc *wc,

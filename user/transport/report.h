@@ -7,6 +7,8 @@
 
 /* Record why the QP is about to fail. Only the first reason is kept. */
 void qp_explain(struct qp *qp, const char *fmt, ...) __printf(2, 3);
+/* Clear, and free, the failure and the remark. */
+void qp_forget_trouble(struct qp *qp);
 /* If the completion was not delivered, the CQ has overrun and the QP fails on its next turn. */
 void qp_count_completion(struct qp *qp, enum xroce_trace_type type, const struct ib_uverbs_wc *wc,
 			 bool delivered);

@@ -26,7 +26,7 @@ static bool rx_has(struct xsk_ring_cons *rx, uint32_t count)
 /* A buffer has one owner: a frame that was in the ring while we held its buffer is a second one. */
 static void check_buffer(const struct xsk *xsk, const struct xdp_desc *desc, uint64_t nth)
 {
-	assert(desc->addr / XSK_CHUNK < xsk->rx_size);
+	assert(desc->addr / XSK_CHUNK < xsk->size.rx_chunks);
 	assert(desc->addr % XSK_CHUNK + desc->len <= XSK_CHUNK);
 	assert(nth >= xsk->refilled_at[desc->addr / XSK_CHUNK]);
 }
@@ -112,7 +112,7 @@ static uint64_t overruns(struct link_queue *queue)
 
 static uint64_t slot_addr(const struct xsk *xsk, uint32_t slot)
 {
-	return (uint64_t)xsk->rx_size * XSK_CHUNK + slot * XSK_SLOT_SIZE;
+	return (uint64_t)xsk->size.rx_chunks * XSK_CHUNK + slot * XSK_SLOT_SIZE;
 }
 
 static void reclaim(struct xsk *xsk)
@@ -240,7 +240,7 @@ static void close_queue(struct link_queue *queue)
 		if (xsk->mappings[i].base)
 			munmap(xsk->mappings[i].base, xsk->mappings[i].size);
 	if (xsk->umem != MAP_FAILED)
-		munmap(xsk->umem, xsk_umem_size(xsk->rx_size));
+		munmap(xsk->umem, xsk_umem_size(xsk->size));
 	if (queue->can_batch)
 		gso_close(&xsk->packet_socket);
 	close(queue->fd);

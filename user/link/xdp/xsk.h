@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * An AF_XDP socket on one queue, with its own UMEM: rx_size chunks to receive into, and then the
+ * An AF_XDP socket on one queue, with its own UMEM: the chunks to receive into, and then the
  * transmit slots. A slot is two neighbouring chunks, so even the longest frame is built in one
  * piece.
  */
@@ -12,13 +12,19 @@
 
 #include "link/gso.h"
 
-#define XSK_CHUNK	4096U
-#define XSK_TX_SLOTS	256U
-#define XSK_SLOT_CHUNKS 2U
-#define XSK_SLOT_SIZE	(XSK_SLOT_CHUNKS * XSK_CHUNK)
+#define XSK_CHUNK    4096U
+#define XSK_TX_SLOTS 256U
+/* For a socket that will transmit only if no packet socket can be had. */
+#define XSK_TX_SLOTS_FEW 64U
+#define XSK_SLOT_CHUNKS	 2U
+#define XSK_SLOT_SIZE	 (XSK_SLOT_CHUNKS * XSK_CHUNK)
 
 struct xsk_mode {
 	bool zero_copy, multi_buffer;
+};
+
+struct xsk_size {
+	uint32_t rx_chunks, tx_slots;
 };
 
 struct xsk {
@@ -27,7 +33,7 @@ struct xsk {
 	bool busy_poll; /* the driver runs only when asked */
 	struct xsk_mode mode;
 	uint8_t *umem;
-	uint32_t rx_size;
+	struct xsk_size size;
 	struct xsk_mapping {
 		void *base;
 		size_t size;
@@ -49,9 +55,9 @@ struct xsk {
 	uint8_t descs_out[XSK_TX_SLOTS];
 };
 
-static inline size_t xsk_umem_size(uint32_t rx_size)
+static inline size_t xsk_umem_size(struct xsk_size size)
 {
-	return (size_t)rx_size * XSK_CHUNK + XSK_TX_SLOTS * XSK_SLOT_SIZE;
+	return (size_t)size.rx_chunks * XSK_CHUNK + size.tx_slots * XSK_SLOT_SIZE;
 }
 
 static inline struct xsk *xsk_of(struct link_queue *queue)

@@ -42,7 +42,7 @@ static int register_umem(int socket_fd, int umem_fd, size_t size)
 	return err;
 }
 
-int xsk_create(uint32_t rx_size, int *socket_fd, int *umem_fd)
+int xsk_create(struct xsk_size size, int *socket_fd, int *umem_fd)
 {
 	int err;
 
@@ -51,7 +51,7 @@ int xsk_create(uint32_t rx_size, int *socket_fd, int *umem_fd)
 		return -errno;
 	setsockopt(*socket_fd, SOL_SOCKET, SO_SNDBUFFORCE, &(int){ SEND_BUFFER }, sizeof(int));
 	*umem_fd = memfd_create("xroce-umem", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	err = *umem_fd < 0 ? -errno : register_umem(*socket_fd, *umem_fd, xsk_umem_size(rx_size));
+	err = *umem_fd < 0 ? -errno : register_umem(*socket_fd, *umem_fd, xsk_umem_size(size));
 	if (err) {
 		close(*socket_fd);
 		if (*umem_fd >= 0)
@@ -98,13 +98,14 @@ static bool make_rings(struct xsk *xsk)
 	struct xdp_mmap_offsets at;
 	socklen_t len = sizeof(at);
 
-	return size_ring(xsk, XDP_RX_RING, xsk->rx_size) &&
-	       size_ring(xsk, XDP_UMEM_FILL_RING, FILL_RING_SIZE(xsk->rx_size)) &&
+	return size_ring(xsk, XDP_RX_RING, xsk->size.rx_chunks) &&
+	       size_ring(xsk, XDP_UMEM_FILL_RING, FILL_RING_SIZE(xsk->size.rx_chunks)) &&
 	       size_ring(xsk, XDP_TX_RING, TX_RING_SIZE) &&
 	       size_ring(xsk, XDP_UMEM_COMPLETION_RING, TX_RING_SIZE) &&
 	       !getsockopt(xsk->queue.fd, SOL_XDP, XDP_MMAP_OFFSETS, &at, &len) &&
-	       MAP_RING(xsk, 0, rx, at.rx, xsk->rx_size, struct xdp_desc, XDP_PGOFF_RX_RING) &&
-	       MAP_RING(xsk, 1, fill, at.fr, FILL_RING_SIZE(xsk->rx_size), __u64,
+	       MAP_RING(xsk, 0, rx, at.rx, xsk->size.rx_chunks, struct xdp_desc,
+			XDP_PGOFF_RX_RING) &&
+	       MAP_RING(xsk, 1, fill, at.fr, FILL_RING_SIZE(xsk->size.rx_chunks), __u64,
 			XDP_UMEM_PGOFF_FILL_RING) &&
 	       MAP_RING(xsk, 2, tx, at.tx, TX_RING_SIZE, struct xdp_desc, XDP_PGOFF_TX_RING) &&
 	       MAP_RING(xsk, 3, completion, at.cr, TX_RING_SIZE, __u64,
@@ -115,18 +116,18 @@ static bool hand_out_buffers(struct xsk *xsk)
 {
 	uint32_t index = 0;
 
-	xsk->refilled_at = calloc(xsk->rx_size, sizeof(*xsk->refilled_at));
-	if (!xsk->refilled_at || !xsk_ring_prod__reserve(&xsk->fill, xsk->rx_size, &index))
+	xsk->refilled_at = calloc(xsk->size.rx_chunks, sizeof(*xsk->refilled_at));
+	if (!xsk->refilled_at || !xsk_ring_prod__reserve(&xsk->fill, xsk->size.rx_chunks, &index))
 		return false;
-	for (uint32_t i = 0; i < xsk->rx_size; i++)
+	for (uint32_t i = 0; i < xsk->size.rx_chunks; i++)
 		*xsk_ring_prod__fill_addr(&xsk->fill, index + i) = (uint64_t)i * XSK_CHUNK;
-	xsk_ring_prod__submit(&xsk->fill, xsk->rx_size);
-	for (uint32_t i = 0; i < XSK_TX_SLOTS; i++)
+	xsk_ring_prod__submit(&xsk->fill, xsk->size.rx_chunks);
+	for (uint32_t i = 0; i < xsk->size.tx_slots; i++)
 		xsk->free_slots[xsk->free_count++] = i;
 	return true;
 }
 
-int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size)
+int xsk_open(struct xsk **out, int socket_fd, int umem_fd, struct xsk_size size)
 {
 	struct xsk *xsk = calloc(1, sizeof(*xsk));
 	int err;
@@ -137,9 +138,9 @@ int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size)
 		return -ENOMEM;
 	}
 	xsk->queue = (struct link_queue){ .ops = &xsk_ops, .fd = socket_fd };
-	xsk->rx_size = rx_size;
+	xsk->size = size;
 	pthread_mutex_init(&xsk->tx_lock, NULL);
-	xsk->umem = mmap(NULL, xsk_umem_size(rx_size), PROT_READ | PROT_WRITE,
+	xsk->umem = mmap(NULL, xsk_umem_size(size), PROT_READ | PROT_WRITE,
 			 MAP_SHARED | MAP_POPULATE, umem_fd, 0);
 	err = xsk->umem != MAP_FAILED && make_rings(xsk) ? 0 : -errno;
 	close(umem_fd);

@@ -9,10 +9,10 @@
 #include "link/xdp/xsk.h"
 
 /* The half that needs privilege: a socket, and the memfd registered as its UMEM. 0 or -errno. */
-int xsk_create(uint32_t rx_size, int *socket_fd, int *umem_fd);
+int xsk_create(struct xsk_size size, int *socket_fd, int *umem_fd);
 
 /* The other half. Both descriptors are consumed, also on failure. */
-int xsk_open(struct xsk **out, int socket_fd, int umem_fd, uint32_t rx_size);
+int xsk_open(struct xsk **out, int socket_fd, int umem_fd, struct xsk_size size);
 /* May be tried again, with another mode. */
 int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, struct xsk_mode mode);
 
