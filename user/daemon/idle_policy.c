@@ -12,7 +12,10 @@
 #include "uverbs/context.h"
 
 /* Longer than a round trip on a LAN. */
-#define SPIN_TIME (100 * USEC)
+#define SPIN_TIME      (100 * USEC)
+#define VAIN_SPIN_COST 8
+#define SPIN_DEBT_MAX  (16 * VAIN_SPIN_COST)
+#define SPIN_PAUSE     (100 * MSEC)
 /* A spell of work that is longer than this is a stream, whose news can wait until it pauses. */
 #define STREAM_MIN (20 * USEC)
 /* A program may be polling other things too. */
@@ -90,6 +93,21 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 	idle->next_look = now + LOOK_PERIOD;
 }
 
+/*
+ * A yield may not reach a program in another scheduling group, so a spin can be what delays the
+ * work that it waits for. If more than one in VAIN_SPIN_COST ends without work, there is a pause.
+ */
+static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
+{
+	idle->spinning = false;
+	if (found_work) {
+		idle->spin_debt -= !!idle->spin_debt;
+	} else if ((idle->spin_debt += VAIN_SPIN_COST) >= SPIN_DEBT_MAX) {
+		idle->spin_debt = 0;
+		idle->spin_after = now + SPIN_PAUSE;
+	}
+}
+
 enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work, bool has_work)
 {
 	uint64_t now = did_work ? clock_now() : worker->engine.now;
@@ -99,6 +117,8 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 		announce(idle, worker, XROCE_OWN_CPU, MISINFORMED);
 		return REST_NONE;
 	}
+	if (idle->spinning && (did_work || now - idle->last_work >= SPIN_TIME))
+		end_spin(idle, did_work, now);
 	if (did_work) {
 		idle->last_work = now;
 		idle->spell_began = idle->spell_began ?: worker->engine.now;
@@ -115,10 +135,13 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	}
 	if (!has_work)
 		idle->spell_began = 0;
-	if (!has_work && (now - idle->last_work >= SPIN_TIME || now < idle->backoff.until)) {
-		announce(idle, worker, 0, MISINFORMED);
+	if (!has_work && (now - idle->last_work >= SPIN_TIME || now < idle->backoff.until ||
+			  now < idle->spin_after)) {
+		idle->spinning = false;
+		announce(idle, worker, 0, WITH_NEWS);
 		return REST_SLEEP;
 	}
+	idle->spinning = !has_work;
 	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);
 	return !has_work && (idle->wake_count || now >= idle->next_yield) ? REST_YIELD : REST_NONE;
 }

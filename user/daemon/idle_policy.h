@@ -20,6 +20,9 @@ struct idle_policy {
 	uint64_t last_work;
 	uint64_t spell_began;  /* of batches that all did work, or 0 */
 	uint64_t announced_at; /* to every program, with news or not */
+	bool spinning;
+	uint32_t spin_debt;
+	uint64_t spin_after;
 	uint64_t next_yield;
 	struct yield_backoff backoff;
 	/* Woken without the lock, since they may take the core. A stale address is harmless. */

@@ -15,6 +15,10 @@
 #define WAIT_MAX (10 * MSEC)
 /* For a worker that has been woken on this core, and has not been allowed to preempt. */
 #define YIELD_PERIOD (10 * USEC)
+/* Beside a thread that never gives way. The program may be polling other things too. */
+#define CROWDED_WAIT (200 * USEC)
+/* A thread with longer gaps between its polls has other work. */
+#define POLL_GAP_MAX (2 * USEC)
 /* More CQs than this are not polled in one loop. */
 #define LAP_MAX 64
 
@@ -26,13 +30,14 @@ static THREAD_LOCAL struct {
 } lap;
 
 static THREAD_LOCAL bool has_waited;
+static THREAD_LOCAL bool slept_in_vain; /* since the last completion */
 static THREAD_LOCAL uint64_t next_yield;
 static THREAD_LOCAL struct yield_backoff backoff;
 
 void idle_note_completion(void)
 {
 	lap.first_cq = NULL;
-	has_waited = false;
+	has_waited = slept_in_vain = false;
 }
 
 /* Whether the thread has looked at all of its CQs since the worker last did anything for it. */
@@ -67,12 +72,17 @@ static bool wait_for_news(struct xroce_doorbell *doorbell, uint32_t worker, uint
 static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t here, uint32_t worker)
 {
 	uint64_t now = clock_now(), took;
+	bool only_polls = now < next_yield + POLL_GAP_MAX;
 
 	if (now < next_yield)
 		return;
 	next_yield = now + YIELD_PERIOD;
 	if (now < backoff.until) {
 		announce(doorbell, here | XROCE_CROWDED);
+		/* A thread that is woken gets its core sooner than one that has used up its slice.
+		 */
+		if (only_polls && !slept_in_vain)
+			slept_in_vain = !wait_for_news(doorbell, worker, CROWDED_WAIT);
 		return;
 	}
 	sched_yield();
