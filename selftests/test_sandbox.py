@@ -36,6 +36,20 @@ def test_every_thread_is_confined(lab):
     assert os.stat(f"/proc/{daemon.server_pid}/mem").st_uid == 0
 
 
+def test_a_worker_gets_its_priority_back_after_yielding(lab):
+    a, b = lab.pair()
+    daemon, _ = a.daemon(), b.daemon()
+    if os.sched_getscheduler(daemon.pid) != os.SCHED_RR:
+        pytest.skip("real-time priority is not allowed here")
+    Connection(a, b).verify()
+
+    def ordinary_threads():
+        threads = os.listdir(f"/proc/{daemon.server_pid}/task")
+        return sum(os.sched_getscheduler(int(thread)) != os.SCHED_RR for thread in threads)
+
+    wait_for(lambda: ordinary_threads() == 1, "every thread but the heap's to be real-time")
+
+
 def test_forbidden_calls_fail(lab):
     host = lab.pair()[0]
     daemon = host.daemon(wrapper=["env", f"LD_PRELOAD={BUILD}/selftests/try-calls.so"])

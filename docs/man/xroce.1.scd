@@ -82,7 +82,8 @@ answer.
 
 Record the frames sent, received and dropped, which *tcpdump*(8) cannot see.
 Traffic within this host is included, and a dropped frame has the reason as its
-comment. It needs root, except under a private daemon.
+comment. It needs root, unless the daemon is your own: a private one, or one on the
+UDP link.
 
 *-w*, *--write* _FILE_
 	Write pcapng to _FILE_; - is standard output.
@@ -94,7 +95,8 @@ comment. It needs root, except under a private daemon.
 
 Check the RoCEv2 frames in a capture. For a bad ICRC, try the known causes and
 name the one that fits. _FILE_ is pcap or pcapng, from an Ethernet interface or
-from tcpdump's "any"; - is standard input.
+from tcpdump's "any"; - is standard input. A batch that was captured before
+segmentation counts as its packets.
 
 The exit status is 1 if a frame is bad, and 2 if the file is unreadable or no frame
 could be checked.
@@ -108,6 +110,7 @@ its fix, and makes the exit status 1. Nothing is changed.
 
 Attach the XDP program. It passes every frame until *xroced* adopts it, and stays
 when the daemon ends. It runs in the driver if it can, else in the network stack.
+On a veth, from Linux 6.6, the network stack is the faster and the default.
 
 *--native*
 	Fail rather than run in the network stack.
@@ -123,7 +126,7 @@ Remove the XDP program of any version of xroce, and no other program.
 
 Show an interface's XDP program, maps, daemon and dropped frames. Only root sees
 the map ids, which are for *bpftool map dump id* _ID_. The exit status is 1 unless
-xroce's program is attached.
+xroce's program is attached, or the UDP link serves _IFACE_.
 
 # EXIT STATUS
 

@@ -16,7 +16,7 @@ xroced - serve network interfaces as software RoCEv2 devices
 to the programs in its network namespace that run under *xroce run*. It stays in
 the foreground and logs to standard error. One daemon serves a namespace.
 
-An XDP program checks each RoCEv2 frame's headers and ICRC and steers it to the
+On the XDP link, a program checks each RoCEv2 frame's headers and ICRC and steers it to the
 daemon's AF_XDP sockets. All other traffic passes untouched. If xroce's program
 is already on the interface, from *xroce attach* or from
 
@@ -25,22 +25,34 @@ is already on the interface, from *xroce attach* or from
 the daemon adopts it and leaves it there. Otherwise it attaches its own, which
 goes when the daemon does.
 
-Start the daemon as root. Only a small parent process stays privileged. The
+The UDP link uses ordinary sockets instead. It needs no privilege and works on any
+kind of interface. A daemon that an ordinary user starts serves that user alone.
+
+For the XDP link, start the daemon as root. Only a small parent process stays privileged. The
 process that parses frames and serves programs runs as the user *xroce* (or
 *nobody*, if there is no such user), with no capabilities and under a seccomp
 filter.
 
 GID 0 is the interface's link-local address, and GID 1 its first IPv4 address.
-Path MTU 4096 needs Linux 6.6 and a link with jumbo frames.
+Path MTU 4096 needs jumbo frames and, on the XDP link, Linux 6.6.
 
-RoCE has no authentication, and AF_XDP bypasses this host's firewall. Serve only
-networks that you trust.
+RoCE has no authentication, and the XDP link bypasses this host's firewall. Serve
+only networks that you trust.
 
 # OPTIONS
 
+*--link* *xdp*|*udp*
+	How packets leave and arrive. By default the daemon uses XDP; where that is
+	not allowed, or an interface is not Ethernet, it says so and uses UDP.
+
 *--mode* *native*|*generic*
 	Run the XDP program in the driver or in the network stack. The default is
-	native if the driver has it.
+	native if the driver has it, except on a veth from Linux 6.6, where generic
+	mode gets whole batches and is faster.
+
+*--no-batch*
+	Send every packet by itself. By default, a peer that has answered a probe
+	gets up to 64 packets at once, by segmentation offload.
 
 *--workers* _N_
 	The number of workers, which run the QPs; 1 by default. All the QPs of a verbs
@@ -59,6 +71,7 @@ networks that you trust.
 
 *--rx-ring* _N_
 	Receive buffers of 4 KiB for each queue, a power of two; 2048 by default.
+	On the UDP link this sizes the socket's buffer, up to net.core.rmem_max.
 
 *--group* _NAME_
 	Let only root and this group use the devices. By default every user may.

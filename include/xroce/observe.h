@@ -19,7 +19,7 @@ struct xroce_device_totals {
 
 /* clang-format off */
 #define XROCE_DAEMON_COUNTERS(X) \
-	X(tx_full, "Batches in which a worker found no room in a transmit ring") \
+	X(tx_full, "Times that a worker found no room to transmit") \
 	X(memory_stalls, "Times that a client was suspended because its memory was slow") \
 	X(backlog_drops, "Frames dropped because too many were waiting for a suspended client") \
 	X(mad_drops, "Connection management messages dropped for want of room or memory") \

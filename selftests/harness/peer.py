@@ -60,7 +60,7 @@ class Packet:
 
     @property
     def is_probe(self):
-        """A Get of the CM's ClassPortInfo or its answer, by which xroce tries a path for batches."""
+        """A Get of the CM's ClassPortInfo or its answer, by which xroce tests for batches."""
         mad = self.body[8:]
         return self.qpn == 1 and mad[1:2] == b"\x07" and mad[16:18] == b"\x00\x01"
 

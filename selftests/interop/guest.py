@@ -112,6 +112,11 @@ class Guest(GuestHost):
         if not self.machine.running or KERNEL_TROUBLE.search(log):
             raise Failure(f"the guest failed\n{self.machine}\n{log[-6000:]}")
 
+    def take_kernel_log(self):
+        """What is new in it. Warnings that are given only once may then be given again."""
+        return self.shell("mountpoint -q /sys/kernel/debug || mount -t debugfs x /sys/kernel/debug;"
+                          "echo 1 >/sys/kernel/debug/clear_warn_once; dmesg -c").output
+
     def wrapper(self, xroce):
         return []
 

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """verbs-test with xroce at one end and rxe at the other. Both ends check every byte."""
+import re
+import warnings
+
 import pytest
 
-from harness import run_pair
+from harness import Failure, run_pair
 from harness.icrc import icrc_ok
 from harness.programs import STOCK_PORT, verbs_pair
 from interop.frames import EMPTY_READ_RESPONSES, FATAL_NAKS, opcodes_from, path_mtu_on_wire
@@ -37,6 +40,18 @@ def record(guest, pair, arguments):
     return capture
 
 
+def record_despite_rxe(guest, pair, arguments):
+    """rxe can fail its own QP when it repeats a long READ. Only that earns a second attempt."""
+    guest.take_kernel_log()
+    try:
+        return record(guest, pair, arguments)
+    except Failure:
+        if not re.search(r"WARNING: .* rxe_completer\b", guest.take_kernel_log()):
+            raise
+    warnings.warn("Soft-RoCE failed its own QP, so the transfer was repeated")
+    return record(guest, pair, arguments)
+
+
 @pytest.mark.parametrize("loss", [0, 1], ids=["clean", "lossy"])
 def test_rc(guest, pair, gid, path_mtu, loss):
     if loss:
@@ -44,7 +59,7 @@ def test_rc(guest, pair, gid, path_mtu, loss):
         for frames in FATAL_NAKS, EMPTY_READ_RESPONSES:
             guest.bridge.fault("accept", match=f"ether saddr {guest.mac} {frames}")
         guest.bridge.drop(loss)
-    capture = record(guest, pair, f"-g {gid} {RC} {STREAMS}")
+    capture = (record_despite_rxe if loss else record)(guest, pair, f"-g {gid} {RC} {STREAMS}")
     assert opcodes_from(pair[0], capture) >= RC_RESPONSES
     assert opcodes_from(pair[1], capture) >= RC_REQUESTS
     assert path_mtu_on_wire(capture) == path_mtu

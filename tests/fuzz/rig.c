@@ -289,7 +289,7 @@ int rig_serve(const struct request *request)
 		for (int batches = 0; !rig.may_retry; batches++) {
 			require(batches < IDLE_ROUNDS);
 			engine_run(&rig.worker.engine);
-			suspensions_end_batch(&rig.worker);
+			suspensions_end_pass(&rig.worker);
 		}
 		err = dispatch(request, &cmd);
 	}

@@ -101,7 +101,7 @@ static void check_doorbells(const struct host *host)
 	}
 }
 
-static void run_batch(struct host *host)
+static void run_pass(struct host *host)
 {
 	uint32_t activity = sim.activity;
 
@@ -137,7 +137,7 @@ void sim_run(uint64_t deadline)
 		timers_run(&sim.timers, sim.now);
 		for (uint32_t i = 0; i < sim.host_count; i++)
 			if (wakes_at(&sim.hosts[i]) <= sim.now)
-				run_batch(&sim.hosts[i]);
+				run_pass(&sim.hosts[i]);
 	}
 	if (deadline != NEVER)
 		set_time(deadline);

@@ -79,7 +79,7 @@ static size_t read_memory(struct memory *memory, uint64_t addr, const struct iov
 	struct host *host = container_of(memory, struct host, memory);
 	size_t got = 0;
 
-	check(!memory->suspended && !host->engine.batch_len);
+	check(!memory->suspended && !host->engine.burst_len);
 	for (int i = 0; i < count; i++) {
 		size_t len = mapped(host, addr + got, pieces[i].iov_len);
 
@@ -125,7 +125,7 @@ static size_t write_memory(struct memory *memory, uint64_t addr, const struct io
 	struct host *host = container_of(memory, struct host, memory);
 	size_t written = 0;
 
-	check(!memory->suspended && !host->engine.batch_len);
+	check(!memory->suspended && !host->engine.burst_len);
 	for (int i = 0; i < count; i++) {
 		size_t len = mapped(host, addr + written, pieces[i].iov_len);
 

@@ -57,6 +57,23 @@ static void each_tail_lands_after_all_before_it(void **state)
 	}
 }
 
+static void vectored_memory_takes_payload_where_it_lies(void **state)
+{
+	struct dma_stream stream = { .mem = &(struct memory){ .write = record, .vectored = true } };
+
+	calls = 0;
+	dma_write(&dma, &stream, 0, source, 1024, false);
+	dma_write(&dma, &stream, 1024, source + 2048, 1024, true);
+	memset(source, 1, 1024);
+	memset(source + 2048, 2, 1024);
+	dma_flush(&dma);
+
+	assert_int_equal(calls, 1);
+	assert_memory_equal(bytes, source, 1024);
+	assert_memory_equal(bytes + 1024, source + 2048, 1024);
+	assert_true(landed[2047] > landed[2039]);
+}
+
 static void failure_names_the_first_message_not_written(void **state)
 {
 	struct dma_stream stream = { .mem = &memory, .psn = 5 };
@@ -89,6 +106,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_tail_lands_after_all_before_it),
+		cmocka_unit_test(vectored_memory_takes_payload_where_it_lies),
 		cmocka_unit_test(failure_names_the_first_message_not_written),
 		cmocka_unit_test(failure_is_not_blamed_on_an_empty_message),
 	};

@@ -91,7 +91,7 @@ void host_pause(struct host *host);
 void host_resume(struct host *host);
 /* Whether that has lasted a whole slice. */
 bool host_slice_is_over(const struct host *host);
-/* If it has, let the workers have a batch in the middle of host_pause(). */
+/* If it has, let the workers have a pass in the middle of host_pause(). */
 void host_yield(struct host *host);
 
 #endif

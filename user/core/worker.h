@@ -4,7 +4,7 @@
  * split between workers. Its threads are in daemon/.
  *
  * A worker's lock covers its engine and whatever it touches of its contexts. It holds the lock for
- * one batch at a time. The control thread takes it between batches, to pause the worker.
+ * one pass at a time. The control thread takes it between passes, to pause the worker.
  */
 #ifndef XROCE_CORE_WORKER_H
 #define XROCE_CORE_WORKER_H
@@ -23,7 +23,7 @@ struct worker {
 	struct notes notes;
 
 	struct engine engine;
-	uint64_t batches;
+	uint64_t passes;
 	/* Doorbells go here, edge-triggered, each with its index in contexts as data. */
 	int epoll_fd;
 	struct table contexts;
@@ -48,7 +48,7 @@ void worker_resume(struct worker *worker);
 void worker_request_pause(struct worker *worker);
 void worker_await_pause(struct worker *worker);
 
-/* Leave a note for one of its QPs, without waiting for the end of a batch. */
+/* Leave a note for one of its QPs, without waiting for the end of a pass. */
 void worker_add_note(struct worker *worker, const struct note *note);
 
 static inline bool worker_has_work(const struct worker *worker)

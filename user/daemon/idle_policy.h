@@ -18,7 +18,7 @@
 /* All zero to begin with. Only the worker's active thread uses it. */
 struct idle_policy {
 	uint64_t last_work;
-	uint64_t spell_began;  /* of batches that all did work, or 0 */
+	uint64_t spell_began;  /* of passes that all did work, or 0 */
 	uint64_t announced_at; /* to every program, with news or not */
 	bool spinning;
 	uint32_t spin_debt;
@@ -45,7 +45,7 @@ enum rest {
 	REST_SLEEP,
 };
 
-/* After each batch, with the worker's lock. has_work is whether it left any. */
+/* After each pass, with the worker's lock. has_work is whether it left any. */
 enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work,
 		      bool has_work);
 /* Then without the lock. The caller does the sleeping. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Packets that QPs have sent during one batch of work. They go to their links together, so that
+ * Packets that QPs have sent during one pass. They go to their links together, so that
  * neighbours can share a system call and a frame. Their payload stays where it was read to.
  */
 #ifndef XROCE_DAEMON_OUTBOX_H

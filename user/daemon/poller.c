@@ -51,7 +51,7 @@ static void share_budget(struct poller *poller)
  * The backlogs come last. They hold the frames of the contexts whose memory is slow, so everything
  * else has been done by the time that one of those stalls again.
  */
-static enum rest run_batch(struct poller *poller)
+static enum rest run_pass(struct poller *poller)
 {
 	struct worker *worker = &poller->worker;
 	struct engine *engine = &worker->engine;
@@ -76,7 +76,7 @@ static enum rest run_batch(struct poller *poller)
 	if (engine->interrupted)
 		return REST_NONE;
 	transmit_flush(&poller->sender);
-	suspensions_end_batch(worker);
+	suspensions_end_pass(worker);
 	share_budget(poller);
 
 	return idle_choose(&poller->idle, worker, received || posted || sent,
@@ -107,7 +107,7 @@ void poller_run(struct poller *poller)
 	uint64_t next_look = 0;
 	int count = 0;
 
-	while (threads_begin_batch(&poller->threads, worker->engine.now)) {
+	while (threads_begin_pass(&poller->threads, worker->engine.now)) {
 		uint64_t now = worker->engine.now;
 		enum rest rest;
 
@@ -116,7 +116,7 @@ void poller_run(struct poller *poller)
 		while (count > 0)
 			if (events[--count].data.u64 != WAKE_ONLY)
 				doorbell_watch(worker, events[count].data.u64);
-		rest = run_batch(poller);
+		rest = run_pass(poller);
 		if (worker->engine.interrupted)
 			return;
 		if (rest == REST_SLEEP && !try_sleep(poller))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A poller runs one worker's batches while there is work, and sleeps when there is none. */
+/* A poller runs one worker's passes while there is work, and sleeps when there is none. */
 #ifndef XROCE_DAEMON_POLLER_H
 #define XROCE_DAEMON_POLLER_H
 

@@ -7,7 +7,7 @@
 #include "observe/capture_frame.h"
 #include "uverbs/mcast.h"
 
-/* The most old frames that a batch takes from the backlogs. */
+/* The most old frames that a pass takes from the backlogs. */
 #define BACKLOG_BUDGET 128
 
 static void deliver(struct verbs_qp *qp, const struct frame *frame, uint8_t flags)

@@ -13,9 +13,9 @@
 #include "uverbs/context.h"
 
 /* Slow memory delays the other clients by at most the sum of these. */
-#define BATCH_LIMIT  (2 * MSEC)
+#define PASS_LIMIT   (2 * MSEC)
 #define STANDBY_TICK (4 * MSEC)
-/* After this long without a batch the standby stops ticking, and the next access wakes it. */
+/* After this long without a pass the standby stops ticking, and the next access wakes it. */
 #define STANDBY_IDLE (20 * MSEC)
 #define STACK_SIZE   (1 << 20)
 
@@ -82,9 +82,9 @@ static struct thread *stand_by(struct threads *threads)
 
 		usleep(STANDBY_TICK / USEC);
 		accessing = __atomic_load_n(&threads->accessing, __ATOMIC_ACQUIRE);
-		began = __atomic_load_n(&threads->batch_began, __ATOMIC_RELAXED);
+		began = __atomic_load_n(&threads->pass_began, __ATOMIC_RELAXED);
 		age = clock_now() - began;
-		if (accessing && age >= BATCH_LIMIT && claim_lock(threads, accessing))
+		if (accessing && age >= PASS_LIMIT && claim_lock(threads, accessing))
 			return accessing;
 		if (!accessing && age >= STANDBY_IDLE)
 			sleep_until_access(threads);

@@ -3,7 +3,7 @@
  * A worker's threads. One is active, and reads and writes clients' memory itself, because handing
  * that to another thread would add two wake-ups to every message. But such an access can sleep for
  * as long as a page fault or the client's mmap_lock takes. So a second thread stands by, and if a
- * batch is overdue and in an access, it takes over: it inherits the worker's lock, suspends that
+ * pass is overdue and in an access, it takes over: it inherits the worker's lock, suspends that
  * context, starts a new standby and becomes the active thread. The old one, once its access has
  * returned, finishes the packet or the turn that it was at, lets the context run again, and ends.
  */
@@ -21,7 +21,7 @@ struct thread;
 struct threads {
 	/* The active thread while it is in an access. Whoever clears this has the worker's lock. */
 	struct thread *accessing;
-	uint64_t batch_began;
+	uint64_t pass_began;
 	bool standby_asleep, stopping;
 	sem_t wake_standby;
 
@@ -36,9 +36,9 @@ int threads_start(struct poller *poller);
 void threads_stop(struct poller *poller);
 
 /* Returns false if it is time to stop. */
-static inline bool threads_begin_batch(struct threads *threads, uint64_t now)
+static inline bool threads_begin_pass(struct threads *threads, uint64_t now)
 {
-	__atomic_store_n(&threads->batch_began, now, __ATOMIC_RELAXED);
+	__atomic_store_n(&threads->pass_began, now, __ATOMIC_RELAXED);
 	return !__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED);
 }
 

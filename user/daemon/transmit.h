@@ -16,8 +16,7 @@ struct sender {
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
 	struct faults faults;
 	struct outbox wire;
-	/* For the worker's own QPs. It receives these as they are, unless they are flushed first.
-	 */
+	/* For the worker's own QPs. Unless flushed, they are received without being framed. */
 	struct outbox looped;
 };
 

@@ -74,7 +74,7 @@ struct link_ops {
 	void (*close)(struct link_queue *queue);
 };
 
-/* Where the next frame goes, or NULL if there are enough for one batch of work. */
+/* Where the next frame goes, or NULL if there are enough for one pass. */
 static inline uint8_t *link_frames_tail(struct link_frames *to)
 {
 	return to->count < LINK_FRAMES && to->used < 4 * LINK_FRAME_MAX ? to->data + to->used

@@ -53,8 +53,8 @@ void engine_resume(struct memory *mem)
 #define ROUND_PACKETS 2048U
 
 /*
- * Give those on a list one turn each, until a batch has gone. One with more to send puts itself
- * back. Turns are never cut short to fit the batch: a whole burst is one read of client memory.
+ * Give those on a list one turn each, until enough has gone. One with more to send puts itself
+ * back. Turns are never cut short to fit a pass: a whole burst is one read of client memory.
  */
 static uint32_t take_turns(struct engine *engine, struct list *list,
 			   uint32_t (*turn)(struct engine *engine, struct list *node))

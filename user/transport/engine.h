@@ -65,7 +65,7 @@ struct engine {
 	struct list responders;	 /* QPs that owe their peer a reply */
 	struct list requesters;	 /* QPs that may have something to send */
 	struct list ready_peers; /* peers whose window would let a waiting requester send */
-	bool tx_full;		 /* a QP has found no room in this batch */
+	bool tx_full;		 /* a QP has found no room in this pass */
 	bool requests_first;
 	uint32_t round_left;	/* turns until the responders are counted again */
 	uint32_t reply_quantum; /* packets in each of those turns */
@@ -77,8 +77,8 @@ struct engine {
 	struct list peers[PEER_BUCKETS];
 
 	/* The burst in hand. It is empty between bursts, and during a call to a memory. */
-	struct packet batch[BURST_PACKETS];
-	uint32_t batch_len;
+	struct packet burst[BURST_PACKETS];
+	uint32_t burst_len;
 
 	struct dma *dma;
 	bool interrupted;
@@ -90,7 +90,7 @@ struct engine {
 void engine_init(struct engine *engine, const struct engine_ops *ops, struct dma *dma,
 		 uint32_t max_in_flight);
 
-/* Finish merged writes, then send a batch. Returns the number of packets sent. */
+/* Finish merged writes, then give QPs their turns. Returns the number of packets sent. */
 uint32_t engine_run(struct engine *engine);
 
 /*

@@ -49,47 +49,47 @@ void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pk
 	engine->ops->transmit(engine, path, pkt, 1);
 }
 
-void batch_add(struct qp *qp, const struct packet *pkt)
+void burst_add(struct qp *qp, const struct packet *pkt)
 {
 	struct engine *engine = qp->config.engine;
 
 	count_packet(qp, pkt);
-	engine->batch[engine->batch_len++] = *pkt;
-	if (engine->batch_len == ARRAY_SIZE(engine->batch))
-		batch_transmit(qp);
+	engine->burst[engine->burst_len++] = *pkt;
+	if (engine->burst_len == ARRAY_SIZE(engine->burst))
+		burst_transmit(qp);
 }
 
-void batch_transmit(struct qp *qp)
+void burst_transmit(struct qp *qp)
 {
 	struct engine *engine = qp->config.engine;
 
-	if (engine->batch_len)
-		engine->ops->transmit(engine, &qp->attr.path, engine->batch, engine->batch_len);
-	engine->batch_len = 0;
+	if (engine->burst_len)
+		engine->ops->transmit(engine, &qp->attr.path, engine->burst, engine->burst_len);
+	engine->burst_len = 0;
 }
 
-void batch_make_room(struct qp *qp, uint32_t len)
+void burst_make_room(struct qp *qp, uint32_t len)
 {
 	struct engine *engine = qp->config.engine;
 
 	if (dma_send_room(engine->dma) >= len)
 		return;
-	batch_transmit(qp);
+	burst_transmit(qp);
 	engine->ops->release_payload(engine);
 	dma_recycle(engine->dma);
 }
 
-const uint8_t *batch_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead)
+const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead)
 {
 	if (!dma_has_read(qp_dma(qp), addr, len)) {
-		batch_transmit(qp);
-		batch_make_room(qp, len);
+		burst_transmit(qp);
+		burst_make_room(qp, len);
 	}
 	return dma_read(qp_dma(qp), qp->config.mem, addr, len, ahead);
 }
 
-const uint8_t *batch_copy(struct qp *qp, const uint8_t *data, uint32_t len)
+const uint8_t *burst_copy(struct qp *qp, const uint8_t *data, uint32_t len)
 {
-	batch_make_room(qp, len);
+	burst_make_room(qp, len);
 	return memcpy(dma_reserve(qp_dma(qp), len), data, len);
 }

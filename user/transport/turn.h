@@ -62,13 +62,13 @@ void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pk
 /* The most bytes in this QP's turn. */
 uint32_t qp_burst_bytes(const struct qp *qp);
 
-/* A burst goes to the link as one batch, on the QP's own path. End it with batch_transmit(). */
-void batch_add(struct qp *qp, const struct packet *pkt);
-void batch_transmit(struct qp *qp);
+/* A burst goes to the link in one call, on the QP's own path. End it with burst_transmit(). */
+void burst_add(struct qp *qp, const struct packet *pkt);
+void burst_transmit(struct qp *qp);
 
 /* A burst's payload must be in the dma's send_buf. These put it there, making room if need be. */
-void batch_make_room(struct qp *qp, uint32_t len);
-const uint8_t *batch_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead);
-const uint8_t *batch_copy(struct qp *qp, const uint8_t *data, uint32_t len);
+void burst_make_room(struct qp *qp, uint32_t len);
+const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead);
+const uint8_t *burst_copy(struct qp *qp, const uint8_t *data, uint32_t len);
 
 #endif

@@ -32,7 +32,7 @@ struct context {
 	struct list watched;
 	uint32_t announced; /* doorbell->worker, as last written */
 	bool has_news;	    /* since then */
-	uint64_t rang_at;   /* worker->batches when work was last posted */
+	uint64_t rang_at;   /* worker->passes when work was last posted */
 
 	struct event_queue async;
 	struct key_table keys;

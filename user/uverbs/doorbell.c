@@ -39,7 +39,7 @@ bool doorbell_poll(struct context *ctx)
 		}
 	}
 	if (rang)
-		ctx->rang_at = ctx->worker->batches;
+		ctx->rang_at = ctx->worker->passes;
 	return rang;
 }
 

@@ -4,7 +4,7 @@
 #include "uverbs/doorbell.h"
 
 /* A bound, because a client can keep posting, and a peer can keep a request from being sent. */
-#define CATCH_UP_BATCHES 16
+#define CATCH_UP_PASSES 16
 
 static struct context *begin_access(struct memory *memory)
 {
@@ -65,9 +65,9 @@ static void update(struct context *ctx)
 
 	if (suspended == ctx->memory.suspended)
 		return;
-	/* What was posted meanwhile has had no batch yet. */
+	/* What was posted meanwhile has had no pass yet. */
 	if (!suspended && !list_empty(&ctx->memory.parked))
-		ctx->rang_at = ctx->worker->batches;
+		ctx->rang_at = ctx->worker->passes;
 	if (suspended)
 		engine_suspend(&ctx->worker->engine, &ctx->memory);
 	else
@@ -104,11 +104,11 @@ void context_unstall(struct context *ctx)
 		count_batch(ctx);
 }
 
-void suspensions_end_batch(struct worker *worker)
+void suspensions_end_pass(struct worker *worker)
 {
 	struct context *ctx;
 
-	worker->batches++;
+	worker->passes++;
 	list_for_each_safe(ctx, &worker->awaited, suspension.awaited)
 		if (!ctx->suspension.stalled)
 			count_batch(ctx);
@@ -121,7 +121,7 @@ static bool must_catch_up(struct context *ctx)
 	doorbell_poll(ctx);
 	return ctx->suspension.stalled || ctx->backlog.count ||
 	       (engine_has_work(&worker->engine) &&
-		worker->batches - ctx->rang_at < CATCH_UP_BATCHES);
+		worker->passes - ctx->rang_at < CATCH_UP_PASSES);
 }
 
 int context_pause(struct context *ctx, bool after_posts)
@@ -130,7 +130,7 @@ int context_pause(struct context *ctx, bool after_posts)
 
 	worker_pause(ctx->worker);
 	if (!suspension->held && !list_linked(&suspension->awaited)) {
-		suspension->batches_left = after_posts && must_catch_up(ctx) ? CATCH_UP_BATCHES : 0;
+		suspension->batches_left = after_posts && must_catch_up(ctx) ? CATCH_UP_PASSES : 0;
 		if (suspension->stalled || suspension->batches_left)
 			list_append(&ctx->worker->awaited, &suspension->awaited);
 	}

@@ -38,7 +38,7 @@ void context_resume(struct context *ctx);
 /* Within a pause: keep the context still until context_resume(), even if the worker runs. */
 void context_hold(struct context *ctx);
 
-/* The worker has run a whole batch. */
-void suspensions_end_batch(struct worker *worker);
+/* The worker has run a whole pass. */
+void suspensions_end_pass(struct worker *worker);
 
 #endif

@@ -14,8 +14,7 @@
 #define VIRTIO_NET_HDR_GSO_UDP_L4 5 /* Linux 6.2; an older one refuses the message */
 #endif
 
-/* The kernel doubles this. It fills before a default qdisc does, so senders wait and lose nothing.
- */
+/* Even doubled by the kernel, it fills before a default qdisc, so senders wait and lose nothing. */
 #define SEND_BUFFER (256 << 10)
 
 int packet_socket_create(int ifindex)

@@ -65,9 +65,9 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		if (pkt.ack_req)
 			req->since_ack_req = 0;
 		recovery_on_send(qp, psn, pkt.ack_req);
-		batch_add(qp, &pkt);
+		burst_add(qp, &pkt);
 	}
-	batch_transmit(qp);
+	burst_transmit(qp);
 	return sent;
 }
 

@@ -61,7 +61,7 @@ static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_s
 		if (ahead < len || key_resolve(&qp->config.keys, sge->lkey, iova, ahead, 0, &addr))
 			ahead = len;
 	}
-	data = batch_read(qp, addr, len, ahead);
+	data = burst_read(qp, addr, len, ahead);
 	if (!data)
 		wqe_fail(qp, sq_at(qp, index), IBV_WC_LOC_PROT_ERR,
 			 "the memory at 0x%" PRIx64 " is registered but no longer mapped", addr);
@@ -86,7 +86,7 @@ static const uint8_t *gather(struct qp *qp, uint32_t index, uint32_t offset, uin
 		piece = min(len - done, sge->length - offset);
 		if (piece < len && !joined) {
 			/* For the pieces too, so that reading them cannot recycle the whole. */
-			batch_make_room(qp, 2 * len);
+			burst_make_room(qp, 2 * len);
 			joined = dma_reserve(qp_dma(qp), len);
 		}
 		data = read_sge(qp, index, sge, offset, piece, room);
@@ -111,7 +111,7 @@ static uint32_t build_data(struct qp *qp, uint32_t index, uint32_t nth, uint32_t
 	pkt->immediate = wqe->immediate;
 	pkt->len = last ? wqe->length - offset : qp->attr.mtu;
 	if (wqe->flags & IBV_SEND_INLINE || !pkt->len)
-		pkt->payload = batch_copy(qp, wqe_inline_data(wqe) + offset, pkt->len);
+		pkt->payload = burst_copy(qp, wqe_inline_data(wqe) + offset, pkt->len);
 	else
 		pkt->payload = gather(qp, index, offset, pkt->len, room);
 	return pkt->payload != NULL;
@@ -161,7 +161,7 @@ uint32_t segment_build(struct qp *qp, uint32_t index, uint64_t psn, uint32_t roo
 	case IBV_WR_ATOMIC_WRITE:
 		pkt->opcode = XROCE_ATOMIC_WRITE;
 		pkt->len = ATOMIC_SIZE;
-		pkt->payload = batch_copy(qp, wqe_inline_data(wqe), ATOMIC_SIZE);
+		pkt->payload = burst_copy(qp, wqe_inline_data(wqe), ATOMIC_SIZE);
 		return 1;
 	default:
 		return build_data(qp, index, psn - wqe->psn, room, pkt);

@@ -41,7 +41,7 @@ static bool send_packet(struct qp *qp, struct send_wqe *wqe, struct quota *quota
 		pkt.qkey = wqe->ud.qkey & QKEY_CONTROLLED ? qp->attr.qkey : wqe->ud.qkey;
 		qp_transmit(qp, &path, &pkt);
 	} else {
-		batch_add(qp, &pkt);
+		burst_add(qp, &pkt);
 	}
 	quota_spend(quota, 1, pkt.len);
 	sq_advance(qp, wqe, 1);
@@ -57,7 +57,7 @@ uint32_t unreliable_turn(struct qp *qp, uint32_t room)
 
 	while ((wqe = sq_next(qp)) && !quota_is_spent(&quota) && send_packet(qp, wqe, &quota))
 		sent++;
-	batch_transmit(qp);
+	burst_transmit(qp);
 	sq_retire(qp);
 	if (!requester_has_failed(&qp->req) && (sent || qp->req.head != head))
 		requester_schedule(qp);

@@ -170,7 +170,7 @@ static enum outcome read_payload(struct qp *qp, const struct read_resource *res,
 	pkt->len = min(res->bytes_left, qp->attr.mtu);
 	if (outcome != OUTCOME_DONE || !pkt->len)
 		return outcome;
-	pkt->payload = batch_read(qp, addr, pkt->len, min(res->bytes_left, room * qp->attr.mtu));
+	pkt->payload = burst_read(qp, addr, pkt->len, min(res->bytes_left, room * qp->attr.mtu));
 	return pkt->payload ? OUTCOME_DONE : refuse_unmapped(qp);
 }
 
@@ -204,7 +204,7 @@ static enum outcome send_response(struct qp *qp, struct read_resource *res, uint
 	res->packets_left--;
 	res->answered |= last;
 	qp->resp.responses_due -= last;
-	batch_add(qp, &pkt);
+	burst_add(qp, &pkt);
 	return OUTCOME_DONE;
 }
 
@@ -281,7 +281,7 @@ uint32_t reply_turn(struct qp *qp, uint32_t room)
 		paced = min(quota_room(&quota, qp, qp->attr.mtu), qp->config.engine->reply_quantum);
 	}
 	sent += send_responses(qp, paced);
-	batch_transmit(qp);
+	burst_transmit(qp);
 	if (!resp->responses_due && (!resp->reply_due || resp->reply_at))
 		return sent;
 	if (sent == room || (resp->responses_due && paced))
