@@ -56,6 +56,8 @@ class Stage:
         self.bridge, *hosts = lab.bridged(mtu=mtu, queues=queues)
         self.hosts = [UserHost(host, xroced=host.xroced) if link == "udp" else host
                       for host, (link, *_) in zip(hosts, daemons)]
+        for seen_as, host in zip(self.hosts, hosts):
+            self.bridge.ports[seen_as] = self.bridge.ports[host]
         self.server_pids = [self.start_daemon(host, *options).server_pid
                             for host, options in zip(self.hosts, daemons)]
 

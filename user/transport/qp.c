@@ -87,10 +87,15 @@ static void stop(struct qp *qp)
 	timer_cancel(&qp->config.engine->timers, &qp->timer);
 }
 
-void qp_destroy(struct qp *qp)
+void qp_stop(struct qp *qp)
 {
 	stop(qp);
 	list_remove(&qp->parked);
+}
+
+void qp_destroy(struct qp *qp)
+{
+	qp_stop(qp);
 	congestion_destroy(&qp->cc);
 	qp_forget_trouble(qp);
 	free(qp->send_wqes);

@@ -88,6 +88,8 @@ struct qp {
 
 /* Returns 0 or -ENOMEM. */
 int qp_init(struct qp *qp, const struct qp_config *config);
+/* Before qp_destroy(), for a caller that reads its final counters and its failure. */
+void qp_stop(struct qp *qp);
 void qp_destroy(struct qp *qp);
 
 /* mask is an enum ibv_qp_attr_mask. Returns 0, or explains and returns -errno, changing nothing. */

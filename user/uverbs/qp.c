@@ -177,8 +177,9 @@ void verbs_qp_destroy(struct context *ctx, struct object *obj)
 		group_detach_all(qp);
 		worker_pause(ctx->worker);
 	}
-	qp_destroy(&qp->qp);
+	qp_stop(&qp->qp);
 	qp_table_remove(context_host(ctx), &qp->entry);
+	qp_destroy(&qp->qp);
 	if (qp->qp.attr.path.route)
 		route_put(qp->qp.attr.path.route);
 	count_users(qp, -1);
