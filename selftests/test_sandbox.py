@@ -55,7 +55,7 @@ def test_forbidden_calls_fail(lab):
     daemon = host.daemon(wrapper=["env", f"LD_PRELOAD={BUILD}/selftests/try-calls.so"])
     RawClient(host)
     assert dict(re.findall(r"tried (\w+): (\w+)", daemon.output)) == dict.fromkeys(
-        ["fork", "exec", "kill", "tcp", "unix", "code"], "EPERM")
+        ["fork", "exec", "kill", "tcp", "unix", "promiscuous", "code"], "EPERM")
 
 
 def test_confined_daemon_follows_the_link(lab):

@@ -18,6 +18,7 @@ from harness.observe import diagnosis, stats
 from harness.peer import CNP, Op, Packet, Peer, patched, reth
 from harness.programs import DATA_CASES, rping, verbs_pair
 from harness.puppet import Connection, Puppet
+from harness.raw import RawClient
 from harness.users import UserHost
 
 CE, TOS, SOURCE_ADDRESS = 3, 15, 26
@@ -172,6 +173,11 @@ def test_a_second_user_is_told_who_has_the_port(lab):
     second = host.run(f"setpriv --reuid=1 --regid=1 --clear-groups {user.xroced} eth0", check=False)
     assert second.status == 1
     assert re.search(r"xroced of uid 65534 .* already serves .*--private", second.output)
+
+
+def test_an_ordinary_users_daemon_refuses_other_users(users):
+    with pytest.raises(PermissionError):
+        RawClient(users[0], uid=1, gid=1)
 
 
 def test_a_port_that_is_taken_is_named(lab):

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Preloaded into the daemon, this tries what the sandbox forbids whenever a client connects. */
 #include <errno.h>
+#include <netpacket/packet.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ static bool can_fork(void)
 	return child > 0;
 }
 
-/* Each of these would work for an ordinary process without privilege. */
+/* None of these gives EPERM to an ordinary process without privilege. */
 __attribute__((visibility("default"))) int accept4(int fd, __SOCKADDR_ARG addr, socklen_t *len,
 						   int flags)
 {
@@ -33,6 +34,7 @@ __attribute__((visibility("default"))) int accept4(int fd, __SOCKADDR_ARG addr, 
 	report("kill", !kill(getpid(), 0));
 	report("tcp", socket(AF_INET, SOCK_STREAM, 0) >= 0);
 	report("unix", socket(AF_UNIX, SOCK_DGRAM, 0) >= 0);
+	report("promiscuous", !setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, NULL, 0));
 	report("code", mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 	return syscall(SYS_accept4, fd, addr.__sockaddr__, len, flags);
 }

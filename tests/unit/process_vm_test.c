@@ -44,6 +44,7 @@ static void pieces_move_without_the_descriptor(void **state)
 	char *target = map_pages(1), back[8];
 
 	open_memory(getpid(), map_pages(1));
+	assert_true(memory_read(&mem.memory, (uintptr_t)target, back, sizeof(back)));
 	procmem_close(&descriptor);
 	assert_int_equal(write_pieces(target), sizeof(back));
 	assert_true(memory_read(&mem.memory, (uintptr_t)target, back, sizeof(back)));
@@ -51,17 +52,15 @@ static void pieces_move_without_the_descriptor(void **state)
 }
 
 /* The child stands for a process that has been given the client's pid. */
-static void another_address_space_is_not_written(void **state)
+static void write_with_pid_of_child(char *target)
 {
-	char *target = map_pages(1), *guard = map_pages(1), theirs = 1;
-	pid_t child;
+	pid_t child = fork();
+	char theirs = 1;
 
-	assert_int_equal(madvise(guard, 1, MADV_DONTFORK), 0);
-	child = fork();
 	if (!child)
 		_exit(sleep(30));
 	assert_true(child > 0);
-	open_memory(child, guard);
+	mem.pid = child;
 	assert_int_equal(write_pieces(target), 8);
 	process_vm_readv(child, &(struct iovec){ &theirs, 1 }, 1, &(struct iovec){ target, 1 }, 1,
 			 0);
@@ -71,6 +70,23 @@ static void another_address_space_is_not_written(void **state)
 	assert_int_equal(theirs, 0);
 	assert_string_equal(target, "one two");
 	assert_false(mem.memory.vectored);
+}
+
+static void a_pid_that_is_reused_later_is_not_written(void **state)
+{
+	char *target = map_pages(1), *guard = map_pages(1), byte;
+
+	assert_int_equal(madvise(guard, 1, MADV_DONTFORK), 0);
+	open_memory(getpid(), guard);
+	assert_true(memory_read(&mem.memory, (uintptr_t)target, &byte, 1));
+	assert_true(mem.memory.vectored);
+	write_with_pid_of_child(target);
+}
+
+static void a_guard_that_another_process_has_too_proves_nothing(void **state)
+{
+	open_memory(getpid(), map_pages(1));
+	write_with_pid_of_child(map_pages(1));
 }
 
 static void a_write_stops_at_an_unmapped_page(void **state)
@@ -88,7 +104,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pieces_move_without_the_descriptor),
-		cmocka_unit_test(another_address_space_is_not_written),
+		cmocka_unit_test(a_pid_that_is_reused_later_is_not_written),
+		cmocka_unit_test(a_guard_that_another_process_has_too_proves_nothing),
 		cmocka_unit_test(a_write_stops_at_an_unmapped_page),
 	};
 

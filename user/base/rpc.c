@@ -98,7 +98,7 @@ static bool uid_is_ambiguous(uid_t uid)
 	       read_number("/proc/self/uid_map", 2, 0) != UINT32_MAX;
 }
 
-static bool uid_is_service(uid_t uid)
+bool uid_is_service(uid_t uid)
 {
 	struct passwd entry, *found = NULL;
 	char strings[1024];

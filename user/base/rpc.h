@@ -37,4 +37,7 @@ struct rpc_call {
 /* One request and its reply. Returns 0, the daemon's -errno, or -EPIPE if the daemon is gone. */
 int rpc_call(int sock, struct rpc_call *call);
 
+/* Whether it is that of XROCE_SERVICE_USER. */
+bool uid_is_service(uid_t uid);
+
 #endif

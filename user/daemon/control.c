@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/rpc.h"
 #include "core/sysfs.h"
 #include "daemon/batching.h"
 #include "daemon/device.h"
@@ -215,8 +216,8 @@ static bool start(struct daemon *daemon)
 	int err = open_everything(daemon), attempts = 0;
 
 	if (!err) {
-		/* A daemon that has become another user has no clients of its own. */
-		daemon->host.may_use_pids = daemon->listener.owner == geteuid();
+		/* Not for root, even if it could not become another user. */
+		daemon->host.may_use_pids = daemon->listener.owner;
 		daemon->host.uid = geteuid();
 		if (!sandbox_restrict_calls(daemon->host.may_use_pids))
 			return false;
@@ -293,6 +294,7 @@ int control_main(const struct options *options, const struct inheritance *fds)
 	daemon.listener = (struct listener){ .fd = fds->listener,
 					     .options = options,
 					     .owner = geteuid(),
+					     .is_trusted = !geteuid() || uid_is_service(geteuid()),
 					     .sessions = &daemon.sessions };
 	if (!sandbox_drop_privilege(fds->sysfs) || !start(&daemon))
 		return EXIT_FAILURE;

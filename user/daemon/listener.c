@@ -36,9 +36,12 @@ static bool admitted(const struct listener *listener, int fd, const struct ucred
 
 	if (is_master(listener, cred->uid))
 		return true;
+	if (options->group)
+		return in_group(fd, cred, options->gid);
 	/* A private daemon is for one command, which may change its user only if that is root. */
-	return options->group ? in_group(fd, cred, options->gid)
-			      : !options->private || !listener->owner;
+	if (options->private)
+		return !listener->owner;
+	return options->link == XROCE_LINK_XDP || listener->is_trusted;
 }
 
 /* Returns false if fd is still ours. */

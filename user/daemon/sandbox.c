@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <linux/bpf.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <pwd.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -71,7 +72,7 @@ static const char *const allowed[] = {
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
 	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit",
 	/* The links, and multicast */
-	"bind", "setsockopt", "sendmmsg", "recvmmsg", "recvmmsg_time64",
+	"bind", "sendmmsg", "recvmmsg", "recvmmsg_time64",
 	/* The sysfs tree, and process names */
 	"openat", "mkdirat", "renameat", "renameat2", "unlinkat",
 #ifdef XROCE_SANITIZE
@@ -112,6 +113,9 @@ static int add_rules(scmp_filter_ctx filter)
 					    BPF_PROG_TEST_RUN,	 BPF_OBJ_GET_INFO_BY_FD };
 	static const char *const mappers[] = { "mmap", "mmap2", "mprotect" };
 	static const int families[] = { AF_INET, AF_INET6 };
+	/* Not SOL_PACKET, with which a packet socket makes an interface promiscuous. */
+	static const int levels[] = { SOL_SOCKET,  IPPROTO_IP, IPPROTO_IPV6,
+				      IPPROTO_UDP, SOL_XDP,    SOL_NETLINK };
 	int err = 0;
 
 	/* A rule with conditions is dropped if one without already covers the call. */
@@ -128,12 +132,12 @@ static int add_rules(scmp_filter_ctx filter)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
 				       argument_is(0, families[i]),
 				       SCMP_A1(SCMP_CMP_MASKED_EQ, 0xf, SOCK_DGRAM));
-	if (!err)
-		err = allow_if(filter, "ioctl", argument_is(1, SIOCETHTOOL));
+	for (size_t i = 0; !err && i < ARRAY_SIZE(levels); i++)
+		err = allow_if(filter, "setsockopt", argument_is(1, levels[i]));
+	err = err ?: allow_if(filter, "ioctl", argument_is(1, SIOCETHTOOL));
 	err = err ?: allow_if(filter, "ioctl", argument_is(1, SIOCOUTQ));
-	err = err
-		      ?: allow_if(filter, "sched_setaffinity",
-				  argument_is(0, 0)); /* the caller's own */
+	/* Only the caller's own. */
+	err = err ?: allow_if(filter, "sched_setaffinity", argument_is(0, 0));
 	err = err ?: allow_if(filter, "sched_setattr", argument_is(0, 0));
 	err = err ?: allow_threads(filter);
 	err = err ?: allow_if(filter, "prlimit64", argument_is(2, 0));		 /* only to read */

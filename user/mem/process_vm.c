@@ -2,6 +2,7 @@
 #include "mem/process_vm.h"
 
 #include <string.h>
+#include <sys/random.h>
 
 /*
  * The kernel copies the pieces in order. Where the processor may reorder those stores, each piece
@@ -22,6 +23,22 @@ static struct iovec remote_range(uint64_t addr, size_t len)
 	return (struct iovec){ (void *)(uintptr_t)addr, len }; // NOLINT(performance-no-int-to-ptr)
 }
 
+/* The client names the guard, so a mapped one does not show that the pid is still the client's. */
+static bool pid_matches_descriptor(struct process_vm *mem)
+{
+	struct memory *descriptor = &mem->descriptor->memory;
+	uint64_t written, seen = 0;
+	struct iovec remote = remote_range(mem->guard, sizeof(seen));
+
+	return getrandom(&written, sizeof(written), GRND_NONBLOCK) == sizeof(written) &&
+	       descriptor->write(descriptor, mem->guard,
+				 &(struct iovec){ &written, sizeof(written) },
+				 1) == sizeof(written) &&
+	       process_vm_readv(mem->pid, &(struct iovec){ &seen, sizeof(seen) }, 1, &remote, 1,
+				0) == sizeof(seen) &&
+	       seen == written;
+}
+
 /* Returns the bytes moved, and sets *wanted. */
 static size_t move(struct process_vm *mem, process_vm_call *call, uint64_t addr,
 		   const struct iovec *pieces, int count, size_t *wanted)
@@ -40,6 +57,10 @@ static size_t move(struct process_vm *mem, process_vm_call *call, uint64_t addr,
 			remote[ranges++] = remote_range(addr + *wanted, 0);
 		remote[ranges - 1].iov_len += pieces[i].iov_len;
 		*wanted += pieces[i].iov_len;
+	}
+	if (!mem->compared) {
+		mem->memory.vectored = pid_matches_descriptor(mem);
+		mem->compared = true;
 	}
 	if (!mem->memory.vectored || (uintptr_t)addr != addr)
 		return 0;

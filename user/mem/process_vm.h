@@ -19,6 +19,7 @@ struct process_vm {
 	struct procmem *descriptor;
 	pid_t pid;
 	uint64_t guard;
+	bool compared; /* with the descriptor, at the first access */
 };
 
 void process_vm_open(struct process_vm *mem, struct procmem *descriptor, pid_t pid, uint64_t guard);
