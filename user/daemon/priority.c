@@ -10,11 +10,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/timer.h"
 #include "base/util.h"
 
 #define LOWEST_REAL_TIME 1
 #define SHORTEST_SLICE	 (100 * USEC)
+#define LEVEL_PERIOD	 MSEC
 #define THROTTLE_PERIOD	 (3 * MSEC)
 #define THROTTLE_SLEEP	 MSEC
 #define THROTTLE_PERCENT 90
@@ -30,7 +32,8 @@ struct scheduling {
 
 /* As the daemon was started. */
 static int usual_nice;
-static bool has_real_time;
+/* The furthest ahead that it could get. */
+static struct scheduling raised;
 /* A pipe of thread ids, from the serving process to its parent. */
 static int requests[2];
 
@@ -40,25 +43,26 @@ static bool set_scheduling(pid_t thread, struct scheduling attr)
 	return !syscall(SYS_sched_setattr, thread, &attr, 0);
 }
 
-static bool give_real_time(pid_t thread)
+static bool try_raising(struct scheduling attr)
 {
-	return set_scheduling(
-		thread, (struct scheduling){ .policy = SCHED_RR, .priority = LOWEST_REAL_TIME });
+	raised = attr;
+	return set_scheduling(0, attr);
 }
 
 /* From Linux 6.12, a task with a shorter slice preempts others on waking, without privilege. */
-static bool take_short_slice(int nice)
+static struct scheduling short_slice(int nice)
 {
-	return set_scheduling(0, (struct scheduling){ .nice = nice, .runtime = SHORTEST_SLICE });
+	return (struct scheduling){ .nice = nice, .runtime = SHORTEST_SLICE };
 }
 
 int priority_raise(bool never_sleeps)
 {
+	struct scheduling real_time = { .policy = SCHED_RR, .priority = LOWEST_REAL_TIME };
+
 	usual_nice = getpriority(PRIO_PROCESS, 0);
 	/* A real-time thread that never sleeps would starve the rest of its core. */
-	has_real_time = !never_sleeps && give_real_time(0);
-	if (!has_real_time && !take_short_slice(PRIO_MIN))
-		take_short_slice(usual_nice);
+	if ((never_sleeps || !try_raising(real_time)) && !try_raising(short_slice(PRIO_MIN)))
+		try_raising(short_slice(usual_nice));
 	return pipe2(requests, O_CLOEXEC | O_NONBLOCK) ? -1 : requests[0];
 }
 
@@ -66,30 +70,43 @@ void priority_serve(pid_t child)
 {
 	pid_t thread;
 
-	/* The child is not trusted to name only its own threads. */
-	if (read(requests[0], &thread, sizeof(thread)) == sizeof(thread) &&
-	    !tgkill(child, thread, 0))
-		give_real_time(thread);
+	if (read(requests[0], &thread, sizeof(thread)) != sizeof(thread))
+		return;
+	/* The child is not trusted to name only its own threads. EPERM means that it has. */
+	if (tgkill(child, thread, 0) && errno != EPERM)
+		return;
+	if (!set_scheduling(thread, raised) && errno != ESRCH)
+		log_limited("cannot give a worker its priority back: %m");
 }
 
-static bool ask_for_real_time(void)
+static void regain(void)
 {
-	pid_t thread = gettid();
+	pid_t thread;
 
-	return write(requests[1], &thread, sizeof(thread)) == sizeof(thread);
+	if (set_scheduling(0, raised) || errno != EPERM)
+		return;
+	thread = gettid();
+	if (write(requests[1], &thread, sizeof(thread)) != sizeof(thread))
+		set_scheduling(0, short_slice(usual_nice));
 }
 
 void priority_go_ahead(bool ahead)
 {
-	static _Thread_local bool yields;
+	static _Thread_local uint64_t level_since; /* 0 while it is ahead */
+	uint64_t now;
 
-	if (yields == !ahead)
+	if (ahead) {
+		if (level_since)
+			regain();
+		level_since = 0;
 		return;
-	yields = !ahead;
-	if (yields)
-		set_scheduling(0, (struct scheduling){ .nice = usual_nice });
-	else if (!has_real_time || !ask_for_real_time())
-		take_short_slice(usual_nice);
+	}
+	/* This is repeated, because the parent may have answered an earlier request since. */
+	now = clock_now();
+	if (now - level_since < LEVEL_PERIOD)
+		return;
+	level_since = now;
+	set_scheduling(0, (struct scheduling){ .nice = usual_nice });
 }
 
 void priority_throttle(struct cpu_usage *usage, uint64_t now)

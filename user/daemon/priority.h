@@ -21,7 +21,7 @@ struct cpu_usage {
  */
 int priority_raise(bool never_sleeps);
 
-/* Give real-time priority back to a thread of the child, which has no privilege to take it. */
+/* Give the priority back to a thread of the child, which has no privilege to take it. */
 void priority_serve(pid_t child);
 
 /*
