@@ -40,6 +40,12 @@ static inline void list_remove(struct list *node)
 	list_init(node);
 }
 
+static inline void list_rotate_to_front(struct list *head, struct list *node)
+{
+	list_remove(head);
+	list_append(node, head);
+}
+
 #define list_first(head, type, member) container_of((head)->next, type, member)
 
 #define list_for_each(pos, head, member)                                                 \

@@ -19,8 +19,7 @@ struct yield_backoff {
 	uint32_t quick; /* yields since the last slow one */
 };
 
-/* After each yield. The pause grows while slow ones keep coming, until they cost 1/256 of the time.
- */
+/* After each yield. While slow ones keep coming, the pause grows to 256 times their length. */
 static inline void yield_note(struct yield_backoff *backoff, uint64_t now, uint64_t took)
 {
 	bool again = now - took < backoff->until + 10 * MSEC || backoff->quick < 32;

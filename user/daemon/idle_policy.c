@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/idle_policy.h"
 
-#include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -24,6 +23,8 @@
 #define YIELD_PERIOD  (5 * USEC)
 #define LOOK_PERIOD   MSEC
 #define CROWDED_LOOKS 2
+/* In one program. Any others wake by their timeout. */
+#define WAKE_THREADS_MAX 32
 /* Longer than a program that polls is kept off its core. */
 #define POLLER_MEMORY (20 * MSEC)
 
@@ -41,10 +42,11 @@ enum audience {
 static void wake_programs(struct idle_policy *idle)
 {
 	while (idle->wake_count)
-		syscall(SYS_futex, idle->to_wake[--idle->wake_count], FUTEX_WAKE, INT_MAX);
+		syscall(SYS_futex, idle->to_wake[--idle->wake_count], FUTEX_WAKE, WAKE_THREADS_MAX);
 }
 
-static void announce(struct idle_policy *idle, struct worker *worker, uint32_t cpu,
+/* Returns false if some are left for the next pass: clients choose how many there are to wake. */
+static bool announce(struct idle_policy *idle, struct worker *worker, uint32_t cpu,
 		     enum audience audience)
 {
 	struct context *ctx;
@@ -55,6 +57,10 @@ static void announce(struct idle_policy *idle, struct worker *worker, uint32_t c
 		if ((ctx->announced & XROCE_CPU_MASK) == cpu &&
 		    audience < (ctx->has_news ? WITH_NEWS : EVERYONE))
 			continue;
+		if (idle->wake_count == ARRAY_SIZE(idle->to_wake)) {
+			list_rotate_to_front(&worker->watched, &ctx->watched);
+			return false;
+		}
 		ctx->has_news = false;
 		ctx->announced = ((ctx->announced | XROCE_CPU_MASK) + 1) | cpu;
 		/* A program sets waiting and then reads this, so one side sees the other. */
@@ -62,10 +68,9 @@ static void announce(struct idle_policy *idle, struct worker *worker, uint32_t c
 		if (!__atomic_load_n(&db->waiting, __ATOMIC_SEQ_CST))
 			continue;
 		__atomic_store_n(&db->waiting, false, __ATOMIC_SEQ_CST);
-		if (idle->wake_count == ARRAY_SIZE(idle->to_wake))
-			wake_programs(idle);
 		idle->to_wake[idle->wake_count++] = &db->worker;
 	}
+	return true;
 }
 
 static void look_at_programs(struct idle_policy *idle, struct worker *worker, uint64_t now)
@@ -138,8 +143,7 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	if (!has_work && (now - idle->last_work >= SPIN_TIME || now < idle->backoff.until ||
 			  now < idle->spin_after)) {
 		idle->spinning = false;
-		announce(idle, worker, 0, WITH_NEWS);
-		return REST_SLEEP;
+		return announce(idle, worker, 0, WITH_NEWS) ? REST_SLEEP : REST_NONE;
 	}
 	idle->spinning = !has_work;
 	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);

@@ -26,7 +26,7 @@ struct idle_policy {
 	uint64_t next_yield;
 	struct yield_backoff backoff;
 	/* Woken without the lock, since they may take the core. A stale address is harmless. */
-	const __u32 *to_wake[16];
+	const __u32 *to_wake[32];
 	uint32_t wake_count;
 
 	bool never_sleeps;

@@ -144,6 +144,7 @@ static int set_up(struct context *ctx, struct client *client)
 		goto close_arena;
 	ctx->doorbell = doorbell->data;
 	ctx->doorbell->asleep = 1;
+	ctx->doorbell->worker = ctx->announced = XROCE_CPU_MASK + 1;
 	ctx->worker = least_loaded_worker(client->host);
 	list_init(&ctx->watched);
 	backlog_init(&ctx->backlog);

@@ -29,6 +29,12 @@ static THREAD_LOCAL struct {
 	uint32_t worker; /* the doorbell's, before all but the first of them */
 } lap;
 
+/* The latest empty poll, unless there has been a completion since. */
+static THREAD_LOCAL struct {
+	const struct xroce_doorbell *doorbell;
+	uint64_t ended;
+} previous;
+
 static THREAD_LOCAL bool has_waited;
 static THREAD_LOCAL bool slept_in_vain; /* since the last completion */
 static THREAD_LOCAL uint64_t next_yield;
@@ -37,6 +43,7 @@ static THREAD_LOCAL struct yield_backoff backoff;
 void idle_note_completion(void)
 {
 	lap.first_cq = NULL;
+	previous.doorbell = NULL;
 	has_waited = slept_in_vain = false;
 }
 
@@ -47,6 +54,11 @@ static bool is_only_waiting(const void *cq, uint32_t worker)
 		return cq == lap.first_cq || ++lap.polls >= LAP_MAX;
 	lap = (typeof(lap)){ .first_cq = cq, .worker = worker };
 	return false;
+}
+
+static uint32_t this_cpu(void)
+{
+	return XROCE_ON_CPU(sched_getcpu()) & XROCE_CPU_MASK;
 }
 
 static void announce(struct xroce_doorbell *doorbell, uint32_t poller)
@@ -69,18 +81,17 @@ static bool wait_for_news(struct xroce_doorbell *doorbell, uint32_t worker, uint
 	return !timed_out;
 }
 
-static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t here, uint32_t worker)
+static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t worker, bool only_polls)
 {
 	uint64_t now = clock_now(), took;
-	bool only_polls = now < next_yield + POLL_GAP_MAX;
+	uint32_t here = this_cpu();
 
 	if (now < next_yield)
 		return;
 	next_yield = now + YIELD_PERIOD;
 	if (now < backoff.until) {
 		announce(doorbell, here | XROCE_CROWDED);
-		/* A thread that is woken gets its core sooner than one that has used up its slice.
-		 */
+		/* A woken thread gets its core sooner than one that has used up its slice. */
 		if (only_polls && !slept_in_vain)
 			slept_in_vain = !wait_for_news(doorbell, worker, CROWDED_WAIT);
 		return;
@@ -94,13 +105,10 @@ static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t here, u
 		yield_note(&backoff, now + took, took);
 }
 
-void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
+static void give_way(struct xroce_doorbell *doorbell, uint32_t worker)
 {
-	uint32_t worker = __atomic_load_n(&doorbell->worker, __ATOMIC_ACQUIRE), here;
+	uint32_t here = this_cpu();
 
-	if ((worker & XROCE_CPU_MASK) == XROCE_OWN_CPU || !is_only_waiting(cq, worker))
-		return;
-	here = XROCE_ON_CPU(sched_getcpu()) & XROCE_CPU_MASK;
 	if (here && (worker & XROCE_CPU_MASK) == here) {
 		announce(doorbell, here);
 		has_waited = wait_for_news(doorbell, worker, WAIT_MAX);
@@ -113,6 +121,27 @@ void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
 		has_waited = false;
 		wait_for_news(doorbell, worker, YIELD_PERIOD);
 	} else {
-		yield_now_and_then(doorbell, here, worker);
+		yield_now_and_then(doorbell, worker, true);
 	}
+}
+
+/* Such a thread must not sleep on one doorbell. */
+static bool has_other_work(const struct xroce_doorbell *doorbell)
+{
+	return previous.doorbell &&
+	       (previous.doorbell != doorbell || clock_now() - previous.ended > POLL_GAP_MAX);
+}
+
+void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
+{
+	uint32_t worker = __atomic_load_n(&doorbell->worker, __ATOMIC_ACQUIRE);
+
+	/* An older daemon leaves it 0, and wakes nobody. */
+	if (!worker || (worker & XROCE_CPU_MASK) == XROCE_OWN_CPU)
+		return;
+	if (has_other_work(doorbell))
+		yield_now_and_then(doorbell, worker, false);
+	else if (is_only_waiting(cq, worker))
+		give_way(doorbell, worker);
+	previous = (typeof(previous)){ doorbell, clock_now() };
 }
