@@ -23,6 +23,7 @@ from harness.users import UserHost
 
 CE, TOS, SOURCE_ADDRESS = 3, 15, 26
 OTHER_ADDRESS = "192.0.2.77"
+IPV6_FLOWLABEL_MGR, IPV6_FL_A_GET, IPV6_FL_S_EXCL, IPV6_FL_F_CREATE = 32, 0, 1, 1
 TUNSETIFF, IFF_TUN, IFF_NO_PI = 0x400454CA, 0x1, 0x1000
 
 
@@ -64,6 +65,17 @@ def test_to_the_xdp_link(lab, options):
     verbs_pair(near, far, f"-g 1 {DATA_CASES}")
     verbs_pair(far, near, "-g 2 rc_write_imm rc_read ud_send mixed_operations")
     assert not any(device(host)["drops"]["icrc"] for host in (near, far))
+
+
+def test_an_exclusive_flow_label_of_another_program_does_not_stop_ipv6(lab):
+    """`ping -F` takes one, and the kernel then refuses every label that is not leased."""
+    near, far = [user_with_daemon(host) for host in lab.pair()]
+    request = socket.inet_pton(socket.AF_INET6, far.ip6) + struct.pack(
+        "=4sBBH8x", (0x12345).to_bytes(4, "big"), IPV6_FL_A_GET, IPV6_FL_S_EXCL, IPV6_FL_F_CREATE)
+    with near.socket(socket.AF_INET6, socket.SOCK_DGRAM) as other:
+        other.setsockopt(socket.IPPROTO_IPV6, IPV6_FLOWLABEL_MGR, request)
+        verbs_pair(near, far, "-g 2 sixty_four_flows")
+    assert device(near)["tx_drops"] + device(far)["tx_drops"] > 0
 
 
 def test_stats_status_trace_and_capture(users):

@@ -86,7 +86,8 @@ static void put_ack_last(struct packet packets[2])
 	struct packet ack = packets[0];
 
 	if (ack.opcode != XROCE_ACKNOWLEDGE || !opcode_is_rc_request(packets[1].opcode) ||
-	    packet_wire_len(&packets[1]) <= packet_wire_len(&ack))
+	    packet_wire_len(&packets[1]) <= packet_wire_len(&ack) ||
+	    !batch_may_begin_with(&packets[1]))
 		return;
 	packets[0] = packets[1];
 	packets[1] = ack;

@@ -25,6 +25,7 @@ static bool has_queue(const struct port *port, int ifindex)
 static int open_queue(struct port *port, struct datapath *datapath, int ifindex)
 {
 	uint32_t buffers = datapath->options->rx_ring ?: RECEIVE_BUFFERS;
+	struct poller *poller = datapath->pollers[port->queue_count % datapath->host->worker_count];
 	struct link_queue *queue;
 	int err;
 
@@ -35,13 +36,15 @@ static int open_queue(struct port *port, struct datapath *datapath, int ifindex)
 	err = udp_open(&queue, ifindex, port->index, buffers * XROCE_MAX_MTU);
 	if (err)
 		return err;
-	err = poller_watch(datapath->pollers[port->queue_count % datapath->host->worker_count],
-			   queue->fd);
-	if (err)
+	err = poller_watch(poller, queue->fd);
+	if (err) {
 		queue->ops->close(queue);
-	else
-		port_add_queue(port, queue);
-	return err;
+		return err;
+	}
+	port_add_queue(port, queue);
+	/* A datagram may have woken it before it had the queue. */
+	mailbox_wake(&poller->mailbox);
+	return 0;
 }
 
 static int update_queues(struct port *port, struct datapath *datapath)

@@ -107,11 +107,15 @@ static void add_message(struct writer *writer, const struct link_burst *burst,
 	size_t headers_len;
 
 	flow.src_port = writer->socket->src_port ?: flow.src_port;
+	if (gid_is_ipv4(&flow.dgid) ||
+	    __atomic_load_n(&writer->socket->omits_flow_labels, __ATOMIC_RELAXED))
+		flow.flow_label = 0;
 	headers_len = build_headers(headers, &flow, 0) - headers;
 	*header = (struct msghdr){ .msg_iov = ++writer->iov };
 	*writer->iov = (struct iovec){ NULL, 0 };
 	*++writer->iov = (struct iovec){ writer->at, 0 };
 	message->burst = burst;
+	message->flow_label = flow.flow_label;
 	message->header = header;
 	message->gso_size = count > 1 ? packet_wire_len(packets) : 0;
 	message->len = 0;
@@ -190,6 +194,9 @@ static uint32_t send_messages(struct writer *writer)
 		} else if (errno == EAGAIN) {
 			full = true;
 		} else {
+			if (errno == EINVAL && writer->messages[next].flow_label)
+				__atomic_store_n(&socket->omits_flow_labels, true,
+						 __ATOMIC_RELAXED);
 			explain_drop(&writer->messages[next].burst->flow, errno);
 			dropped += writer->packets[next++];
 		}

@@ -15,6 +15,7 @@
 /* A message whose packets are in place, for its socket to address. */
 struct gso_message {
 	const struct link_burst *burst;
+	uint32_t flow_label;   /* the flow's, or 0 */
 	struct msghdr *header; /* its first iovec is empty, for anything that goes before them */
 	uint32_t len;
 	uint32_t gso_size; /* 0 for one packet */
@@ -32,6 +33,10 @@ struct gso_socket {
 	struct list unsent;
 	uint32_t unsent_count;
 	uint32_t late_drops; /* packets among those, not yet reported */
+
+	/* Once a socket in the namespace has had an exclusive label, Linux refuses unleased ones.
+	 */
+	bool omits_flow_labels;
 };
 
 /* Fill in the first four fields before this. Closing it closes fd. */

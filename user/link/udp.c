@@ -70,11 +70,12 @@ static void address_ipv4(struct msghdr *header, const struct flow *flow, int ifi
 	add_option(header, IPPROTO_IP, IP_TTL, &(int){ flow->hop_limit ?: 1 }, sizeof(int));
 }
 
-static void address_ipv6(struct msghdr *header, const struct flow *flow, int ifindex)
+static void address_ipv6(struct msghdr *header, const struct flow *flow, int ifindex,
+			 uint32_t flow_label)
 {
 	struct in6_pktinfo source = { .ipi6_ifindex = ifindex };
 	struct sockaddr_in6 *to = header->msg_name;
-	__be32 label = htonl(flow->flow_label & 0xfffff);
+	__be32 label = htonl(flow_label & 0xfffff);
 
 	*to = (struct sockaddr_in6){ .sin6_family = AF_INET6,
 				     .sin6_port = htons(XROCE_UDP_PORT),
@@ -96,8 +97,10 @@ static void address(const struct gso_socket *socket, struct gso_message *message
 
 	header->msg_name = message->scratch;
 	header->msg_control = message->scratch + CMSG_ALIGN(sizeof(union address));
-	(gid_is_ipv4(&flow->dgid) ? address_ipv4 : address_ipv6)(header, flow,
-								 socket->queue->ifindex);
+	if (gid_is_ipv4(&flow->dgid))
+		address_ipv4(header, flow, socket->queue->ifindex);
+	else
+		address_ipv6(header, flow, socket->queue->ifindex, message->flow_label);
 	if (message->gso_size)
 		add_option(header, SOL_UDP, UDP_SEGMENT, &(uint16_t){ message->gso_size },
 			   sizeof(uint16_t));

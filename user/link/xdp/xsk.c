@@ -93,8 +93,9 @@ static bool receive(struct link_queue *queue, struct link_frames *to)
 	while ((frame = link_frames_tail(to))) {
 		uint32_t len, buffers = copy_frame(xsk, frame, &len);
 
+		/* The worker must not sleep before poll_driver() has seen the refill. */
 		if (!buffers)
-			return true;
+			return !(xsk->refilled && xsk->mode.zero_copy);
 		refill(xsk, buffers);
 		link_frames_add(to, frame, len, xsk->port, 0);
 	}
