@@ -39,6 +39,10 @@ __noinline int find_next_bth(struct xdp_md *ctx, __u32 bth_offset, __u64 at, __u
 		barrier_var(at);
 		if (at > last)
 			break;
+		/* Older verifiers take no bounds from a comparison of two variables. */
+		barrier_var(at);
+		if (at > PACKET_MAX)
+			break;
 		barrier_var(at);
 		if (!((*(crc_word *)(buf->message + at) ^ first) & BTH_PKEY_AND_QPN))
 			return at;

@@ -14,13 +14,17 @@
 __noinline int xroce_drop(struct xdp_md *ctx, const struct packet *pkt, __u32 reason,
 			  __u32 report_all)
 {
+	__u32 qpn;
+
 	/* Only the daemon uses this map, but a map lives only while a program refers to it. */
 	asm volatile("" : : "r"(&xroce_qp_proto));
 
 	if (!pkt)
 		return XDP_DROP;
+	/* Older verifiers want a map's key on the stack. */
+	qpn = pkt->qpn;
 	count_drops(reason, 1);
-	count_qp_error(&pkt->qpn, reason);
+	count_qp_error(&qpn, reason);
 	if (report_all || report_is_due(reason))
 		report(ctx, pkt, reason);
 	return XDP_DROP;
