@@ -27,6 +27,7 @@ enum xroce_cq_arm {
 #define XROCE_CPU_MASK	  0xffffU
 #define XROCE_OWN_CPU	  XROCE_CPU_MASK /* for a worker that never sleeps, and shares no core */
 #define XROCE_CROWDED	  0x10000U
+#define XROCE_POSTING	  0x20000U
 
 struct xroce_doorbell {
 	/* Set when the worker stops watching. Whoever clears it must write to the eventfd. */
@@ -34,7 +35,8 @@ struct xroce_doorbell {
 	/*
 	 * For sharing a core: see user/daemon/idle_policy.h. A side that predates these leaves them
 	 * 0. The client sets poller to XROCE_ON_CPU() of a thread that finds its CQ empty, with
-	 * XROCE_CROWDED if other threads want that CPU, and the worker clears it.
+	 * XROCE_CROWDED if other threads want that CPU; or, with XROCE_POSTING, of one that wakes
+	 * the worker with one post after another. The worker clears it.
 	 */
 	__u32 poller;
 	/* XROCE_ON_CPU() of the worker while it is awake. The bits above change with any news. */

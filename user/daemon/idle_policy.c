@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "daemon/priority.h"
@@ -20,7 +21,9 @@
 /* A program may be polling other things too. */
 #define WAIT_MAX (500 * USEC)
 /* For threads that the worker knows nothing of. */
-#define YIELD_PERIOD  (5 * USEC)
+#define YIELD_PERIOD (5 * USEC)
+/* Time for about a hundred posts. */
+#define NAP_TIME      (20 * USEC)
 #define LOOK_PERIOD   MSEC
 #define CROWDED_LOOKS 2
 /* In one program. Any others wake by their timeout. */
@@ -113,6 +116,20 @@ static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
 	}
 }
 
+static bool has_preempted_poster(struct worker *worker)
+{
+	uint32_t posting_here = this_cpu() | XROCE_POSTING;
+	struct context *ctx;
+
+	list_for_each(ctx, &worker->watched, watched) {
+		if (__atomic_load_n(&ctx->doorbell->poller, __ATOMIC_RELAXED) != posting_here)
+			continue;
+		__atomic_store_n(&ctx->doorbell->poller, 0, __ATOMIC_RELAXED);
+		return true;
+	}
+	return false;
+}
+
 enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work, bool has_work)
 {
 	uint64_t now = did_work ? clock_now() : worker->engine.now;
@@ -143,7 +160,9 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	if (!has_work && (now - idle->last_work >= SPIN_TIME || now < idle->backoff.until ||
 			  now < idle->spin_after)) {
 		idle->spinning = false;
-		return announce(idle, worker, 0, WITH_NEWS) ? REST_SLEEP : REST_NONE;
+		if (!announce(idle, worker, 0, WITH_NEWS))
+			return REST_NONE;
+		return has_preempted_poster(worker) ? REST_NAP : REST_SLEEP;
 	}
 	idle->spinning = !has_work;
 	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);
@@ -174,6 +193,8 @@ void idle_rest(struct idle_policy *idle, enum rest rest)
 	if (rest == REST_NONE)
 		return;
 	priority_go_ahead(rest != REST_YIELD);
+	if (rest == REST_NAP)
+		nanosleep(&(struct timespec){ .tv_nsec = NAP_TIME }, NULL);
 	if (rest != REST_YIELD)
 		return;
 	began = clock_now();

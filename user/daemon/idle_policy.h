@@ -7,7 +7,8 @@
  * a short while, and then sleeps. So where the two share a core they hand it back and forth, and
  * where each has its own they spin. If either has to share with others, the worker moves to the
  * program's core. Beside a thread that never gives way, the worker sleeps at once. A worker with a
- * stream of work yields only if one of its programs polls.
+ * stream of work yields only if one of its programs polls. One that preempts a program at each post
+ * naps, so that the program can post the rest.
  */
 #ifndef XROCE_DAEMON_IDLE_POLICY_H
 #define XROCE_DAEMON_IDLE_POLICY_H
@@ -42,6 +43,7 @@ enum rest {
 	REST_NONE,
 	REST_NONE_AHEAD, /* and take back the priority that yielding gave up */
 	REST_YIELD,
+	REST_NAP, /* a short sleep that nothing ends early */
 	REST_SLEEP,
 };
 

@@ -9,6 +9,7 @@
 #include "preload/connection.h"
 #include "preload/memory.h"
 #include "preload/real.h"
+#include "preload/verbs/idle.h"
 #include "preload/verbs/watcher.h"
 
 const struct file_type event_file_type = {
@@ -18,9 +19,12 @@ const struct file_type event_file_type = {
 
 void context_ring_doorbell(struct context *context, uint32_t qp)
 {
+	if (!xroce_doorbell_ring(context->doorbell, qp) || context->file.state != FILE_LIVE)
+		return;
+	idle_before_waking(context->doorbell);
 	/* No cancellation point: a thread cancelled before the write would not wake the worker. */
-	if (xroce_doorbell_ring(context->doorbell, qp) && context->file.state == FILE_LIVE)
-		own_write(&context->wakeup, &(uint64_t){ 1 }, sizeof(uint64_t));
+	own_write(&context->wakeup, &(uint64_t){ 1 }, sizeof(uint64_t));
+	idle_after_waking();
 }
 
 static int explain_memory_error(int err)

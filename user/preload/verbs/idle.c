@@ -35,6 +35,7 @@ static THREAD_LOCAL struct {
 	uint64_t ended;
 } previous;
 
+static THREAD_LOCAL uint64_t woke_worker_at; /* 0 if the thread has polled since */
 static THREAD_LOCAL bool has_waited;
 static THREAD_LOCAL bool slept_in_vain; /* since the last completion */
 static THREAD_LOCAL uint64_t next_yield;
@@ -44,6 +45,7 @@ void idle_note_completion(void)
 {
 	lap.first_cq = NULL;
 	previous.doorbell = NULL;
+	woke_worker_at = 0;
 	has_waited = slept_in_vain = false;
 }
 
@@ -136,6 +138,7 @@ void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
 {
 	uint32_t worker = __atomic_load_n(&doorbell->worker, __ATOMIC_ACQUIRE);
 
+	woke_worker_at = 0;
 	/* An older daemon leaves it 0, and wakes nobody. */
 	if (!worker || (worker & XROCE_CPU_MASK) == XROCE_OWN_CPU)
 		return;
@@ -144,4 +147,15 @@ void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
 	else if (is_only_waiting(cq, worker))
 		give_way(doorbell, worker);
 	previous = (typeof(previous)){ doorbell, clock_now() };
+}
+
+void idle_before_waking(struct xroce_doorbell *doorbell)
+{
+	if (woke_worker_at && clock_now() - woke_worker_at <= POLL_GAP_MAX)
+		announce(doorbell, this_cpu() | XROCE_POSTING);
+}
+
+void idle_after_waking(void)
+{
+	woke_worker_at = clock_now();
 }

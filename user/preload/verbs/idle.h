@@ -10,4 +10,8 @@ void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq);
 /* The calling thread has found a completion, and so has something to do. */
 void idle_note_completion(void);
 
+/* Around the system call with which a post wakes the worker. */
+void idle_before_waking(struct xroce_doorbell *doorbell);
+void idle_after_waking(void);
+
 #endif
