@@ -15,19 +15,20 @@ from harness.programs import STOCK_PORT
 
 from .guest import JUMBO, Guest
 
-# `packets` is the least that one iteration sends, and `read` makes a figure of perftest's columns.
-Measure = collections.namedtuple("Measure", "title unit command iterations packets read")
+# `size` is the payload of one iteration, and `read` makes a figure of perftest's columns.
+Measure = collections.namedtuple("Measure", "title unit command iterations size read")
 # Their /26 leaves out the bridge, through which the guest takes commands.
 ADDRESSES = "192.0.2.129", "192.0.2.130"
 WRITE = "ib_write_bw --noPeak"
 
 MEASURES = [
-    Measure("64 KiB WRITE, path MTU 1024", "MB/s", f"{WRITE} -s 65536 -m 1024", 250, 64,
+    Measure("64 KiB WRITE, path MTU 1024", "MB/s", f"{WRITE} -s 65536 -m 1024", 250, 65536,
             lambda row: row[4] * 65536),
-    Measure("64 KiB WRITE, path MTU 4096", "MB/s", f"{WRITE} -s 65536 -m 4096", 600, 16,
+    Measure("64 KiB WRITE, path MTU 4096", "MB/s", f"{WRITE} -s 65536 -m 4096", 600, 65536,
             lambda row: row[4] * 65536),
-    Measure("64 B WRITE rate", "thousand/s", f"{WRITE} -s 64", 15000, 1, lambda row: row[4] * 1000),
-    Measure("64 B `ib_send_lat`, median (lower is better)", "us", "ib_send_lat -s 64", 1000, 1,
+    Measure("64 B WRITE rate", "thousand/s", f"{WRITE} -s 64", 15000, 64,
+            lambda row: row[4] * 1000),
+    Measure("64 B `ib_send_lat`, median (lower is better)", "us", "ib_send_lat -s 64", 1000, 64,
             lambda row: row[4]),
 ]
 
@@ -56,9 +57,9 @@ class Stack:
             {client} {ADDRESSES[0]}
             wait $!
             {count}""")
-        before, after = map(int, re.findall(rf"{self.interface}: *\d+ +(\d+)", process.output))
-        if after - before < measure.iterations * measure.packets:
-            raise Failure(f"the packets did not cross the veth\n{process}")
+        before, after = map(int, re.findall(rf"{self.interface}: *(\d+)", process.output))
+        if after - before < measure.iterations * measure.size:
+            raise Failure(f"the bytes did not cross the veth\n{process}")
         row = re.search(r"^ *\d+\s+\d+(\s+\d+\.\d+){3,}", process.output, re.M)
         return measure.read([float(word) for word in row[0].split()])
 
