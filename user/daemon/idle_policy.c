@@ -103,7 +103,8 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 
 /*
  * A yield may not reach a program in another scheduling group, so a spin can be what delays the
- * work that it waits for. If more than one in VAIN_SPIN_COST ends without work, there is a pause.
+ * work that it waits for. A spin that finds work pays off one unit of the debt for those that do
+ * not.
  */
 static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
 {
@@ -111,7 +112,8 @@ static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
 	if (found_work) {
 		idle->spin_debt -= !!idle->spin_debt;
 	} else if ((idle->spin_debt += VAIN_SPIN_COST) >= SPIN_DEBT_MAX) {
-		idle->spin_debt = 0;
+		/* Each vain spin may delay a message, so few are tried before the next pause. */
+		idle->spin_debt = SPIN_DEBT_MAX - 2 * VAIN_SPIN_COST;
 		idle->spin_after = now + SPIN_PAUSE;
 	}
 }
