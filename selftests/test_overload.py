@@ -31,7 +31,8 @@ def stop_under_traffic(hosts, daemon):
 @pytest.mark.release
 def test_bytes_are_right_after_the_receive_ring_overflows(lab):
     hosts = source, target = lab.pair(mtu=9000)
-    source.daemon()
+    # In batches, a round of the flood can fit the ring. The torture overflows it with those.
+    source.daemon("--no-batch eth0")
     daemon = target.daemon()
     write_and_compare(hosts, seed=1, seconds=3)
     stop_under_traffic(hosts, daemon)
