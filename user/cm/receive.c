@@ -315,6 +315,15 @@ static void receive_without_id(struct cm *cm, const struct cm_path *path, const 
 		answer(cm, path, msg, CM_DREP, 0);
 }
 
+bool cm_lacks_listener(struct cm *cm, const struct cm_path *path, const uint8_t mad[XROCE_MAD_LEN])
+{
+	struct cm_addr local, remote;
+	struct cm_msg msg;
+
+	return cm_decode(&msg, mad) && msg.kind == CM_REQ && !find_id(cm, path, &msg) &&
+	       !match_listener(cm, path, &msg, &local, &remote);
+}
+
 void cm_receive(struct cm *cm, const struct cm_path *path, const uint8_t mad[XROCE_MAD_LEN])
 {
 	struct cm_msg msg;

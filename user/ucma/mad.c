@@ -117,13 +117,48 @@ static bool find_path_back(struct cm_path *path, struct port *port, const struct
 	return true;
 }
 
+/*
+ * A server that shares a core with its client can be a time slice late in calling rdma_listen().
+ * Programs such as perftest count on it being quicker than the client's resolving and connecting.
+ */
+#define LISTEN_GRACE (20 * MSEC)
+
+static void retry_early_req(struct timer *timer)
+{
+	struct early_req *req = container_of(timer, struct early_req, timer);
+	struct cm_path path;
+
+	if (find_path_back(&path, req->port, &req->flow))
+		cm_receive(&req->host->ucma->cm, &path, req->mad);
+}
+
+static bool keep_early_req(struct host *host, struct port *port, const struct flow *flow,
+			   const uint8_t mad[XROCE_MAD_LEN])
+{
+	struct early_req *early = host->ucma->early;
+
+	for (struct early_req *req = early; req < early + EARLY_REQS; req++) {
+		if (req->timer.armed)
+			continue;
+		*req = (struct early_req){ .host = host, .port = port, .flow = *flow };
+		memcpy(req->mad, mad, XROCE_MAD_LEN);
+		timer_init(&req->timer, retry_early_req);
+		timer_arm(host->timers, &req->timer, host->now + LISTEN_GRACE);
+		return true;
+	}
+	return false;
+}
+
 void ucma_receive(struct host *host, struct port *port, const struct flow *flow,
 		  const uint8_t mad[XROCE_MAD_LEN])
 {
+	struct cm *cm = &host->ucma->cm;
 	struct cm_path path;
 
-	if (find_path_back(&path, port, flow))
-		cm_receive(&host->ucma->cm, &path, mad);
+	if (!find_path_back(&path, port, flow))
+		return;
+	if (!cm_lacks_listener(cm, &path, mad) || !keep_early_req(host, port, flow, mad))
+		cm_receive(cm, &path, mad);
 }
 
 void ucma_answer(struct host *host, struct port *port, const struct flow *flow,

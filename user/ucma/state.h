@@ -11,12 +11,24 @@
 #include "ucma/mad_queue.h"
 #include "ucma/ucma.h"
 
+#define EARLY_REQS 16
+
+/* A REQ that found no listener, and is tried once more. Unused while its timer is not armed. */
+struct early_req {
+	struct timer timer;
+	struct host *host;
+	struct port *port;
+	struct flow flow;
+	uint8_t mad[XROCE_MAD_LEN];
+};
+
 struct ucma {
 	struct host *host;
 	struct cm cm;
 	struct table ids, joins;
 	struct list resolving; /* ids that wait for a neighbour */
 	struct mad_queue mads;
+	struct early_req early[EARLY_REQS];
 	uint64_t stranger_window_end;
 	uint32_t stranger_routes;
 };

@@ -156,6 +156,8 @@ void ucma_destroy(struct host *host)
 
 	if (!ucma)
 		return;
+	for (int i = 0; i < EARLY_REQS; i++)
+		timer_cancel(host->timers, &ucma->early[i].timer);
 	mad_queue_clear(&ucma->mads);
 	cm_cleanup(&ucma->cm);
 	table_free(&ucma->ids);
