@@ -9,8 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/timer.h"
+
 #define DEFAULT_OVERFLOW_UID 65534
 #define SHORT_REPLY	     1024
+
+#define REPLY_SPIN     (100 * USEC)
+#define VAIN_SPIN_COST 8
+#define SPIN_DEBT_MAX  (4 * VAIN_SPIN_COST)
 
 static int send_request(int sock, const struct rpc_call *call)
 {
@@ -33,10 +39,30 @@ static int send_request(int sock, const struct rpc_call *call)
 	return sent < 0 ? sent : 0;
 }
 
+/*
+ * Most replies come sooner than an idle core wakes, so spin first. That is in vain if the daemon is
+ * waiting for this core, and then only one call in VAIN_SPIN_COST does it.
+ */
+static ssize_t await_reply(int sock, void *reply, size_t size, struct message_fds *fds)
+{
+	static _Atomic uint32_t shared_debt;
+	uint64_t end = clock_now() + REPLY_SPIN;
+	uint32_t debt = shared_debt;
+	ssize_t len = -EAGAIN;
+
+	if (debt < SPIN_DEBT_MAX) {
+		do
+			len = message_receive(sock, reply, size, fds, MSG_DONTWAIT);
+		while (len == -EAGAIN && clock_now() < end);
+		debt += len == -EAGAIN ? VAIN_SPIN_COST : 0;
+	}
+	shared_debt = debt - !!debt;
+	return len == -EAGAIN ? message_receive(sock, reply, size, fds, 0) : len;
+}
+
 static int receive_into(int sock, struct rpc_call *call, struct xroce_reply *reply)
 {
-	ssize_t len =
-		message_receive(sock, reply, sizeof(*reply) + call->reply_size, &call->fds, 0);
+	ssize_t len = await_reply(sock, reply, sizeof(*reply) + call->reply_size, &call->fds);
 
 	if (len == 0 || len == -ECONNRESET)
 		return -EPIPE;
