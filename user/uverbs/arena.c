@@ -145,12 +145,8 @@ void arena_free(struct arena *arena, struct extent *extent)
 	list_append(&arena->dirty, &extent->node);
 }
 
-static void merge(struct arena *arena, struct extent *extent, struct list *neighbour)
+static void absorb(struct extent *extent, struct extent *other)
 {
-	struct extent *other = container_of(neighbour, struct extent, by_offset);
-
-	if (neighbour == &arena->extents || !other->free)
-		return;
 	extent->offset = min(extent->offset, other->offset);
 	extent->size += other->size;
 	list_remove(&other->node);
@@ -158,12 +154,35 @@ static void merge(struct arena *arena, struct extent *extent, struct list *neigh
 	free(other);
 }
 
+static void merge(struct arena *arena, struct extent *extent, struct list *neighbour)
+{
+	struct extent *other = container_of(neighbour, struct extent, by_offset);
+
+	if (neighbour != &arena->extents && other->free)
+		absorb(extent, other);
+}
+
+/* A QP's two rings are neighbours as a rule, and each hole that is punched costs a TLB flush. */
+static struct extent *take_dirty(struct arena *arena)
+{
+	struct extent *extent = list_first(&arena->dirty, struct extent, node);
+
+	list_remove(&extent->node);
+	while (!list_empty(&arena->dirty)) {
+		struct extent *next = list_first(&arena->dirty, struct extent, node);
+
+		if (next->offset != extent->offset + extent->size)
+			break;
+		absorb(extent, next);
+	}
+	return extent;
+}
+
 void arena_trim(struct arena *arena)
 {
-	struct extent *extent;
+	while (!list_empty(&arena->dirty)) {
+		struct extent *extent = take_dirty(arena);
 
-	list_for_each_safe(extent, &arena->dirty, node) {
-		list_remove(&extent->node);
 		/* If this fails the pages stay in use. A new ring sets its own indexes. */
 		fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent->offset,
 			  extent->size);
