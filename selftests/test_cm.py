@@ -77,6 +77,12 @@ def test_no_listener(module_lab, client, ip, port, space, name, status):
     module_lab.daemons[0].expect("nothing listens on that port")
 
 
+def test_server_gets_time_to_listen(client, ip):
+    start = time.monotonic()
+    round_trip(client, ip)
+    assert time.monotonic() - start >= 0.02
+
+
 def test_backlog_defers_requests(client, server, ip, port):
     listener = server.listen(ip, port, backlog=2)
     for _ in range(3):

@@ -279,6 +279,27 @@ static void rejected_flood_is_bounded(void **state)
 	assert_int_equal(rig.nodes[1].cm.id_count, 1 + CM_MAX_ORPHANS);
 }
 
+static void dreq_behind_many_is_repeated_later(void **state)
+{
+	struct rig_app *client, *server;
+	struct cm_msg req;
+
+	handshake(&client, &server);
+	rig.loss = 100;
+	req = request(18)->id->sent;
+	for (req.local_id = 1; req.local_id <= 2000; req.local_id++) {
+		inject(1, 0, &req);
+		cm_request_taken(listener->id);
+		rig_destroy(&rig.apps[--rig.app_count]);
+	}
+	rig_destroy(server);
+	rig_run(900 * MSEC);
+	assert_int_equal(rig.sent[CM_DREQ], 1);
+	rig.loss = 0;
+	rig_run(200 * MSEC);
+	expect_event(client, CM_EVENT_DISCONNECTED, 0);
+}
+
 static void private_data_has_limits(void **state)
 {
 	static const uint8_t data[256];
@@ -401,6 +422,7 @@ int main(void)
 		TEST(full_backlog_defers_requests),
 		TEST(bad_requests_are_told_why),
 		TEST(rejected_flood_is_bounded),
+		TEST(dreq_behind_many_is_repeated_later),
 		TEST(private_data_has_limits),
 		TEST(binds_conflict_as_in_linux),
 		TEST(listener_shares_no_port),

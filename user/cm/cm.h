@@ -157,9 +157,9 @@ void cm_init(struct cm *cm, const struct cm_ops *ops, struct timers *timers, con
 /* After every id has been destroyed. */
 void cm_cleanup(struct cm *cm);
 
-/* path leads back to the sender. */
 /* Whether this is a new REQ that cm_receive() would reject for want of a listener. */
 bool cm_lacks_listener(struct cm *cm, const struct cm_path *path, const uint8_t mad[XROCE_MAD_LEN]);
+/* path leads back to the sender. */
 void cm_receive(struct cm *cm, const struct cm_path *path, const uint8_t mad[XROCE_MAD_LEN]);
 
 /* A message counted in the queued of an id, which may be gone by now, has left or is lost. */

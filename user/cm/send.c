@@ -12,6 +12,8 @@
  * duplicates anyway, so start here and double up to that timeout.
  */
 #define FIRST_INTERVAL (50 * MSEC)
+/* Enough for a program to end a connection. */
+#define DISCONNECT_TIME (500 * USEC)
 
 void cm_deliver(struct cm_id *id, const struct cm_event *event)
 {
@@ -67,10 +69,21 @@ void cm_send(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)
 	id->cm->ops->send(id->cm, id, &id->path, msg);
 }
 
+/*
+ * A DREP waits for the peer's program, which may first have to end the connection of every orphan.
+ * Repeating thousands of DREQs meanwhile would only slow it down.
+ */
+static uint64_t first_interval(const struct cm *cm, enum cm_kind kind)
+{
+	uint64_t ahead = kind == CM_DREQ ? cm->orphan_count : 0;
+
+	return min(max(FIRST_INTERVAL, ahead * DISCONNECT_TIME), cm_time(CM_RESPONSE_TIMEOUT));
+}
+
 void cm_send_reliably(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)
 {
 	cm_send(id, msg, state);
-	id->interval = FIRST_INTERVAL;
+	id->interval = first_interval(id->cm, msg->kind);
 	id->give_up_at = *id->cm->now + CM_RETRY_TIMEOUT;
 	arm(id, id->interval);
 }
