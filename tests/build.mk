@@ -3,7 +3,7 @@ UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(filter-out %_test.o,$(call objects,tests/unit))
 TESTWARE += $(UNIT_TESTS)
 
-$(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -ldeflate
+$(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lisal
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(CORE)
 	$(link)
 

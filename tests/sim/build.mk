@@ -2,7 +2,7 @@
 SIM := $(O)/tests/sim/xroce-sim
 TESTWARE += $(SIM)
 
-$(SIM): LDLIBS = -ldeflate
+$(SIM): LDLIBS = -lisal
 $(SIM): $(call objects,tests/sim) $(CORE)
 	$(link)
 

@@ -2,7 +2,7 @@
 #include "wire/icrc.h"
 
 #include <endian.h>
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 #include <string.h>
 #include <xroce/wire.h>
 
@@ -35,13 +35,13 @@ uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *b
 	masked[-2] = masked[-1] = 0xff; /* UDP's checksum */
 	masked[4] = 0xff;		/* the BTH's FECN, BECN and reserved bits */
 
-	return icrc_continue(libdeflate_crc32(0, head, masked + taken - head), bth + taken,
+	return icrc_continue(crc32_gzip_refl(0, head, masked + taken - head), bth + taken,
 			     len - taken);
 }
 
 uint32_t icrc_continue(uint32_t icrc, const uint8_t *data, size_t len)
 {
-	return len ? libdeflate_crc32(icrc, data, len) : icrc;
+	return len ? crc32_gzip_refl(icrc, data, len) : icrc;
 }
 
 uint32_t icrc_compute(const uint8_t *ip, size_t len)

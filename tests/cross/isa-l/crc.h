@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Stands in for libdeflate, which Debian does not have for its cross compilers. */
-#ifndef XROCE_TESTS_CROSS_LIBDEFLATE_H
-#define XROCE_TESTS_CROSS_LIBDEFLATE_H
+/* Stands in for ISA-L, which Debian does not have for its cross compilers. */
+#ifndef XROCE_TESTS_CROSS_ISA_L_CRC_H
+#define XROCE_TESTS_CROSS_ISA_L_CRC_H
 
-#include <stddef.h>
 #include <stdint.h>
 
-static inline uint32_t libdeflate_crc32(uint32_t crc, const void *buffer, size_t len)
+static inline uint32_t crc32_gzip_refl(uint32_t crc, const uint8_t *buffer, uint64_t len)
 {
 	static uint32_t table[256];
 
