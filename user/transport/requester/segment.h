@@ -5,8 +5,14 @@
 
 #include "transport/qp.h"
 
-/* A large READ goes as requests of this many packets, so that the window can govern it. */
-#define READ_REQUEST_PACKETS 32U
+/*
+ * A large READ goes as requests of this many packets, so that the window can govern it. A batch
+ * ends with each request's response, so at small path MTUs they are long enough to fill one.
+ */
+static inline uint32_t read_request_packets(const struct qp *qp)
+{
+	return qp->attr.mtu * BURST_PACKETS <= BURST_BYTES ? BURST_PACKETS : BURST_PACKETS / 2;
+}
 
 /*
  * Make the packet at psn of request index, given that up to room packets will follow it in this
