@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,11 @@ NAK_SEQUENCE, NAK_INVALID = 0x60, 0x61
 @pytest.fixture
 def scene(lab):
     return Scene(lab)
+
+
+def is_stopped(pid):
+    return all("State:\tT" in status.read_text()
+               for status in Path(f"/proc/{pid}/task").glob("*/status"))
 
 
 def test_fields_that_may_change_in_flight(scene):
@@ -172,6 +178,21 @@ def test_uc_drops_a_message_with_a_gap(scene):
     peer.send(UC + Op.SEND_ONLY, 3, b"whole")
     wc = puppet.completion()
     assert (wc.status, wc.length, puppet.read(5)) == ("SUCCESS", 5, b"whole")
+
+
+def test_an_ack_does_not_wait_for_the_messages_behind_it(scene, lab):
+    peer, puppet = scene.connect()
+    server = lab.daemons[0].server_pid
+    os.kill(server, signal.SIGSTOP)
+    try:
+        wait_for(lambda: is_stopped(server), "the daemon to stop")
+        for psn in range(40):
+            peer.send(Op.WRITE_ONLY, psn, scene.reth(psn, 1) + bytes([psn]), ack_request=psn >= 9)
+    finally:
+        os.kill(server, signal.SIGCONT)
+    # The other requests for an ACK still share one.
+    assert [packet.psn for packet in scene.expect_ack(39)] == [9, 39]
+    assert puppet.read(40) == bytes(range(40))
 
 
 def test_totals_are_exact_when_the_daemon_takes_bad_frames_back(lab):

@@ -146,7 +146,16 @@ static struct verbs_qp *prepare(const struct arrival *in)
 	return qp;
 }
 
-static void receive_packet(struct poller *poller, struct inbox *inbox)
+static bool is_short_and_wants_ack(const struct packet *pkt)
+{
+	uint32_t flags = packet_flags(pkt);
+
+	return pkt->ack_req && flags & (XROCE_IS_SEND | XROCE_IS_WRITE) &&
+	       (flags & XROCE_IS_ONLY) == XROCE_IS_ONLY;
+}
+
+/* Returns true if the packet was a whole message whose sender is waiting for an ACK. */
+static bool receive_packet(struct poller *poller, struct inbox *inbox)
 {
 	struct arrival in;
 	struct verbs_qp *qp;
@@ -160,50 +169,63 @@ static void receive_packet(struct poller *poller, struct inbox *inbox)
 		if (in.flags & LINK_UNCHECKED)
 			validate_refuse_frame(&in, inbox->frames.data + inbox->frame->offset,
 					      inbox->frame->len);
-		return;
+		return false;
 	}
 	in.flags |= batch_is_single(in.batch) ? 0 : LINK_BATCHED;
 	in.verdict = batch_parse(in.batch, &in.frame);
 	qp = prepare(&in);
 	if (poller->worker.engine.interrupted)
-		return;
+		return false;
 	inbox_take(inbox);
 	dispatch(&in, qp);
+	return in.verdict == FRAME_OK && is_short_and_wants_ack(&in.frame.packet);
 }
 
-static uint32_t empty_inbox(struct poller *poller, struct inbox *inbox)
+/*
+ * Each message costs a write of its own. With may_stop, those behind one that wants an ACK are left
+ * for the next pass, so that the peer prepares more while they are written.
+ */
+static uint32_t receive_inbox(struct poller *poller, struct inbox *inbox, bool may_stop)
 {
 	struct engine *engine = &poller->worker.engine;
 	uint32_t count = 0;
 
-	for (; !engine->interrupted && inbox_peek(inbox); count++)
-		receive_packet(poller, inbox);
+	while (!engine->interrupted && inbox_peek(inbox)) {
+		count++;
+		if (receive_packet(poller, inbox) && may_stop)
+			break;
+	}
 	dma_flush(engine->dma);
 	return count;
 }
 
 /* After an interruption the queue may be gone. */
-static uint32_t receive_from(struct poller *poller, struct link_queue *queue, bool *drained)
+static uint32_t receive_from(struct poller *poller, struct link_queue *queue, bool may_stop,
+			     bool *drained)
 {
-	if (poller->worker.engine.interrupted)
+	if (poller->worker.engine.interrupted || inbox_peek(poller->inbox))
 		return 0;
 	*drained &= inbox_fill(poller->inbox, queue);
-	return empty_inbox(poller, poller->inbox);
+	return receive_inbox(poller, poller->inbox, may_stop);
 }
 
 uint32_t receive_frames(struct poller *poller, bool *drained)
 {
 	const struct host *host = poller->worker.host;
-	/* What this thread has inherited. */
-	uint32_t count = empty_inbox(poller, poller->inbox);
+	/* What the last pass has left, or this thread has inherited. */
+	uint32_t count = receive_inbox(poller, poller->inbox, false);
+	/* Not twice in a row, or the later queues would never be read. */
+	bool may_stop = !count;
 
 	*drained = true;
 	for (const struct port *port = host->net->ports;
 	     port < host->net->ports + host->net->port_count; port++)
 		for (uint32_t i = poller->worker.index; i < port->queue_count;
 		     i += host->worker_count)
-			count += receive_from(poller, port->queues[i], drained);
-	return count + receive_from(poller, &poller->mailbox.queue, drained);
+			count += receive_from(poller, port->queues[i], may_stop, drained);
+	count += receive_from(poller, &poller->mailbox.queue, false, drained);
+	*drained = *drained && !poller->worker.engine.interrupted && !inbox_peek(poller->inbox);
+	return count;
 }
 
 uint32_t receive_looped(struct poller *poller)

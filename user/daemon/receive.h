@@ -9,7 +9,7 @@ struct poller;
 
 /*
  * Each returns the number of packets, leaves no write pending, and stops early if interrupted.
- * *drained is set to whether the links have nothing more.
+ * *drained is set to whether the links and the inbox have nothing more.
  */
 uint32_t receive_frames(struct poller *poller, bool *drained);
 uint32_t receive_looped(struct poller *poller);
