@@ -61,7 +61,10 @@ class Stack:
         if after - before < measure.iterations * measure.size:
             raise Failure(f"the bytes did not cross the veth\n{process}")
         row = re.search(r"^ *\d+\s+\d+(\s+\d+\.\d+){3,}", process.output, re.M)
-        return measure.read([float(word) for word in row[0].split()])
+        figure = measure.read([float(word) for word in row[0].split()])
+        if not figure:
+            raise Failure(f"perftest printed a figure of zero\n{process}")
+        return figure
 
 
 def xroce(lab, guest):
