@@ -66,89 +66,79 @@ static __always_inline __u32 headers_end(const struct packet *pkt)
  * Each returns whether a whole UDP datagram follows the IP header. They avoid the headers' bit
  * fields, which are laid out for the build machine and not for the BPF target.
  */
-static __always_inline bool parse_ipv4(struct packet *pkt, const void *at, const void *end)
+static __always_inline bool parse_ipv4(struct packet *pkt, struct xdp_md *ctx)
 {
-	const struct iphdr *ip = at;
+	struct iphdr ip;
 	__u8 first;
 
-	if (at + sizeof(*ip) > end)
+	if (bpf_xdp_load_bytes(ctx, pkt->ip_offset, &ip, sizeof(ip)))
 		return false;
-	first = *(const __u8 *)at;
-	if (first < 0x45 || first > 0x4f || ip->protocol != IPPROTO_UDP ||
-	    ip->frag_off & bpf_htons(IPV4_FRAGMENT))
+	first = *(const __u8 *)&ip;
+	if (first < 0x45 || first > 0x4f || ip.protocol != IPPROTO_UDP ||
+	    ip.frag_off & bpf_htons(IPV4_FRAGMENT))
 		return false;
 	pkt->ip_header_len = (first & 0xf) * 4;
-	pkt->ip_len = bpf_ntohs(ip->tot_len);
-	pkt->sgid = (union xroce_gid){ .word = { 0, 0, bpf_htonl(0xffff), ip->saddr } };
-	pkt->dgid = (union xroce_gid){ .word = { 0, 0, bpf_htonl(0xffff), ip->daddr } };
+	pkt->ip_len = bpf_ntohs(ip.tot_len);
+	pkt->sgid = (union xroce_gid){ .word = { 0, 0, bpf_htonl(0xffff), ip.saddr } };
+	pkt->dgid = (union xroce_gid){ .word = { 0, 0, bpf_htonl(0xffff), ip.daddr } };
 	return true;
 }
 
-static __always_inline bool parse_ipv6(struct packet *pkt, const void *at, const void *end)
+static __always_inline bool parse_ipv6(struct packet *pkt, struct xdp_md *ctx)
 {
-	const struct ipv6hdr *ip = at;
+	struct ipv6hdr ip;
 
-	if (at + sizeof(*ip) > end || *(const __u8 *)at >> 4 != 6 || ip->nexthdr != IPPROTO_UDP)
+	if (bpf_xdp_load_bytes(ctx, pkt->ip_offset, &ip, sizeof(ip)) ||
+	    *(const __u8 *)&ip >> 4 != 6 || ip.nexthdr != IPPROTO_UDP)
 		return false;
-	pkt->ip_header_len = sizeof(*ip);
-	pkt->ip_len = sizeof(*ip) + bpf_ntohs(ip->payload_len);
-	pkt->sgid = *(const union xroce_gid *)&ip->saddr;
-	pkt->dgid = *(const union xroce_gid *)&ip->daddr;
+	pkt->ip_header_len = sizeof(ip);
+	pkt->ip_len = sizeof(ip) + bpf_ntohs(ip.payload_len);
+	pkt->sgid = *(const union xroce_gid *)&ip.saddr;
+	pkt->dgid = *(const union xroce_gid *)&ip.daddr;
 	/* An IPv6 packet must not pass for an IPv4 one by using mapped addresses. */
 	return !gid_is_ipv4(&pkt->sgid) && !gid_is_ipv4(&pkt->dgid);
 }
 
-/* The UDP header, if this is an unfragmented datagram for port 4791. */
-static __always_inline const struct udphdr *parse_udp(struct packet *pkt, const struct xdp_md *ctx)
+/*
+ * Whether this is an unfragmented datagram for port 4791. Headers are copied, because a driver may
+ * end the first buffer anywhere: with a large MTU, mlx5 leaves it empty.
+ */
+static __always_inline bool parse_udp(struct packet *pkt, struct xdp_md *ctx, struct udphdr *udp)
 {
-	const void *end = (void *)(long)ctx->data_end;
-	const void *at = (void *)(long)ctx->data + ETH_HLEN;
-	const struct udphdr *udp;
 	__be16 type;
 
 	pkt->ip_offset = ETH_HLEN;
 #pragma unroll
 	for (int tags = 0; tags <= MAX_VLAN_TAGS; tags++) {
-		if (at > end)
-			return NULL;
-		type = ((const __be16 *)at)[-1];
+		if (bpf_xdp_load_bytes(ctx, pkt->ip_offset - sizeof(type), &type, sizeof(type)))
+			return false;
 		if (tags == MAX_VLAN_TAGS ||
 		    (type != bpf_htons(ETH_P_8021Q) && type != bpf_htons(ETH_P_8021AD)))
 			break;
-		at += VLAN_TAG_LEN;
 		pkt->ip_offset += VLAN_TAG_LEN;
 	}
-	if (!(type == bpf_htons(ETH_P_IP) && parse_ipv4(pkt, at, end)) &&
-	    !(type == bpf_htons(ETH_P_IPV6) && parse_ipv6(pkt, at, end)))
-		return NULL;
+	if (!(type == bpf_htons(ETH_P_IP) && parse_ipv4(pkt, ctx)) &&
+	    !(type == bpf_htons(ETH_P_IPV6) && parse_ipv6(pkt, ctx)))
+		return false;
 
-	udp = at + pkt->ip_header_len;
-	barrier_var(udp); /* the verifier must see the check made on this very register */
-	if ((const void *)(udp + 1) > end || udp->dest != bpf_htons(XROCE_UDP_PORT))
-		return NULL;
+	if (bpf_xdp_load_bytes(ctx, pkt->ip_offset + pkt->ip_header_len, udp, sizeof(*udp)) ||
+	    udp->dest != bpf_htons(XROCE_UDP_PORT))
+		return false;
 	pkt->udp_len = bpf_ntohs(udp->len);
-	return udp;
+	return true;
 }
 
 /* Check the lengths against the frame and each other and, if they fit, read the BTH. */
-static __always_inline bool parse_bth(struct packet *pkt, struct xdp_md *ctx,
-				      const struct udphdr *udp)
+static __always_inline bool parse_bth(struct packet *pkt, struct xdp_md *ctx)
 {
-	const void *bth = udp + 1;
-
 	pkt->qpn = pkt->nth = 0;
 	pkt->bth_offset = headers_end(pkt);
 	pkt->frame_len = bpf_xdp_get_buff_len(ctx);
 	/* Ethernet pads short frames, so the packet may end before the frame does. */
 	if (pkt->ip_offset + pkt->ip_len > pkt->frame_len ||
 	    pkt->ip_len != pkt->ip_header_len + pkt->udp_len ||
-	    pkt->udp_len < sizeof(*udp) + XROCE_MIN_PACKET)
-		return false;
-
-	/* A NIC that splits headers from data puts the BTH in the second buffer. */
-	if (bth + sizeof(pkt->bth) <= (void *)(long)ctx->data_end)
-		__builtin_memcpy(&pkt->bth, __builtin_assume_aligned(bth, 4), sizeof(pkt->bth));
-	else if (bpf_xdp_load_bytes(ctx, pkt->bth_offset, &pkt->bth, sizeof(pkt->bth)))
+	    pkt->udp_len < sizeof(struct udphdr) + XROCE_MIN_PACKET ||
+	    bpf_xdp_load_bytes(ctx, pkt->bth_offset, &pkt->bth, sizeof(pkt->bth)))
 		return false;
 	pkt->qpn = bpf_ntohl(pkt->bth.qpn) & XROCE_MASK_24;
 	return true;

@@ -107,22 +107,21 @@ int XROCE_PROGRAM(struct xdp_md *ctx)
 	const struct xroce_config *config;
 	struct batch batch = { .ctx = ctx };
 	struct packet *pkt = &batch.pkt;
-	const struct udphdr *udp;
+	struct udphdr udp;
 	const __u32 *claim;
 	bool may_be_batch;
 	int verdict;
 
-	udp = parse_udp(pkt, ctx);
 	/* The kernel takes a socket out of the map when its owner dies. */
-	if (!udp || !bpf_map_lookup_elem(&xroce_xsks, &queue))
+	if (!parse_udp(pkt, ctx, &udp) || !bpf_map_lookup_elem(&xroce_xsks, &queue))
 		return XDP_PASS;
 	claim = bpf_map_lookup_elem(&xroce_addrs, &pkt->dgid);
 	config = bpf_map_lookup_elem(&xroce_config, &zero);
 	if (!claim || !config)
 		return XDP_PASS;
 	/* Offloads need a UDP checksum. */
-	may_be_batch = *claim & XROCE_CLAIM_BATCHES && udp->check;
-	if (!parse_bth(pkt, ctx, udp))
+	may_be_batch = *claim & XROCE_CLAIM_BATCHES && udp.check;
+	if (!parse_bth(pkt, ctx))
 		return xroce_drop(ctx, pkt, XROCE_DROP_LENGTH, config->report_all);
 
 	batch.gso_size = may_be_batch ? find_gso_size(ctx, pkt) : 0;

@@ -2,6 +2,7 @@
 /* The XDP program's ICRC check. */
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/if_ether.h>
 #include <unistd.h>
 
 #include "selftests/bpf/cases.h"
@@ -168,7 +169,7 @@ static void tally_adds_to_the_counters(void **state)
 	close(tally);
 }
 
-static void bth_in_a_second_buffer(void **state)
+static void first_buffer_ends_anywhere(void **state)
 {
 	struct xdp_md ctx = {};
 	struct sample s;
@@ -178,12 +179,18 @@ static void bth_in_a_second_buffer(void **state)
 
 	prepare(&s, send_only(1024));
 	opts.data_size_in = s.len;
-	ctx.data_end = s.bth;
-	err = bpf_prog_test_run_opts(rig.prog_fd, &opts);
-	if (err == -EINVAL) /* older kernels do not let a test run choose the split */
-		skip();
-	assert_int_equal(err, 0);
-	assert_int_equal(opts.retval, XDP_REDIRECT);
+	/* A test run puts at least the Ethernet header there. */
+	for (ctx.data_end = ETH_HLEN; ctx.data_end < s.bth + 32; ctx.data_end++) {
+		err = bpf_prog_test_run_opts(rig.prog_fd, &opts);
+		if (err == -EINVAL && ctx.data_end == ETH_HLEN) /* older kernels choose the split */
+			skip();
+		assert_int_equal(err, 0);
+		assert_int_equal(opts.retval, XDP_REDIRECT);
+		s.bytes[s.len - 1] ^= 1;
+		assert_int_equal(bpf_prog_test_run_opts(rig.prog_fd, &opts), 0);
+		assert_int_equal(opts.retval, XDP_DROP);
+		s.bytes[s.len - 1] ^= 1;
+	}
 }
 
 int main(void)
@@ -197,7 +204,7 @@ int main(void)
 		CASE(only_variant_fields_may_change_in_flight),
 		CASE(long_frames_can_be_left_to_the_daemon),
 		CASE(tally_adds_to_the_counters),
-		CASE(bth_in_a_second_buffer),
+		CASE(first_buffer_ends_anywhere),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
