@@ -34,38 +34,65 @@ static int attach_in_mode(int prog_fd, int ifindex, enum loader_mode mode, int *
 	return ret < 0 ? why_attach_failed(why, ret, ifindex, mode) : 0;
 }
 
-/*
- * Native XDP on a veth makes its peer segment each batch. Generic XDP gets the batch whole, and
- * AF_XDP can take it from Linux 6.6.
- */
-static bool generic_is_faster(int ifindex)
+static bool has_driver(int ifindex, const char *driver)
 {
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 	struct ifreq request = { .ifr_data = (void *)&info };
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool is_veth;
+	bool has;
 
 	if (fd < 0)
 		return false;
-	is_veth = if_indextoname(ifindex, request.ifr_name) && !ioctl(fd, SIOCETHTOOL, &request) &&
-		  !strcmp(info.driver, "veth");
+	has = if_indextoname(ifindex, request.ifr_name) && !ioctl(fd, SIOCETHTOOL, &request) &&
+	      !strcmp(info.driver, driver);
 	close(fd);
-	return is_veth && loader_kernel_at_least(6, 6);
+	return has;
+}
+
+/*
+ * A bond, and netvsc once it has a virtual function, hand a native program to the devices below
+ * them, whose frames an AF_XDP socket on the upper device refuses.
+ *
+ * Native XDP on a veth makes its peer segment each batch. Generic XDP gets the batch whole, and
+ * AF_XDP can take it from Linux 6.6.
+ */
+static enum loader_mode choose_mode(int ifindex, enum loader_mode asked)
+{
+	if (asked == LOADER_MODE_NATIVE || asked == LOADER_MODE_GENERIC)
+		return asked;
+	if (has_driver(ifindex, "bonding") || has_driver(ifindex, "hv_netvsc"))
+		return LOADER_MODE_GENERIC;
+	return asked == LOADER_MODE_AUTO && has_driver(ifindex, "veth") &&
+			       loader_kernel_at_least(6, 6)
+		       ? LOADER_MODE_GENERIC
+		       : LOADER_MODE_PREFER_NATIVE;
+}
+
+int loader_check_mode(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN])
+{
+	if (mode != LOADER_MODE_NATIVE || !has_driver(ifindex, "bonding"))
+		return 0;
+	return why_printf(
+		why, -ENOSYS,
+		"%s is a bond, and in native mode its frames cannot reach AF_XDP; attach the program in generic mode",
+		why_ifname(ifindex).text);
 }
 
 static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 			   char why[LOADER_WHY_LEN])
 {
-	struct xroce_bpf *skel = xroce_bpf__open_and_load();
 	char generic_why[LOADER_WHY_LEN];
-	int prog_fd, err;
+	int prog_fd, err = loader_check_mode(ifindex, mode, why);
+	struct xroce_bpf *skel;
 
+	if (err)
+		return err;
+	skel = xroce_bpf__open_and_load();
 	if (!skel)
 		return why_load_failed(why, -errno);
 	prog_fd = bpf_program__fd(skel->progs.XROCE_PROGRAM);
 	why[0] = '\0';
-	if (mode == LOADER_MODE_AUTO)
-		mode = generic_is_faster(ifindex) ? LOADER_MODE_GENERIC : LOADER_MODE_PREFER_NATIVE;
+	mode = choose_mode(ifindex, mode);
 	err = attach_in_mode(prog_fd, ifindex,
 			     mode == LOADER_MODE_GENERIC ? mode : LOADER_MODE_NATIVE, link_fd, why);
 	/* Drivers refuse with many errors. If generic mode works, why keeps the refusal. */
@@ -82,7 +109,9 @@ int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mo
 	int link_fd = -1, err;
 
 	why[0] = '\0';
-	err = loader_adopt(prog, ifindex, why);
+	err = loader_adopt(prog, ifindex, why) ?: loader_check_mode(ifindex, prog->mode, why);
+	if (err == -ENOSYS)
+		loader_release(prog);
 	if (err != -ENOENT)
 		return err;
 	err = load_and_attach(ifindex, mode, &link_fd, why);

@@ -20,7 +20,7 @@ enum loader_mode {
 	LOADER_MODE_AUTO, /* generic where batches then arrive whole, else as the last one */
 	LOADER_MODE_NATIVE,
 	LOADER_MODE_GENERIC,
-	LOADER_MODE_PREFER_NATIVE, /* native if the driver can, else generic */
+	LOADER_MODE_PREFER_NATIVE, /* native if that works there, else generic */
 };
 
 enum loader_map {
@@ -56,6 +56,9 @@ int loader_adopt(struct loader_program *prog, int ifindex, char why[LOADER_WHY_L
  */
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
 		   char why[LOADER_WHY_LEN]);
+
+/* -ENOSYS if a program in that mode could never steer the interface's frames to its sockets. */
+int loader_check_mode(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN]);
 
 void loader_release(struct loader_program *prog);
 

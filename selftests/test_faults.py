@@ -11,6 +11,7 @@ import pytest
 from harness import BUILD, cm_listener, run, serving, wait_for
 from harness.counters import holdings
 from harness.needs import need
+from harness.programs import rping, verbs_pair
 from harness.puppet import Connection, Puppet
 
 OUR_PROGRAM = f"obj {BUILD}/xroce.bpf.o sec xdp.frags"
@@ -154,6 +155,30 @@ def test_interface_deleted(lab, pair):
     devices = pair[0].run("ibv_devices", xroce=True).output
     assert "xroce0" not in devices and "xroce1" in devices
     assert Puppet(pair[0], "xroce1").port().active
+
+
+@pytest.mark.parametrize("link", ["xdp", "udp"])
+@pytest.mark.parametrize("unseen", [False, True], ids=["seen_gone", "replaced_at_once"])
+def test_interface_made_again(lab, pair, link, unseen):
+    daemons = [host.daemon(f"--link {link} eth0") for host in pair]
+    for made in 2, 3:
+        old = Connection(*pair)
+        old.verify()
+        for daemon in daemons if unseen else []:
+            os.kill(daemon.server_pid, signal.SIGSTOP)
+        pair[0].configure("link delete eth0")
+        if not unseen:
+            wait_for(lambda: daemons[0].output.count("is gone") == made - 1, "the port to go")
+        lab.veth(*pair)
+        for host in pair:
+            host.add_addresses(f"{host.ip}/24", f"{host.ip6}/64")
+        for daemon in daemons:
+            os.kill(daemon.server_pid, signal.SIGCONT)
+            wait_for(lambda: daemon.output.count("port is active") == made, "the port to return")
+        await_event(old.a, "DEVICE_FATAL")
+        for gid in 1, 2:
+            verbs_pair(*pair, f"-g {gid} mixed_operations multicast_reaches_each_member_once")
+        rping(*pair)
 
 
 def test_mtu_changed(pair):

@@ -8,7 +8,7 @@ import pytest
 from harness import serving, tcp_listener
 from harness.counters import final_counters, user_qps
 from harness.needs import need
-from harness.programs import STOCK_PORT, verbs_pair, verbs_pair_paused
+from harness.programs import STOCK_PORT, rping, verbs_pair, verbs_pair_paused
 from harness.puppet import Puppet
 
 pytestmark = pytest.mark.release
@@ -74,6 +74,17 @@ def test_active_mtu_is_the_largest_that_works(lab, link_mtu, path_mtu):
     assert re.search(rf"\b{path_mtu}\b.*\b{link_mtu}\b", daemons[0].output)
     # IPv6, RETH and immediate data make the longest headers.
     verbs_pair(*pair, "-g 2 rc_write_imm ud_send_imm")
+
+
+@pytest.mark.parametrize("link_mtu, path_mtu", [(4191, 2048), (4192, 4096)])
+def test_rdma_cm_offers_the_path_mtu_that_linux_would(lab, link_mtu, path_mtu):
+    bridge, *pair = lab.bridged(mtu=link_mtu)
+    for host in pair:
+        host.daemon("--no-batch eth0")
+    with bridge.capture(pair[0]) as capture:
+        rping(*pair, count=1, size=9001)
+    assert path_mtu < max(map(len, capture.frames())) < path_mtu + 100
+    assert Puppet(pair[0]).port().mtu == 4096
 
 
 @pytest.mark.parametrize("workers", [1, 2])

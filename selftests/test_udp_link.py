@@ -233,5 +233,7 @@ def tunnel(lab):
 
 def test_a_tunnel_gets_the_udp_link_even_from_root(tunnel):
     for host in tunnel:
-        assert re.search("tun0 is not Ethernet\n.*using the UDP link", host.daemon("tun0").output)
+        refusal = host.run([host.xroced, "--link", "xdp", "tun0"], check=False)
+        assert refusal.status == 1 and "only the UDP link can serve it" in refusal.output
+        assert re.search("tun0 is not Ethernet.*\n.*using the UDP link", host.daemon("tun0").output)
     Connection(*tunnel).verify()

@@ -15,6 +15,8 @@
 #define XROCE_MAX_FRAME 4288
 /* IPv6, UDP, BTH, RETH, immediate data and ICRC: what a link MTU needs beyond the path MTU. */
 #define XROCE_HEADER_ROOM 84
+/* Linux allows for an XRCETH and an AtomicETH in place of the RETH and the immediate data. */
+#define XROCE_LINUX_HEADER_ROOM 96
 
 #define XROCE_MASK_24	    0xffffffU
 #define XROCE_QPN_GSI	    1U

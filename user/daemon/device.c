@@ -126,6 +126,7 @@ void devices_init(struct devices *devices, struct datapath *datapath, struct loo
 
 		*port = (struct port){ .net = net,
 				       .index = i,
+				       .ifname = options->ifnames[i],
 				       .ifindex = options->ifindexes[i],
 				       .link = options->link };
 		snprintf(port->name, sizeof(port->name), "xroce%u", i);

@@ -44,6 +44,19 @@ struct parent_reply {
 
 static struct loader_program programs[XROCE_MAX_DEVICES];
 static bool held[XROCE_MAX_DEVICES];
+static int successors[XROCE_MAX_DEVICES]; /* of interfaces that were deleted */
+
+/* A port stays with its interface through a renaming, and takes the next of its name afterwards. */
+static int find_interface(const struct options *options, uint32_t port)
+{
+	int ifindex = successors[port] ?: options->ifindexes[port];
+	char name[IF_NAMESIZE];
+
+	if (if_indextoname(ifindex, name))
+		return ifindex;
+	successors[port] = (int)if_nametoindex(options->ifnames[port]) ?: ifindex;
+	return successors[port];
+}
 
 static void release(uint32_t port)
 {
@@ -55,7 +68,7 @@ static void release(uint32_t port)
 static int acquire(const struct options *options, uint32_t port)
 {
 	struct loader_program *prog = &programs[port], found;
-	int ifindex = options->ifindexes[port], err;
+	int ifindex = find_interface(options, port), err;
 	char why[LOADER_WHY_LEN];
 
 	if (held[port] && !loader_adopt(&found, ifindex, why)) {
@@ -109,7 +122,8 @@ static int check_headers(const struct options *options)
 		    request.ifr_hwaddr.sa_family == ARPHRD_ETHER ||
 		    request.ifr_hwaddr.sa_family == ARPHRD_LOOPBACK)
 			continue;
-		log_line("%s is not Ethernet", options->ifnames[i]);
+		log_line("%s is not Ethernet, so only the UDP link can serve it",
+			 options->ifnames[i]);
 		err = -ENOSYS;
 	}
 	if (fd >= 0)
@@ -119,8 +133,10 @@ static int check_headers(const struct options *options)
 
 bool supervisor_prepare(struct options *options)
 {
-	int err = options->link_may_change ? check_headers(options) ?: try_socket() : 0;
+	int err = options->link == XROCE_LINK_XDP ? check_headers(options) : 0;
 
+	if (!err && options->link_may_change)
+		err = try_socket();
 	for (uint32_t i = 0;
 	     !err && options->link == XROCE_LINK_XDP && i < options->interface_count; i++)
 		err = acquire(options, i);
@@ -184,7 +200,7 @@ static int run_op(const struct options *options, const struct parent_request *re
 	if (options->link != XROCE_LINK_XDP)
 		return -EINVAL;
 	if (request->op == PARENT_PACKET_SOCKET)
-		return give(fds, packet_socket_create(options->ifindexes[request->port]));
+		return give(fds, packet_socket_create(find_interface(options, request->port)));
 	if (request->op == PARENT_SOCKET)
 		return make_socket(options, request->size, fds);
 	if (request->op == PARENT_PROGRAM)

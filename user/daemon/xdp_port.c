@@ -32,15 +32,17 @@ static struct port_observer *observer_of(const struct xdp_port *xdp)
 	return &xdp->datapath->host->observer->ports[xdp->port->index];
 }
 
-static uint32_t count_queues(const struct port *port)
+static uint32_t count_queues(const struct xdp_port *xdp)
 {
+	const struct port *port = xdp->port;
 	struct ethtool_channels channels = { .cmd = ETHTOOL_GCHANNELS };
 	struct ifreq request = { .ifr_data = (void *)&channels };
+	uint32_t count = xdp->queue_limit ?: port->netdev.rx_queues;
 
 	memcpy(request.ifr_name, port->netdev.name, sizeof(request.ifr_name));
-	if (ioctl(net_event_fd(port->net), SIOCETHTOOL, &request))
-		return 1;
-	return min(max(channels.rx_count + channels.combined_count, 1U), XROCE_MAX_QUEUES);
+	if (!ioctl(net_event_fd(port->net), SIOCETHTOOL, &request))
+		count = channels.rx_count + channels.combined_count;
+	return min(max(count, 1U), XROCE_MAX_QUEUES);
 }
 
 static int bind_best_mode(struct xsk *xsk, const struct port *port, uint32_t queue)
@@ -135,7 +137,7 @@ static const char *socket_remedy(int err)
 static int update_sockets(struct xdp_port *xdp)
 {
 	struct port *port = xdp->port;
-	uint32_t queues = count_queues(port), rx_size = xdp->datapath->options->rx_ring;
+	uint32_t queues = count_queues(xdp), rx_size = xdp->datapath->options->rx_ring;
 	int err = 0;
 
 	if (!rx_size)
@@ -144,6 +146,11 @@ static int update_sockets(struct xdp_port *xdp)
 	port_close_queues(port, queues);
 	while (!err && port->queue_count < queues)
 		err = open_socket(xdp, port->queue_count, rx_size);
+	/* A driver that does not report its queues may use fewer than it has allocated. */
+	if (err == -EINVAL && port->queue_count) {
+		xdp->queue_limit = port->queue_count;
+		err = count_queues(xdp) == port->queue_count ? 0 : err;
+	}
 	if (err && err != xdp->last_error)
 		log_line("%s: cannot open an AF_XDP socket on queue %u (%s): %s", port->netdev.name,
 			 port->queue_count, strerror(-err), socket_remedy(err));
@@ -167,6 +174,7 @@ void xdp_port_close(struct xdp_port *xdp)
 {
 	port_close_queues(xdp->port, 0);
 	close_maps(xdp);
+	xdp->queue_limit = 0;
 }
 
 /* A queue stays busy for a moment after its socket closes, so a new program gets the old ones. */
@@ -270,5 +278,5 @@ bool xdp_port_is_stale(const struct xdp_port *xdp)
 	const struct port *port = xdp->port;
 
 	return port_query_program(port) != port->netdev.xdp_prog_id ||
-	       (!xdp->last_error && count_queues(port) != port->queue_count);
+	       (!xdp->last_error && count_queues(xdp) != port->queue_count);
 }

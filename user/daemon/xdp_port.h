@@ -13,7 +13,8 @@ struct xdp_port {
 	int supervisor; /* the channel to the parent */
 
 	bool started;
-	int last_error; /* of xdp_port_update() */
+	uint32_t queue_limit; /* if not 0, the first queue that the kernel would not bind */
+	int last_error;	      /* of xdp_port_update() */
 	struct watch rejects_watch;
 };
 

@@ -5,7 +5,7 @@
 #include <linux/rtnetlink.h>
 
 #include "net/gids.h"
-#include "net/netlink.h"
+#include "net/netdev.h"
 
 static int take_route(const struct nlmsghdr *msg, void *data)
 {
@@ -47,19 +47,33 @@ int fib_look_up(struct net *net, const union xroce_gid *sgid, const union xroce_
 	return netlink_query(net, msg, take_route, result);
 }
 
-int route_choose_source(struct net *net, const union xroce_gid *dgid, int scope, struct port **port,
-			int *gid_index)
+static int look_up_source(struct net *net, const union xroce_gid *dgid, int ifindex,
+			  struct port **port, int *gid_index)
 {
 	struct fib_result result;
-	int err;
+	int err = fib_look_up(net, NULL, dgid, ifindex, &result);
 
-	*port = net_find_address(net, dgid, gid_is_link_local(dgid) ? scope : 0, gid_index);
-	if (*port)
-		return 0;
-	err = fib_look_up(net, NULL, dgid, scope, &result);
 	if (err)
 		return err;
 	*port = result.ifindex ? net_find_address(net, &result.source, result.ifindex, gid_index)
 			       : NULL;
 	return *port ? 0 : -ENODEV;
+}
+
+int route_choose_source(struct net *net, const union xroce_gid *dgid, int scope, struct port **port,
+			int *gid_index)
+{
+	struct netdev *netdev;
+	int err;
+
+	*port = net_find_address(net, dgid, gid_is_link_local(dgid) ? scope : 0, gid_index);
+	if (*port)
+		return 0;
+	err = look_up_source(net, dgid, scope, port, gid_index);
+	/* rdma_cm has no way to name a VRF, other than by a source address. */
+	list_for_each(netdev, &net->netdevs, node)
+		if (err && !scope && netdev->vrf &&
+		    !look_up_source(net, dgid, netdev->vrf, port, gid_index))
+			return 0;
+	return err;
 }

@@ -18,6 +18,7 @@ int fib_look_up(struct net *net, const union xroce_gid *sgid, const union xroce_
 /*
  * The port and GID that the routing table would use for dgid, given an IPv6 scope or 0. A loopback
  * address has no GID, and gives -ENODEV as does any route through an interface that is not served.
+ * Where the main table leads to no port, the ports' VRFs are tried.
  */
 int route_choose_source(struct net *net, const union xroce_gid *dgid, int scope, struct port **port,
 			int *gid_index);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "net/netlink.h"
 
 #define MEMBERSHIPS_MAX 2048
@@ -12,20 +13,17 @@
 struct membership {
 	struct list node;
 	struct port *port;
-	int ifindex;
 	union xroce_gid group;
 	uint32_t joins;
 	int fd; /* one each, because a socket may join only a few groups */
 };
 
-/* An ifindex of -1 matches any. */
-static struct membership *find(const struct port *port, int ifindex, const union xroce_gid *group)
+static struct membership *find(const struct port *port, const union xroce_gid *group)
 {
 	struct membership *member;
 
 	list_for_each(member, &port->net->groups, node)
-		if (member->port == port && gid_equal(&member->group, group) &&
-		    (ifindex < 0 || member->ifindex == ifindex))
+		if (member->port == port && gid_equal(&member->group, group))
 			return member;
 	return NULL;
 }
@@ -33,8 +31,8 @@ static struct membership *find(const struct port *port, int ifindex, const union
 static int announce(struct membership *member)
 {
 	struct ip_mreqn v4 = { .imr_multiaddr.s_addr = member->group.word[3],
-			       .imr_ifindex = member->ifindex };
-	struct ipv6_mreq v6 = { .ipv6mr_interface = member->ifindex };
+			       .imr_ifindex = member->port->ifindex };
+	struct ipv6_mreq v6 = { .ipv6mr_interface = member->port->ifindex };
 	int failed;
 
 	member->fd = socket(gid_family(&member->group), SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -54,16 +52,15 @@ static void destroy(struct membership *member)
 
 	list_remove(&member->node);
 	port->net->group_count--;
-	if (!find(port, -1, &member->group))
-		filter_disclaim(&port->filter, &member->group);
+	filter_disclaim(&port->filter, &member->group);
 	if (member->fd >= 0)
 		close(member->fd);
 	free(member);
 }
 
-int net_join_group(struct port *port, int ifindex, const union xroce_gid *group)
+int net_join_group(struct port *port, const union xroce_gid *group)
 {
-	struct membership *member = find(port, ifindex ? ifindex : port->ifindex, group);
+	struct membership *member = find(port, group);
 	int err;
 
 	if (member) {
@@ -73,11 +70,7 @@ int net_join_group(struct port *port, int ifindex, const union xroce_gid *group)
 	member = port->net->group_count < MEMBERSHIPS_MAX ? malloc(sizeof(*member)) : NULL;
 	if (!member)
 		return -ENOMEM;
-	*member = (struct membership){ .port = port,
-				       .ifindex = ifindex ? ifindex : port->ifindex,
-				       .group = *group,
-				       .joins = 1,
-				       .fd = -1 };
+	*member = (struct membership){ .port = port, .group = *group, .joins = 1, .fd = -1 };
 	list_append(&port->net->groups, &member->node);
 	port->net->group_count++;
 	/* A private daemon's groups never leave the host. */
@@ -89,9 +82,9 @@ int net_join_group(struct port *port, int ifindex, const union xroce_gid *group)
 	return err;
 }
 
-void net_leave_group(struct port *port, int ifindex, const union xroce_gid *group)
+void net_leave_group(struct port *port, const union xroce_gid *group)
 {
-	struct membership *member = find(port, ifindex ? ifindex : port->ifindex, group);
+	struct membership *member = find(port, group);
 
 	if (member && !--member->joins)
 		destroy(member);
@@ -104,4 +97,19 @@ void groups_claim(const struct port *port)
 	list_for_each(member, &port->net->groups, node)
 		if (member->port == port)
 			filter_claim(&port->filter, &member->group);
+}
+
+void groups_announce(const struct port *port)
+{
+	struct membership *member;
+
+	list_for_each(member, &port->net->groups, node) {
+		if (member->port != port)
+			continue;
+		if (member->fd >= 0)
+			close(member->fd);
+		if (announce(member))
+			log_limited("%s: cannot join %s again: %m", port->name,
+				    gid_format(&member->group).text);
+	}
 }

@@ -5,13 +5,12 @@
 
 #include "net/net.h"
 
-/*
- * Receive a multicast group on an interface of a port (0: the port's own): announce it by IGMP or
- * MLD and claim it in XDP. Joins are counted.
- */
-int net_join_group(struct port *port, int ifindex, const union xroce_gid *group);
-void net_leave_group(struct port *port, int ifindex, const union xroce_gid *group);
+/* Announce a group on a port's interface by IGMP or MLD, and claim it in XDP. Joins are counted. */
+int net_join_group(struct port *port, const union xroce_gid *group);
+void net_leave_group(struct port *port, const union xroce_gid *group);
 /* Enter them all in the maps of a new XDP program. */
 void groups_claim(const struct port *port);
+/* Announce them all on a new interface. */
+void groups_announce(const struct port *port);
 
 #endif

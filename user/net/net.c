@@ -71,7 +71,7 @@ void net_close(struct net *net)
 		mnl_socket_close(net->events);
 }
 
-int net_refresh(struct net *net)
+static int refresh(struct net *net)
 {
 	uint32_t links = 0, gids = 0;
 	int err = netdevs_refresh(net, &links);
@@ -87,6 +87,12 @@ int net_refresh(struct net *net)
 	if (links || gids)
 		routes_look_up_again(net);
 	return err;
+}
+
+/* An interface may have gone and come back since the last look, and programs must see both. */
+int net_refresh(struct net *net)
+{
+	return refresh(net) ?: netdevs_follow_names(net) ? refresh(net) : 0;
 }
 
 void port_read_drops(const struct port *port, __u64 drops[XROCE_DROP_REASONS])

@@ -35,6 +35,7 @@ struct netdev_state {
 	uint8_t mac[6];
 	bool present, running;
 	uint32_t mtu, xdp_prog_id;
+	uint32_t rx_queues; /* allocated, of which the driver may use fewer */
 };
 
 /* A network interface that the daemon serves: the one port of one verbs device. */
@@ -44,7 +45,8 @@ struct port {
 	char name[16]; /* the verbs device's */
 	__be64 guid;
 
-	int ifindex; /* 0 for the port of a private daemon, which reaches this host only */
+	const char *ifname; /* as the user gave it */
+	int ifindex;	    /* 0 for the port of a private daemon, which reaches this host only */
 	struct netdev_state netdev;
 
 	bool active;	     /* running, and with the XDP program and sockets in place */

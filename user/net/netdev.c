@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "net/group.h"
+
 #ifndef IFF_LOWER_UP
 #define IFF_LOWER_UP 0x10000
 #endif
@@ -34,6 +36,16 @@ const char *netdev_name(const struct net *net, int ifindex)
 	return netdev ? netdev->name : "";
 }
 
+uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_room)
+{
+	const struct netdev *netdev = port->ifindex ? netdev_find(port->net, ifindex) : NULL;
+	uint32_t mtu = max(port->active_mtu, XROCE_MIN_MTU);
+
+	while (netdev && mtu > XROCE_MIN_MTU && mtu + header_room > netdev->mtu)
+		mtu /= 2;
+	return mtu;
+}
+
 void netdevs_free(struct list *netdevs)
 {
 	struct netdev *netdev;
@@ -58,6 +70,13 @@ static const struct nlattr *vlan_data(const struct nlattr **attrs)
 	return netlink_nested(attrs[IFLA_LINKINFO], IFLA_INFO_DATA);
 }
 
+static int vrf_of(const struct nlattr **attrs)
+{
+	const struct nlattr *kind = netlink_nested(attrs[IFLA_LINKINFO], IFLA_INFO_SLAVE_KIND);
+
+	return kind && !strcmp(mnl_attr_get_str(kind), "vrf") ? u32_or_zero(attrs[IFLA_MASTER]) : 0;
+}
+
 /* The index of the port that an interface belongs to, or -1. A private port takes them all. */
 static int port_of(const struct net *net, int ifindex, const struct nlattr **attrs)
 {
@@ -77,6 +96,9 @@ bool netdev_concerns_us(const struct net *net, const struct nlmsghdr *msg)
 	const struct ifinfomsg *info = mnl_nlmsg_get_payload(msg);
 	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 };
 
+	for (uint32_t i = 0; i < net->port_count; i++)
+		if (!net->ports[i].netdev.present)
+			return true;
 	netlink_attrs(msg, sizeof(*info), attrs, IFLA_MAX);
 	return port_of(net, info->ifi_index, attrs) >= 0 || netdev_find(net, info->ifi_index);
 }
@@ -113,7 +135,8 @@ static void read_state(struct netdev_state *state, const struct netdev *netdev,
 	state->present = true;
 	/* IFF_RUNNING follows the carrier up to a second late. */
 	state->running = info->ifi_flags & IFF_UP && info->ifi_flags & IFF_LOWER_UP;
-	state->mtu = u32_or_zero(attrs[IFLA_MTU]);
+	state->mtu = netdev->mtu;
+	state->rx_queues = u32_or_zero(attrs[IFLA_NUM_RX_QUEUES]);
 	state->xdp_prog_id = program_of(attrs);
 }
 
@@ -135,6 +158,8 @@ static int add_netdev(const struct nlmsghdr *msg, void *data)
 	list_append(&dump->netdevs, &netdev->node);
 	netdev->port = &dump->net->ports[index];
 	netdev->ifindex = info->ifi_index;
+	netdev->mtu = u32_or_zero(attrs[IFLA_MTU]);
+	netdev->vrf = vrf_of(attrs);
 	netdev->has_neighbours = !(info->ifi_flags & (IFF_NOARP | IFF_POINTOPOINT | IFF_LOOPBACK));
 	snprintf(netdev->name, sizeof(netdev->name), "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
 	if (attrs[IFLA_ADDRESS] && mnl_attr_get_payload_len(attrs[IFLA_ADDRESS]) == ETH_ALEN)
@@ -191,4 +216,43 @@ int netdevs_refresh(struct net *net, uint32_t *changed)
 		*changed |= 1U << i;
 	}
 	return 0;
+}
+
+static int take_ifindex(const struct nlmsghdr *msg, void *ifindex)
+{
+	*(int *)ifindex = ((const struct ifinfomsg *)mnl_nlmsg_get_payload(msg))->ifi_index;
+	return MNL_CB_OK;
+}
+
+/* 0 if there is none. */
+static int query_ifindex(struct net *net, const char *name)
+{
+	uint32_t buf[NETLINK_REQUEST_SIZE / 4];
+	struct ifinfomsg any = { .ifi_family = AF_UNSPEC };
+	struct nlmsghdr *msg = netlink_begin(buf, RTM_GETLINK, 0, &any, sizeof(any));
+	int ifindex = 0;
+
+	mnl_attr_put_strz(msg, IFLA_IFNAME, name);
+	netlink_query(net, msg, take_ifindex, &ifindex);
+	return ifindex;
+}
+
+bool netdevs_follow_names(struct net *net)
+{
+	bool found = false;
+
+	for (struct port *port = net->ports; port < net->ports + net->port_count; port++) {
+		int ifindex = port->netdev.present ? 0 : query_ifindex(net, port->ifname);
+		const struct netdev *served = netdev_find(net, ifindex);
+
+		if (!ifindex || (served && served->port->ifindex == ifindex))
+			continue;
+		PORT_SET(port, ifindex, ifindex);
+		/* It is a new device, with an identity and GID indexes of its own. */
+		port->guid = 0;
+		memset(port->gids, 0, sizeof(port->gids));
+		groups_announce(port);
+		found = true;
+	}
+	return found;
 }

@@ -12,6 +12,8 @@ struct netdev {
 	int ifindex;
 	char name[IF_NAMESIZE];
 	uint8_t mac[6];
+	uint32_t mtu;
+	int vrf;			 /* the ifindex of the one that it is in, or 0 */
 	bool has_neighbours;		 /* a tunnel has none */
 	uint16_t vlan_protocol, vlan_id; /* the protocol is 0 on the port's own */
 };
@@ -21,10 +23,15 @@ struct netdev *netdev_find(const struct net *net, int ifindex);
 bool netdev_concerns_us(const struct net *net, const struct nlmsghdr *msg);
 /* Sets a bit in *changed for each port whose link is not as it was. */
 int netdevs_refresh(struct net *net, uint32_t *changed);
+/* Give each port whose interface is gone the one that now has its name. Returns whether any was. */
+bool netdevs_follow_names(struct net *net);
 void netdevs_free(struct list *netdevs);
 
 /* Ask the kernel which XDP program a port has now; BPF links come and go unannounced. */
 uint32_t port_query_program(const struct port *port);
+
+/* The largest path MTU that a port's GIDs on one interface can use, given room for the headers. */
+uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_room);
 
 /* The name of a GID's interface, or "" if it is gone. */
 const char *netdev_name(const struct net *net, int ifindex);

@@ -121,6 +121,7 @@ static bool derive_mac(const union xroce_gid *gid, uint8_t mac[ETH_ALEN])
 static int find_next_hop(struct route *route)
 {
 	struct net *net = route->port->net;
+	const struct netdev *netdev = netdev_find(net, route->ifindex);
 	struct fib_result result;
 	int err;
 
@@ -130,8 +131,9 @@ static int find_next_hop(struct route *route)
 		route->next_hop = route->dgid;
 		return 0;
 	}
-	/* Given an interface, the kernel takes anything to be on-link; so first ask without. */
-	err = fib_look_up(net, &route->sgid, &route->dgid, 0, &result);
+	/* Given an interface, the kernel takes anything to be on-link; so first name only its VRF.
+	 */
+	err = fib_look_up(net, &route->sgid, &route->dgid, netdev ? netdev->vrf : 0, &result);
 	if (!err && !result.local && result.ifindex != route->ifindex)
 		err = fib_look_up(net, &route->sgid, &route->dgid, route->ifindex, &result);
 	if (err || result.ifindex != route->ifindex)

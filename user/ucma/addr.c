@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "net/fib.h"
 #include "net/gids.h"
+#include "net/netdev.h"
 #include "ucma/event.h"
 #include "ucma/explain.h"
 
@@ -38,6 +39,10 @@ int ucma_parse_addr(struct cm_addr *addr, const struct sockaddr_in6 *sa)
 
 struct cm_path ucma_path(const struct port *port, int gid_index, const union xroce_gid *dgid)
 {
+	/* A Linux peer on the same link goes by its own, larger allowance for headers. */
+	uint32_t mtu =
+		netdev_path_mtu(port, port->gids[gid_index].ifindex, XROCE_LINUX_HEADER_ROOM);
+
 	return (struct cm_path){
 		.device = port->index,
 		.ifindex = port->gids[gid_index].ifindex,
@@ -45,7 +50,7 @@ struct cm_path ucma_path(const struct port *port, int gid_index, const union xro
 		.sgid = port->gids[gid_index].gid,
 		.dgid = *dgid,
 		.hop_limit = CM_HOP_LIMIT,
-		.mtu = __builtin_ctz(max(port->active_mtu, 256) / 128),
+		.mtu = __builtin_ctz(mtu / 128),
 		.ack_timeout = CM_ACK_TIMEOUT,
 	};
 }

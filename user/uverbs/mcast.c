@@ -23,7 +23,7 @@ static int create_group(struct host *host, struct port *port, const union xroce_
 {
 	struct group *group =
 		host->group_count < MAX_MCAST_GROUPS ? calloc(1, sizeof(*group)) : NULL;
-	int err = group ? net_join_group(port, 0, gid) : -ENOMEM;
+	int err = group ? net_join_group(port, gid) : -ENOMEM;
 
 	if (err) {
 		free(group);
@@ -43,7 +43,7 @@ static void destroy_if_empty(struct host *host, struct group *group)
 {
 	if (group->qps.count)
 		return;
-	net_leave_group(group->port, 0, &group->gid);
+	net_leave_group(group->port, &group->gid);
 	host_pause(host);
 	list_remove(&group->node);
 	host_resume(host);

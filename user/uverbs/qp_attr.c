@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "net/netdev.h"
 #include "net/route.h"
 #include "transport/snapshot.h"
 #include "uverbs/ah.h"
@@ -94,12 +95,13 @@ static int check_device_attrs(struct verbs_qp *qp, const struct call *call,
 static void warn_of_mtu(struct verbs_qp *qp, const struct route *route)
 {
 	const struct qp_attr *attr = &qp->qp.attr;
+	uint32_t mtu = netdev_path_mtu(route->port, route->ifindex, XROCE_HEADER_ROOM);
 
-	if (attr->mtu > qp->ctx->port->active_mtu && !route->local)
+	if (attr->mtu > mtu && !route->local)
 		qp_remark(
 			&qp->qp,
 			"MTU mismatch: the path MTU is %u, but %s carries only %u; longer packets will be lost",
-			attr->mtu, qp->ctx->port->netdev.name, qp->ctx->port->active_mtu);
+			attr->mtu, netdev_name(route->port->net, route->ifindex), mtu);
 }
 
 int uverbs_modify_qp(struct call *call)
