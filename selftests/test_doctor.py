@@ -40,11 +40,14 @@ def test_healthy_host_is_left_as_it_was(host):
     ("link set eth0 down", "PROBLEM link .*`ip link set dev eth0 up`"),
     ("address flush eth0", "note link .*no IP address"),
     ("link set eth0 mtu 1500", "note MTU 1500 allows path MTU 1024; .*ip link set dev eth0 mtu"),
+    ("link set eth0 mtu 4179", "note MTU 4179 allows path MTU 2048; .*mtu 4192`"),
+    ("link set eth0 mtu 4180", "note MTU 4180 allows path MTU 4096, but .* want 4192"),
     ("link set eth0 mtu 300", "PROBLEM MTU 300 is too small"),
     (f"link set eth0 xdpgeneric obj {BUILD}/selftests/bpf/others.bpf.o sec xdp",
      "PROBLEM XDP .*firewall.*`ip link set dev eth0 xdpgeneric off`"),
     (f"link set eth0 xdpgeneric obj {BUILD}/xroce.bpf.o sec xdp.frags", "ok XDP .*generic mode"),
-], ids=["down", "no-address", "mtu-1500", "mtu-300", "foreign-program", "own-program"])
+], ids=["down", "no-address", "mtu-1500", "mtu-4179", "mtu-4180", "mtu-300", "foreign-program",
+        "own-program"])
 def test_interface(host, change, finding):
     host.configure(change)
     assert re.search(finding, doctor(host))
@@ -72,6 +75,16 @@ def test_soft_roce_device(host):
                       f"echo eth0 >{device}/parent")
     assert re.search("PROBLEM Soft-RoCE rxe0 on eth0 .*`rdma link delete rxe0`",
                      doctor(host, wrapper=mock))
+
+
+@pytest.mark.parametrize("gid_type, takes_frames", [("RoCE v2", True), ("IB/RoCE v1", False)])
+def test_nic_with_its_own_roce_engine(host, gid_type, takes_frames):
+    types = "/sys/class/net/eth0/device/infiniband/mlx5_0/ports/1/gid_attrs/types"
+    mock = with_mount(f"mount -t tmpfs none /sys/class && mkdir -p {types} && "
+                      f"echo {gid_type} >{types}/1")
+    advice = re.search("PROBLEM RoCE engine .*`devlink dev param set .* enable_roce value false",
+                       doctor(host, wrapper=mock))
+    assert bool(advice) == takes_frames
 
 
 def test_no_privilege(host):

@@ -17,7 +17,7 @@ to the programs in its network namespace that run under *xroce run*. It stays in
 the foreground and logs to standard error. One daemon serves a namespace.
 
 On the XDP link, a program checks each RoCEv2 frame's headers and ICRC and steers it to the
-daemon's AF_XDP sockets. All other traffic passes untouched. If xroce's program
+daemon's AF_XDP sockets. All other traffic passes. If xroce's program
 is already on the interface, from *xroce attach* or from
 
 	ip link set dev IFACE xdp obj /usr/lib/xroce/xroce.bpf.o sec xdp.frags
@@ -48,7 +48,8 @@ only networks that you trust.
 *--mode* *native*|*generic*
 	Run the XDP program in the driver or in the network stack. The default is
 	native if the driver has it, except on a veth from Linux 6.6, where generic
-	mode gets whole batches and is faster.
+	mode gets whole batches and is faster, and on a bond or Hyper-V's netvsc.
+	Native mode cannot work on a bond, and is refused.
 
 *--no-batch*
 	Send every packet by itself. By default, a peer that has answered a probe

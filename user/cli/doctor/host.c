@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
+#include "cli/doctor/file.h"
 #include "cli/interface.h"
 #include "cli/run/exec.h"
 #include "loader/loader.h"
@@ -21,19 +22,6 @@
 #define UDP_HINT "`xroced --link udp` works without"
 /* Enough for as many packets in flight as on the XDP link. */
 #define RECEIVE_BUFFER 4194304
-
-/* The first line of a file, or "". */
-static const char *first_line(const char *path, char *line, int size)
-{
-	FILE *file = fopen(path, "re");
-
-	if (!file || !fgets(line, size, file))
-		line[0] = '\0';
-	if (file)
-		fclose(file);
-	line[strcspn(line, "\n")] = '\0';
-	return line;
-}
 
 static void check_kernel(void)
 {

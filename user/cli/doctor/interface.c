@@ -28,6 +28,10 @@ static void check_driver(const struct nic *nic)
 {
 	if (!strcmp(nic->driver, "veth") && loader_kernel_at_least(MULTI_BUFFER_KERNEL))
 		doctor_say(FINE, "driver", "veth passes whole batches to generic XDP");
+	else if (!strcmp(nic->driver, "bonding") || !strcmp(nic->driver, "hv_netvsc"))
+		doctor_say(FINE, "driver",
+			   "%s receives through other devices, so xroce will use generic mode",
+			   nic->driver);
 	else if (!nic->xdp_features_known)
 		doctor_say(
 			NOTE, "driver",
@@ -64,9 +68,30 @@ static void check_mtu(const char *name, const struct nic *nic, bool udp)
 		doctor_say(
 			NOTE, "MTU",
 			"%u allows path MTU %u; for %u, run `ip link set dev %s mtu %u` and allow as much on the whole path",
-			nic->mtu, path_mtu, best, name, best + XROCE_HEADER_ROOM);
+			nic->mtu, path_mtu, best, name, best + XROCE_LINUX_HEADER_ROOM);
+	else if (path_mtu + XROCE_LINUX_HEADER_ROOM > nic->mtu)
+		doctor_say(
+			NOTE, "MTU",
+			"%u allows path MTU %u, but Linux's devices and rdma_cm want %u for that",
+			nic->mtu, path_mtu, path_mtu + XROCE_LINUX_HEADER_ROOM);
 	else
 		doctor_say(FINE, "MTU", "%u allows path MTU %u", nic->mtu, path_mtu);
+}
+
+static void check_roce_engine(const char *name, const struct nic *nic)
+{
+	const char *cmode = !strcmp(nic->driver, "ice")	      ? "runtime"
+			    : !strcmp(nic->driver, "bnxt_en") ? "permanent"
+							      : "driverinit";
+
+	if (nic->has_roce_engine)
+		doctor_say(
+			PROBLEM, "RoCE engine",
+			"the NIC of %s takes RoCEv2 frames itself; to use xroce instead, run `devlink dev param set pci/%s name enable_roce value false cmode %s`%s",
+			name, nic->bus_address, cmode,
+			!strcmp(cmode, "driverinit")  ? " and then `devlink dev reload` on it"
+			: !strcmp(cmode, "permanent") ? " and reboot"
+						      : "");
 }
 
 static void check_queues(const char *name, const struct nic *nic)
@@ -76,7 +101,7 @@ static void check_queues(const char *name, const struct nic *nic)
 			PROBLEM, "queues",
 			"%u receive queues are more than xroce serves; run `ethtool -L %s combined %d`",
 			nic->rx_queues, name, XROCE_MAX_QUEUES);
-	else
+	else if (nic->rx_queues)
 		doctor_say(FINE, "queues", "%u for receiving", nic->rx_queues);
 }
 
@@ -84,7 +109,7 @@ static void check_program(int ifindex, bool served)
 {
 	struct loader_program prog;
 	char why[LOADER_WHY_LEN];
-	int err = loader_adopt(&prog, ifindex, why);
+	int err = loader_adopt(&prog, ifindex, why) ?: loader_check_mode(ifindex, prog.mode, why);
 
 	if (err == -ENOENT && !served)
 		doctor_say(FINE, "XDP", "no program is in the way");
@@ -113,6 +138,7 @@ void doctor_interface(const char *name, int ifindex, const struct rpc *daemon, e
 		link = XROCE_LINK_UDP;
 	}
 	check_link(name, &nic);
+	check_roce_engine(name, &nic);
 	check_mtu(name, &nic, link == XROCE_LINK_UDP);
 	if (link != XROCE_LINK_UDP) {
 		check_driver(&nic);

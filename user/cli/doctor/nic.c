@@ -2,6 +2,7 @@
 #include "cli/doctor/nic.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <ifaddrs.h>
 #include <libmnl/libmnl.h>
 #include <linux/ethtool.h>
@@ -13,6 +14,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "cli/doctor/file.h"
 
 #define NETDEV_CMD_DEV_GET	  1
 #define NETDEV_A_DEV_IFINDEX	  1
@@ -94,6 +97,23 @@ static bool has_address(const char *name)
 	return found;
 }
 
+/* With RoCE switched off, a NIC may keep its RDMA device, but has no default GID of this type. */
+static bool has_roce_engine(const char *name)
+{
+	char pattern[128], type[16];
+	bool has = false;
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern),
+		 "/sys/class/net/%s/device/infiniband/*/ports/*/gid_attrs/types/[01]", name);
+	if (glob(pattern, 0, NULL, &found))
+		return false;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		has |= !strcmp(first_line(found.gl_pathv[i], type, sizeof(type)), "RoCE v2");
+	globfree(&found);
+	return has;
+}
+
 /* A driver need answer neither request. */
 static void read_driver(struct nic *nic, int sock, struct ifreq *request)
 {
@@ -103,9 +123,10 @@ static void read_driver(struct nic *nic, int sock, struct ifreq *request)
 	request->ifr_data = (void *)&info;
 	snprintf(nic->driver, sizeof(nic->driver), "%s",
 		 ioctl(sock, SIOCETHTOOL, request) ? "unknown" : info.driver);
+	snprintf(nic->bus_address, sizeof(nic->bus_address), "%s", info.bus_info);
 	request->ifr_data = (void *)&channels;
 	nic->rx_queues = ioctl(sock, SIOCETHTOOL, request)
-				 ? 1
+				 ? 0
 				 : max(channels.rx_count + channels.combined_count, 1U);
 }
 
@@ -132,7 +153,8 @@ int nic_inspect(struct nic *nic, const char *name)
 
 	if (sock < 0)
 		return -errno;
-	*nic = (struct nic){ .has_address = has_address(name) };
+	*nic = (struct nic){ .has_address = has_address(name),
+			     .has_roce_engine = has_roce_engine(name) };
 	nic->xdp_features_known = read_xdp_features(if_nametoindex(name), &nic->xdp_features);
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
 	err = read_link(nic, sock, &request);

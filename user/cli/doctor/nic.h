@@ -13,9 +13,11 @@ enum nic_xdp_feature {
 };
 
 struct nic {
-	char driver[32];
+	char driver[32], bus_address[32];
+	bool has_roce_engine; /* that is switched on */
 	bool ethernet, up, carrier, has_address;
-	unsigned int mtu, rx_queues;
+	unsigned int mtu;
+	unsigned int rx_queues;	 /* 0 if the driver does not say */
 	bool xdp_features_known; /* Linux tells from 6.3 on */
 	uint64_t xdp_features;
 };
