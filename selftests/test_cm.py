@@ -153,6 +153,19 @@ def test_options_reach_both_qps(client, server, ip, port):
         assert server.do("attributes", passive) == expected.split()
 
 
+def test_default_tos(lab, port):
+    pair = lab.pair()
+    pair[0].daemon("--tos 104 eth0")
+    pair[1].daemon()
+    client, server = (Agent(lab, host) for host in pair)
+    server.listen(pair[1].ip, port)
+    for options, expected in ((), "104"), ([(TOS, 0)], "0"):
+        active = client.connect(pair[1].ip, port, options=options)
+        passive = complete(client, server)
+        assert client.do("attributes", active)[:2] == ["traffic_class", expected]
+        assert server.do("attributes", passive)[:2] == ["traffic_class", expected]
+
+
 def test_port_conflicts(lab, hosts, server, ip, port):
     other = Agent(lab, hosts[1])
     listener = server.listen(ip, port)

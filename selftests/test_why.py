@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Each fault is set up for real, and `xroce why` has to name it."""
+import socket
 import struct
 import time
 
@@ -105,6 +106,39 @@ def test_datagram_without_a_receive(scripted):
     puppet.connect("192.0.2.2", Peer.QPN, qkey=7)
     peer.send(UD + Op.SEND_ONLY, 0, struct.pack("!II", 7, Peer.QPN) + b"lost")
     diagnosis(host, "no receive posted .* 1 packet discarded")
+
+
+@pytest.mark.parametrize("version", [4, 6])
+@pytest.mark.parametrize("interface, length, cause", [
+    ("eth1", 20, "arrive on eth1, which xroced does not serve"),
+    ("eth0", 3000, "pass XDP on eth0, as fragments do")], ids=["other_interface", "fragments"])
+def test_frames_that_miss_xdp(lab, version, interface, length, cause):
+    host, far = lab.pair()
+    lab.veth(host, far, ("eth1", "eth1"))
+    for name in "all", "eth1":
+        host.sysctl(f"net.ipv4.conf.{name}.rp_filter", 0)
+    ours, theirs = (host.ip, far.ip) if version == 4 else (host.ip6, far.ip6)
+    family = socket.AF_INET if version == 4 else socket.AF_INET6
+    daemon = host.daemon()
+    puppet = Puppet(host)
+    qpn = puppet.create_qp()
+    puppet.connect(theirs, Peer.QPN, gid_index=1 if version == 4 else 2, timeout=0)
+    puppet.post_send(100)
+
+    host.socket(family, socket.SOCK_DGRAM).sendto(bytes(20), (ours, 4791))
+    wait_for(lambda: stats(host)["xdp_misses"] == 1, "the host's own datagram to be counted")
+    assert "are lost" not in daemon.output
+
+    far.configure(f"route add {ours} dev {interface}",
+                  f"neighbour replace {ours} dev {interface} "
+                  f"lladdr {host.link(interface)['address']}")
+    sender = far.socket(family, socket.SOCK_DGRAM)
+    sender.bind((theirs, 0))
+    for _ in range(50):
+        sender.sendto(bytes(length), (ours, 4791))
+    wait_for(lambda: stats(host)["xdp_misses"] == 51, "every datagram to be counted")
+    diagnosis(host, f"frames from that address {cause}", qpn)
+    daemon.expect(f"RoCEv2 frames from {theirs} are lost: they {cause}")
 
 
 def test_peer_that_was_never_there(hosts, puppets):

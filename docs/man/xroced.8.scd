@@ -74,6 +74,11 @@ only networks that you trust.
 	Receive buffers of 4 KiB for each queue, a power of two; 2048 by default.
 	On the UDP link this sizes the socket's buffer, up to net.core.rmem_max.
 
+*--tos* _N_
+	The type of service, from 0 to 255, of the connections and groups of programs
+	that use rdma_cm and do not set one, as Linux's default_roce_tos is. The
+	accepting side takes the connecting side's. The default is 0.
+
 *--group* _NAME_
 	Let only root and this group use the devices. By default every user may.
 

@@ -25,7 +25,8 @@ struct xroce_device_totals {
 	X(mad_drops, "Connection management messages dropped for want of room or memory") \
 	X(log_drops, "Log lines dropped because standard error did not take them") \
 	X(batches_sent, "Batches of packets that were sent with segmentation offload") \
-	X(ids_recovered, "IPv4 packets on the UDP link whose id had to be worked out from the ICRC")
+	X(ids_recovered, "IPv4 packets on the UDP link whose id had to be worked out from the ICRC") \
+	X(xdp_misses, "Datagrams for UDP port 4791 that the XDP link did not claim")
 /* clang-format on */
 
 /* New fields go at the end. A reply has as many as both sides know. */

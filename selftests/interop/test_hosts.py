@@ -125,3 +125,20 @@ def test_vlan_with_a_smaller_mtu(lab, guest, options):
     a.daemon(f"{options} eth0")
     b.daemon("--link udp eth0")
     rping_both_ways(hosts)
+
+
+@pytest.mark.parametrize("options", ["", "--link udp"])
+def test_vlan_priority_follows_the_tos(lab, guest, options):
+    host = guest.virtio_host(lab)
+    for end, interface in (host, "eth1"), (guest, "eth0"):
+        end.configure(f"link add link {interface} name vlan5 type vlan id 5")
+        lab.callback(end.configure, "link delete vlan5")
+    add_addresses((host, guest), "vlan5", "vlan5")
+    host.daemon(f"{options} --tos 104 eth1")
+    host.configure("link set vlan5 type vlan egress-qos-map 0:1 2:3 4:5 6:7")
+    ours = f"ip saddr {OURS[0].split('/')[0]} udp dport 4791 @th,64,8 < 0x20"
+    guest.bridge.fault("accept", match=f"vlan pcp 3 {ours}")
+    guest.bridge.fault("accept", match=f"vlan id 5 {ours}")
+    rping(guest, host, THEIRS[0].split("/")[0], count=3)
+    with_priority, others = guest.bridge.hits()
+    assert with_priority and not others

@@ -74,7 +74,8 @@ static void add_ipv4_options(struct sample *s, size_t words)
 
 void sample_build(struct sample *s, const struct sample_spec *spec)
 {
-	struct link_header link = { 2 * ETH_ALEN, { 2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 2 } };
+	struct link_header link = { .len = 2 * ETH_ALEN,
+				    .bytes = { 2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 2 } };
 	struct flow flow = {
 		.sgid = sample_gid(spec->from ?: SAMPLE_PEER, spec->ipv6),
 		.dgid = sample_gid(spec->to ?: SAMPLE_HOST, spec->ipv6),

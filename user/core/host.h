@@ -67,6 +67,7 @@ struct host {
 	uint32_t qp_count, next_qpn;
 	struct list groups;
 	uint32_t group_count;
+	uint8_t default_tos; /* of rdma_cm ids */
 	uid_t uid;
 	bool may_use_pids;		   /* to reach the memory of that user's processes */
 	struct xroce_config filter_config; /* for every port's XDP program */

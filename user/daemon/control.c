@@ -68,6 +68,7 @@ static void read_totals(struct host *host, struct xroce_totals *totals)
 	const struct datapath *datapath = &daemon_of(host)->datapath;
 
 	totals->log_drops = log_queue_drops();
+	totals->xdp_misses = missed_count(host->net);
 	for (uint32_t i = 0; i < host->net->port_count; i++) {
 		const struct port *port = &host->net->ports[i];
 
@@ -154,6 +155,7 @@ static void run(struct daemon *daemon)
 		priority_throttle(&usage, clock_now());
 		if (daemon->host.now >= next_check) {
 			devices_check(&daemon->devices);
+			missed_check(daemon->host.net);
 			next_check = daemon->host.now + CHECK_PERIOD;
 		}
 	}
@@ -221,6 +223,7 @@ static bool start(struct daemon *daemon)
 		daemon->host.uid = geteuid();
 		if (!sandbox_restrict_calls(daemon->host.may_use_pids))
 			return false;
+		daemon->host.default_tos = options->tos;
 		daemon->host.filter_config.icrc_xdp_max = options->icrc_xdp_max;
 		sysfs_write_classes(daemon->fds.sysfs);
 		observer_init(&daemon->observer, &daemon->host, daemon->fds.sysfs,
@@ -235,6 +238,7 @@ static bool start(struct daemon *daemon)
 		log_line("cannot start: %s", strerror(-err));
 	if (err || !devices_are_usable(&daemon->devices))
 		return false;
+	missed_start(daemon->host.net, daemon->fds.udp_port);
 	publisher_start(&daemon->observer);
 	host_resume(&daemon->host);
 	return true;

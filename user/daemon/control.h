@@ -12,6 +12,7 @@
 /* What the serving process is born with. */
 struct inheritance {
 	int listener, supervisor, sysfs;
+	int udp_port; /* see net/missed.h; or -1 */
 };
 
 /* Returns an exit status. */

@@ -18,6 +18,7 @@
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
+#include "net/missed.h"
 
 #define RUN_DIR		    "/run/xroce"
 #define PREDECESSOR_WAIT    (1 * SEC)
@@ -76,27 +77,15 @@ static int listen_for_clients(const struct options *options)
 	return -1;
 }
 
-/* Otherwise the kernel could give the port to some other socket, whose datagrams XDP would take. */
-static void hold_udp_port(void)
+static int hold_udp_port(void)
 {
-	struct sockaddr_in6 any6 = { .sin6_family = AF_INET6, .sin6_port = htons(XROCE_UDP_PORT) };
-	struct sockaddr_in any4 = { .sin_family = AF_INET, .sin_port = htons(XROCE_UDP_PORT) };
-	int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0), err;
+	int fd = missed_hold_port();
 
-	if (fd >= 0) {
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-		err = bind(fd, (struct sockaddr *)&any6, sizeof(any6));
-	} else {
-		fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-		err = fd < 0 || bind(fd, (struct sockaddr *)&any4, sizeof(any4));
-	}
-	if (err)
+	if (fd < 0)
 		log_line(
-			"cannot hold UDP port %d (%m); if Soft-RoCE uses this interface, remove it with `rdma link delete`",
-			XROCE_UDP_PORT);
-	else
-		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 0 },
-			   sizeof(int)); /* nobody reads it */
+			"cannot hold UDP port %d (%s); if Soft-RoCE uses this interface, remove it with `rdma link delete`",
+			XROCE_UDP_PORT, strerror(-fd));
+	return max(fd, -1);
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
@@ -192,8 +181,7 @@ int main(int argc, char **argv)
 	gets.listener = listen_for_clients(&options);
 	if (gets.listener < 0 || !supervisor_prepare(&options))
 		return EXIT_FAILURE;
-	if (options.link == XROCE_LINK_XDP)
-		hold_udp_port();
+	gets.udp_port = options.link == XROCE_LINK_XDP ? hold_udp_port() : -1;
 	gets.sysfs = make_sysfs_dir(&options, sysfs);
 	if (gets.sysfs < 0)
 		return EXIT_FAILURE;

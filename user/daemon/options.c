@@ -31,6 +31,7 @@ static const char help[] =
 	"  --busy-poll            never sleep, and poll the driver; takes a core for each worker\n"
 	"  --icrc-xdp-max BYTES   check the ICRC of longer frames in the daemon, not in XDP\n"
 	"  --rx-ring N            receive buffers for each queue, a power of two (default: 2048)\n"
+	"  --tos N                the type of service of rdma_cm ids that set none (default: 0)\n"
 	"  --group NAME           let only root and this group use the devices\n"
 	"  --loss PERCENT         drop this share of the packets sent\n"
 	"  --seed N               choose which packets --loss drops\n"
@@ -168,6 +169,9 @@ static void take_option(struct options *options, int letter, const char *name)
 		if (options->rx_ring != roundup_pow2(options->rx_ring))
 			usage_error("--rx-ring must be a power of two");
 		break;
+	case 't':
+		options->tos = parse_number(name, optarg, 0, UINT8_MAX);
+		break;
 	case 'g':
 		parse_group(options, optarg);
 		break;
@@ -205,6 +209,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		{ "busy-poll", no_argument, NULL, 'b' },
 		{ "icrc-xdp-max", required_argument, NULL, 'i' },
 		{ "rx-ring", required_argument, NULL, 'r' },
+		{ "tos", required_argument, NULL, 't' },
 		{ "group", required_argument, NULL, 'g' },
 		{ "loss", required_argument, NULL, 'l' },
 		{ "seed", required_argument, NULL, 's' },

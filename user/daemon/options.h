@@ -28,6 +28,7 @@ struct options {
 	bool busy_poll;
 	uint32_t icrc_xdp_max;
 	uint32_t rx_ring; /* 0: by the number of queues */
+	uint8_t tos;
 	const char *group;
 	gid_t gid;
 

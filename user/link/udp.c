@@ -252,11 +252,7 @@ static bool set_options(int fd, int family, int ifindex, int buffer_size)
 	return true;
 }
 
-/*
- * Take only what XDP would see. The kernel also delivers this host's own datagrams, with which any
- * user could pose as its connection manager or its QPs.
- */
-static bool set_filter(int fd)
+bool udp_refuse_own_host(int fd)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_HATYPE),
@@ -280,7 +276,7 @@ static int open_socket(int family, int ifindex, int buffer_size)
 
 	if (fd < 0)
 		return -errno;
-	if (set_options(fd, family, ifindex, buffer_size) && set_filter(fd) &&
+	if (set_options(fd, family, ifindex, buffer_size) && udp_refuse_own_host(fd) &&
 	    !bind(fd, (struct sockaddr *)&any, sizeof(any)))
 		return fd;
 	err = -errno;

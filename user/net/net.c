@@ -44,7 +44,7 @@ int net_open(struct net *net, const struct net_ops *ops, struct timers *timers)
 	unsigned int groups = RTMGRP_LINK | RTMGRP_NEIGH | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR |
 			      RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE;
 
-	*net = (struct net){ .ops = ops, .timers = timers };
+	*net = (struct net){ .ops = ops, .timers = timers, .missed.fd = -1 };
 	list_init(&net->netdevs);
 	list_init(&net->groups);
 	timer_init(&net->refresh_timer, refresh_or_retry);
@@ -115,7 +115,9 @@ static int note_event(const struct nlmsghdr *msg, void *data)
 	switch (msg->nlmsg_type) {
 	case RTM_NEWLINK:
 	case RTM_DELLINK:
-		changes->links |= netdev_concerns_us(changes->net, msg);
+		/* A route's header also holds its VLAN's priorities. */
+		if (netdev_concerns_us(changes->net, msg))
+			changes->links = changes->routes = true;
 		break;
 	case RTM_NEWADDR:
 	case RTM_DELADDR:

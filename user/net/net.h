@@ -16,6 +16,7 @@
 #include "base/timer.h"
 #include "link/link.h"
 #include "link/xdp/filter.h"
+#include "net/missed.h"
 #include "wire/packet.h"
 
 #define LOOPBACK_IFINDEX 1
@@ -88,6 +89,7 @@ struct net {
 	uint32_t route_count, group_count;
 	struct timer route_timer, refresh_timer, reroute_timer;
 	uint64_t rerouted_at;
+	struct missed missed;
 };
 
 /* For those fields of a port that workers read. */

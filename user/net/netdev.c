@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <linux/if_ether.h>
+#include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -127,6 +128,46 @@ uint32_t port_query_program(const struct port *port)
 	return id;
 }
 
+static int take_name(const struct nlmsghdr *msg, void *name)
+{
+	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 };
+
+	netlink_attrs(msg, sizeof(struct ifinfomsg), attrs, IFLA_MAX);
+	if (attrs[IFLA_IFNAME])
+		snprintf(name, IF_NAMESIZE, "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
+	return MNL_CB_OK;
+}
+
+void netdev_query_name(struct net *net, int ifindex, char name[IF_NAMESIZE])
+{
+	uint32_t buf[NETLINK_REQUEST_SIZE / 4];
+	struct ifinfomsg which = { .ifi_index = ifindex };
+
+	snprintf(name, IF_NAMESIZE, "?");
+	netlink_query(net, netlink_begin(buf, RTM_GETLINK, 0, &which, sizeof(which)), take_name,
+		      name);
+}
+
+/* Linux makes a socket priority of an IPv4 ToS, and a VLAN's egress map makes a PCP of that. */
+static void read_priorities(struct netdev *netdev, const struct nlattr *egress_map)
+{
+	static const uint32_t of_class[TOS_CLASSES] = { TC_PRIO_BESTEFFORT, TC_PRIO_BULK,
+							TC_PRIO_INTERACTIVE,
+							TC_PRIO_INTERACTIVE_BULK };
+	const struct nlattr *attr;
+
+	if (!egress_map)
+		return;
+	mnl_attr_for_each_nested(attr, egress_map) {
+		const struct ifla_vlan_qos_mapping *mapping = mnl_attr_get_payload(attr);
+
+		for (int i = 0; i < TOS_CLASSES; i++)
+			if (mnl_attr_get_payload_len(attr) == sizeof(*mapping) &&
+			    mapping->from == of_class[i])
+				netdev->vlan_priorities[i] = mapping->to;
+	}
+}
+
 static void read_state(struct netdev_state *state, const struct netdev *netdev,
 		       const struct ifinfomsg *info, const struct nlattr **attrs)
 {
@@ -172,6 +213,7 @@ static int add_netdev(const struct nlmsghdr *msg, void *data)
 	} else if (id) {
 		netdev->vlan_id = mnl_attr_get_u16(id);
 		netdev->vlan_protocol = protocol ? ntohs(mnl_attr_get_u16(protocol)) : ETH_P_8021Q;
+		read_priorities(netdev, netlink_nested(vlan_data(attrs), IFLA_VLAN_EGRESS_QOS));
 	}
 	return MNL_CB_OK;
 }

@@ -16,6 +16,7 @@ struct netdev {
 	int vrf;			 /* the ifindex of the one that it is in, or 0 */
 	bool has_neighbours;		 /* a tunnel has none */
 	uint16_t vlan_protocol, vlan_id; /* the protocol is 0 on the port's own */
+	uint8_t vlan_priorities[TOS_CLASSES];
 };
 
 struct netdev *netdev_find(const struct net *net, int ifindex);
@@ -35,5 +36,7 @@ uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_r
 
 /* The name of a GID's interface, or "" if it is gone. */
 const char *netdev_name(const struct net *net, int ifindex);
+/* Ask the kernel for the name of any interface. Gives "?" if it is gone. */
+void netdev_query_name(struct net *net, int ifindex, char name[IF_NAMESIZE]);
 
 #endif

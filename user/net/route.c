@@ -43,8 +43,7 @@ static void set_link(struct route *route, struct port *local, struct link_header
 {
 	struct net *net = route->port->net;
 
-	if (route->local == local && route->header.len == header.len &&
-	    !memcmp(route->header.bytes, header.bytes, header.len))
+	if (route->local == local && !memcmp(&route->header, &header, sizeof(header)))
 		return;
 	if (route->refs)
 		net->ops->pause_workers(net);
@@ -57,7 +56,7 @@ static void set_link(struct route *route, struct port *local, struct link_header
 static void set_destination(struct route *route, struct port *local, const uint8_t mac[ETH_ALEN])
 {
 	const struct netdev *netdev = netdev_find(route->port->net, route->ifindex);
-	struct link_header header = route->header;
+	struct link_header header = { 0 };
 	uint8_t *at = header.bytes + 2 * ETH_ALEN;
 
 	memcpy(header.bytes, mac, ETH_ALEN);
@@ -66,6 +65,7 @@ static void set_destination(struct route *route, struct port *local, const uint8
 	if (netdev && netdev->vlan_protocol) {
 		push_be(&at, 2, netdev->vlan_protocol);
 		push_be(&at, 2, netdev->vlan_id);
+		memcpy(header.priorities, netdev->vlan_priorities, sizeof(header.priorities));
 	}
 	header.len = at - header.bytes;
 	set_link(route, local, header);

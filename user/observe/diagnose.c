@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/duration.h"
+#include "net/netdev.h"
 #include "net/route.h"
 #include "transport/snapshot.h"
 
@@ -133,6 +134,10 @@ static void say_cause_of_silence(const struct subject *s)
 {
 	const struct qp *qp = s->qp;
 	const struct port *port = s->vqp->ctx->port;
+	const struct missed *missed = &port->net->missed;
+	const struct route *route = qp->attr.path.route;
+	int ifindex = route ? route->ifindex : port->ifindex;
+	uint32_t mtu = netdev_path_mtu(port, ifindex, XROCE_HEADER_ROOM);
 
 	if (say_obstacle(s, "; "))
 		return;
@@ -140,9 +145,11 @@ static void say_cause_of_silence(const struct subject *s)
 		say(s, "; %s", qp->remark);
 	else if (say_local_peer(s))
 		return;
-	else if (qp->attr.mtu > port->active_mtu)
+	else if (missed->at > qp->last_heard && gid_equal(&missed->sgid, &qp->attr.path.flow.dgid))
+		say(s, "; frames from that address %s", missed->cause);
+	else if (qp->attr.mtu > mtu)
 		say(s, "; MTU mismatch: the path MTU is %u, but %s carries only %u", qp->attr.mtu,
-		    port->netdev.name, port->active_mtu);
+		    netdev_name(port->net, ifindex), mtu);
 	else if (qp->last_heard)
 		say(s, "; it was last heard %s ago", since(s, qp->last_heard).text);
 	else

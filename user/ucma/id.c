@@ -89,6 +89,7 @@ int ucma_create_id(struct ucma_call *call)
 	if (!id)
 		return -ENOMEM;
 	id->uid = call->in.create.uid;
+	id->tos = call->channel->ucma->host->default_tos;
 	id->cm = cm_create_id(&call->channel->ucma->cm, space, id);
 	if (!id->cm) {
 		ucma_free_id(id);

@@ -93,7 +93,11 @@ static void push_extension_headers(uint8_t **at, const struct packet *pkt)
 
 uint8_t *build_link(uint8_t *at, const struct link_header *link, const struct flow *flow)
 {
+	uint8_t priority = link->priorities[TOS_CLASS(flow->traffic_class)], *frame = at;
+
 	push_bytes(&at, link->bytes, link->len);
+	if (priority)
+		frame[ETH_HLEN] |= priority << 5;
 	push_be(&at, 2, gid_is_ipv4(&flow->dgid) ? ETH_P_IP : ETH_P_IPV6);
 	return at;
 }

@@ -48,10 +48,15 @@ struct frame {
 	uint16_t pkey;
 };
 
+/* Linux takes a packet's priority from the delay and throughput bits of its ToS. */
+#define TOS_CLASSES    4
+#define TOS_CLASS(tos) ((tos) >> 3 & 3)
+
 /* An Ethernet header, with room for two VLAN tags, up to but not including the EtherType. */
 struct link_header {
 	uint8_t len;
 	uint8_t bytes[20];
+	uint8_t priorities[TOS_CLASSES]; /* the first tag's PCP; all 0 if there is none */
 };
 
 static inline uint32_t packet_flags(const struct packet *pkt)
