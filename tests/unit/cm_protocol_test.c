@@ -279,7 +279,8 @@ static void rejected_flood_is_bounded(void **state)
 	assert_int_equal(rig.nodes[1].cm.id_count, 1 + CM_MAX_ORPHANS);
 }
 
-static void dreq_behind_many_is_repeated_later(void **state)
+/* Lose a DREQ that follows the end of 2,000 other ids. Returns the client that waits for it. */
+static struct rig_app *lose_dreq_behind_many(bool connected)
 {
 	struct rig_app *client, *server;
 	struct cm_msg req;
@@ -290,13 +291,40 @@ static void dreq_behind_many_is_repeated_later(void **state)
 	for (req.local_id = 1; req.local_id <= 2000; req.local_id++) {
 		inject(1, 0, &req);
 		cm_request_taken(listener->id);
+		if (connected) {
+			struct cm_param param = { .qpn = 1000 + req.local_id };
+
+			assert_int_equal(cm_accept(newest()->id, &param), 0);
+			inject(1, 0,
+			       &(struct cm_msg){ .kind = CM_RTU,
+						 .tid = req.tid,
+						 .local_id = req.local_id,
+						 .remote_id = newest()->id->local_id });
+		}
 		rig_destroy(&rig.apps[--rig.app_count]);
 	}
 	rig_destroy(server);
-	rig_run(900 * MSEC);
-	assert_int_equal(rig.sent[CM_DREQ], 1);
+	assert_int_equal(rig.sent[CM_DREQ], connected ? 2001 : 1);
+	return client;
+}
+
+static void dreq_behind_many_is_repeated_later(void **state)
+{
+	struct rig_app *client = lose_dreq_behind_many(true);
+
 	rig.loss = 0;
+	rig_run(900 * MSEC);
+	assert_int_equal(client->id->state, CM_ESTABLISHED);
 	rig_run(200 * MSEC);
+	expect_event(client, CM_EVENT_DISCONNECTED, 0);
+}
+
+static void ids_that_have_ended_delay_no_dreq(void **state)
+{
+	struct rig_app *client = lose_dreq_behind_many(false);
+
+	rig.loss = 0;
+	rig_run(60 * MSEC);
 	expect_event(client, CM_EVENT_DISCONNECTED, 0);
 }
 
@@ -423,6 +451,7 @@ int main(void)
 		TEST(bad_requests_are_told_why),
 		TEST(rejected_flood_is_bounded),
 		TEST(dreq_behind_many_is_repeated_later),
+		TEST(ids_that_have_ended_delay_no_dreq),
 		TEST(private_data_has_limits),
 		TEST(binds_conflict_as_in_linux),
 		TEST(listener_shares_no_port),

@@ -148,6 +148,7 @@ struct cm {
 	const uint64_t *now;
 	uint64_t hash_key;
 	uint32_t id_count, orphan_count;
+	uint32_t dreq_count; /* ids in CM_DREQ_SENT */
 	struct list orphans;
 	struct list ports[CM_BUCKETS], local_ids[CM_BUCKETS], local_qpns[CM_BUCKETS];
 	struct list remote_ids[CM_BUCKETS], remote_qpns[CM_BUCKETS];

@@ -11,7 +11,7 @@ void cm_init(struct cm *cm, const struct cm_ops *ops, struct timers *timers, con
 	cm->timers = timers;
 	cm->now = now;
 	cm->hash_key = ops->random(cm);
-	cm->id_count = cm->orphan_count = 0;
+	cm->id_count = cm->orphan_count = cm->dreq_count = 0;
 	list_init(&cm->orphans);
 	for (size_t i = 0; i < CM_BUCKETS; i++) {
 		list_init(&cm->ports[i]);

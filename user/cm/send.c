@@ -33,6 +33,7 @@ static void arm(struct cm_id *id, uint64_t delay)
 
 void cm_enter(struct cm_id *id, enum cm_state state)
 {
+	id->cm->dreq_count += (state == CM_DREQ_SENT) - (id->state == CM_DREQ_SENT);
 	id->state = state;
 	timer_cancel(id->cm->timers, &id->timer);
 	/* The peer may now use its QP for another connection. */
@@ -70,12 +71,12 @@ void cm_send(struct cm_id *id, const struct cm_msg *msg, enum cm_state state)
 }
 
 /*
- * A DREP waits for the peer's program, which may first have to end the connection of every orphan.
+ * A DREP waits for the peer's program, which may first have to end every connection before it.
  * Repeating thousands of DREQs meanwhile would only slow it down.
  */
 static uint64_t first_interval(const struct cm *cm, enum cm_kind kind)
 {
-	uint64_t ahead = kind == CM_DREQ ? cm->orphan_count : 0;
+	uint64_t ahead = kind == CM_DREQ ? cm->dreq_count : 0;
 
 	return min(max(FIRST_INTERVAL, ahead * DISCONNECT_TIME), cm_time(CM_RESPONSE_TIMEOUT));
 }

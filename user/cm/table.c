@@ -9,6 +9,7 @@ void cm_free_id(struct cm_id *id)
 
 	timer_cancel(cm->timers, &id->timer);
 	cm->orphan_count -= list_linked(&id->orphan);
+	cm->dreq_count -= id->state == CM_DREQ_SENT;
 	cm->id_count--;
 	list_remove(&id->by_port);
 	list_remove(&id->by_local_id);
