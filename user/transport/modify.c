@@ -8,6 +8,7 @@
 #include "transport/lifecycle.h"
 #include "transport/report.h"
 #include "transport/requester/recovery.h"
+#include "transport/requester/segment.h"
 #include "transport/requester/sendq.h"
 #include "transport/responder/reply.h"
 
@@ -226,6 +227,7 @@ static void apply(struct qp *qp, const struct qp_attr *attr, uint32_t mask)
 	if (mask & IBV_QP_SQ_PSN) {
 		qp->attr.sq_psn = attr->sq_psn & XROCE_MASK_24;
 		req->unacked = req->psn = req->max_psn = req->tail_psn = qp->attr.sq_psn;
+		req->read_packets = segment_read_packets(qp);
 	}
 	if (mask & ATTRS_RETRY)
 		recovery_start(qp);

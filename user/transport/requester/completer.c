@@ -158,7 +158,7 @@ static void receive_response(struct qp *qp, uint64_t psn, const struct packet *p
 	struct requester *req = &qp->req;
 	struct send_wqe *wqe = oldest(qp);
 	uint32_t nth = psn - wqe->psn;
-	bool ends_request = nth == wqe->packets - 1 || (nth + 1) % read_request_packets(qp) == 0;
+	bool ends_request = nth == wqe->packets - 1 || (nth + 1) % req->read_packets == 0;
 
 	place_response(qp, wqe, pkt, nth);
 	if (ends_request && psn < req->psn)

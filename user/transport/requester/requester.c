@@ -98,7 +98,7 @@ static uint32_t send_probe(struct qp *qp, uint32_t room)
 		newest--;
 	wqe = sq_at(qp, newest);
 	if (wqe->opcode == IBV_WR_RDMA_READ)
-		psn -= (psn - wqe->psn) % read_request_packets(qp);
+		psn -= (psn - wqe->psn) % req->read_packets;
 
 	resend_one(qp, req->head, req->unacked);
 	if (psn > req->unacked && room > 1)

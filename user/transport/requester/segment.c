@@ -124,7 +124,7 @@ static uint32_t build_data(struct qp *qp, uint32_t index, uint32_t nth, uint32_t
 static uint32_t build_read(const struct qp *qp, const struct send_wqe *wqe, uint32_t nth,
 			   struct packet *pkt)
 {
-	uint32_t most = read_request_packets(qp);
+	uint32_t most = qp->req.read_packets;
 	uint32_t packets = min(most - nth % most, wqe->packets - nth);
 	uint32_t offset = nth * qp->attr.mtu;
 

@@ -7,11 +7,15 @@
 
 /*
  * A large READ goes as requests of this many packets, so that the window can govern it. A batch
- * ends with each request's response, so at small path MTUs they are long enough to fill one.
+ * ends with each request's response, so at small path MTUs they are long enough to fill one, unless
+ * that would overrun a small receive ring. The choice must last for the connection.
  */
-static inline uint32_t read_request_packets(const struct qp *qp)
+static inline uint32_t segment_read_packets(const struct qp *qp)
 {
-	return qp->attr.mtu * BURST_PACKETS <= BURST_BYTES ? BURST_PACKETS : BURST_PACKETS / 2;
+	return qp->attr.mtu * BURST_PACKETS <= BURST_BYTES &&
+			       qp->config.engine->max_in_flight >= BURST_PACKETS
+		       ? BURST_PACKETS
+		       : BURST_PACKETS / 2;
 }
 
 /*

@@ -54,7 +54,8 @@ struct requester {
 	uint32_t receives_posted; /* requests fetched that use up a receive */
 	uint32_t reads_in_flight; /* READ and atomic requests between unacked and psn */
 	uint32_t since_ack_req;
-	bool draining; /* in SQD, with requests still to complete */
+	uint8_t read_packets; /* the most that one READ request asks for */
+	bool draining;	      /* in SQD, with requests still to complete */
 
 	bool has_credits;
 	uint32_t credit_limit; /* on receives_before */
