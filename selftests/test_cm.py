@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, wait_for
 from harness.agent import (AGENT, CONSUMER_REJECT, INVALID_SERVICE_ID, KIND_MATCH, KINDS,
                            SIDR_REJECTED, SIDR_UNSUPPORTED, Agent, Event, complete)
 from harness.icrc import icrc
@@ -250,6 +250,24 @@ def test_address_moves_and_device_goes(lab, port):
     assert agent.expect("DEVICE_REMOVAL").id == listener
     agent.listen(a.ip, port)
     agent.do("destroy", listener)
+
+
+def test_running_programs_use_a_device_that_returns(lab, port):
+    pair = a, b = lab.pair()
+    daemons = [host.daemon() for host in pair]
+    client, server = (Agent(lab, host) for host in pair)
+    client.listen(a.ip, port)
+    server.listen(b.ip, port)
+    a.configure("link delete eth0")
+    for agent in client, server:
+        agent.expect("DEVICE_REMOVAL")
+    lab.veth(a, b)
+    for host, daemon in zip(pair, daemons):
+        host.add_addresses(f"{host.ip}/24")
+        wait_for(lambda: daemon.output.count("port is active") == 2, "the port to return")
+    server.listen(b.ip, port)
+    client.connect(b.ip, port)
+    complete(client, server)
 
 
 def test_low_ports_are_for_root(lab, hosts, server, ip):

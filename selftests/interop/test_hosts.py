@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, cm_listener
+from harness.pairs import run_pair
 from harness.programs import rping, verbs_pair
 from interop.guest import JUMBO, PATIENCE
 
@@ -111,6 +112,19 @@ def test_vrf(hosts, options):
     add_addresses(hosts, "eth0")
     host.daemon(f"{options} eth0")
     rping_both_ways(hosts)
+
+
+def test_another_vrf_is_reached_over_the_wire(hosts):
+    host, _ = hosts
+    for number, address in enumerate((OURS[0], THEIRS[0])):
+        host.configure(f"link add vrf{number} up type vrf table {10 + number}",
+                       f"link set eth{number} master vrf{number} up",
+                       f"address add {address} dev eth{number}")
+    host.daemon("eth0 eth1")
+    ours, theirs = (addresses[0].split("/")[0] for addresses in (OURS, THEIRS))
+    command = f"rping -V -a {theirs} -C 3 -S 60000"
+    run_pair(host, f"{command} -s", host, f"{command} -c -I {ours}", cm_listener)
+    assert int(re.search(r"eth1: *(\d+)", host.run("cat /proc/net/dev").output)[1]) > 3 * 60000
 
 
 @pytest.mark.parametrize("options", ["", "--link udp"])

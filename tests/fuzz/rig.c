@@ -99,13 +99,13 @@ ssize_t __wrap_getrandom(void *buf, size_t len, unsigned int flags)
 	return len;
 }
 
-int __wrap_net_join_group(struct port *port, int ifindex, const union xroce_gid *group)
+int __wrap_net_join_group(struct port *port, const union xroce_gid *group)
 {
 	rig.groups++;
 	return 0;
 }
 
-void __wrap_net_leave_group(struct port *port, int ifindex, const union xroce_gid *group)
+void __wrap_net_leave_group(struct port *port, const union xroce_gid *group)
 {
 	require(rig.groups--);
 }

@@ -23,7 +23,7 @@ void port_set_mtu(struct port *port, uint32_t mtu, const char *limit, const char
 		snprintf(why, sizeof(why), "%s", limit);
 	else if (mtu < XROCE_MAX_MTU)
 		snprintf(why, sizeof(why), "the link MTU is %u, and %u would need %u",
-			 port->netdev.mtu, 2 * mtu, 2 * mtu + XROCE_HEADER_ROOM);
+			 port->netdev.mtu, 2 * mtu, 2 * mtu + XROCE_LINUX_HEADER_ROOM);
 	else
 		snprintf(why, sizeof(why), "the largest there is; the link MTU is %u",
 			 port->netdev.mtu);

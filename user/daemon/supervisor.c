@@ -24,7 +24,7 @@
 #define BUSY_POLL_BUDGET 64
 
 enum parent_op {
-	PARENT_PROGRAM, /* find the interface's program again; attach one if there is none */
+	PARENT_PROGRAM, /* arg: the ifindex. Find its program again; attach one if there is none */
 	PARENT_MAP,	/* arg: an enum loader_map */
 	PARENT_TALLY,
 	PARENT_SOCKET,
@@ -46,16 +46,26 @@ static struct loader_program programs[XROCE_MAX_DEVICES];
 static bool held[XROCE_MAX_DEVICES];
 static int successors[XROCE_MAX_DEVICES]; /* of interfaces that were deleted */
 
-/* A port stays with its interface through a renaming, and takes the next of its name afterwards. */
 static int find_interface(const struct options *options, uint32_t port)
 {
-	int ifindex = successors[port] ?: options->ifindexes[port];
+	return successors[port] ?: options->ifindexes[port];
+}
+
+/* The child may move a port only from an interface that is gone to one with the given name. */
+static int move_port(const struct options *options, uint32_t port, int ifindex)
+{
 	char name[IF_NAMESIZE];
 
-	if (if_indextoname(ifindex, name))
-		return ifindex;
-	successors[port] = (int)if_nametoindex(options->ifnames[port]) ?: ifindex;
-	return successors[port];
+	if (ifindex == find_interface(options, port))
+		return 0;
+	if (ifindex <= 0 || if_indextoname(find_interface(options, port), name) ||
+	    (int)if_nametoindex(options->ifnames[port]) != ifindex) {
+		log_limited("%s was renamed or replaced while it was being taken over",
+			    options->ifnames[port]);
+		return -ENODEV;
+	}
+	successors[port] = ifindex;
+	return 0;
 }
 
 static void release(uint32_t port)
@@ -204,7 +214,8 @@ static int run_op(const struct options *options, const struct parent_request *re
 	if (request->op == PARENT_SOCKET)
 		return make_socket(options, request->size, fds);
 	if (request->op == PARENT_PROGRAM)
-		return acquire(options, request->port);
+		return move_port(options, request->port, request->arg)
+			       ?: acquire(options, request->port);
 	if (!held[request->port])
 		return -ENOENT;
 	if (request->op == PARENT_MAP && request->arg < LOADER_MAPS)
@@ -288,12 +299,13 @@ static int ask(int channel, struct parent_request request, struct parent_reply *
 	return answer->error ? answer->error : -EMFILE;
 }
 
-int supervisor_get_filter(int channel, uint32_t port, struct filter *filter)
+int supervisor_get_filter(int channel, uint32_t port, int ifindex, struct filter *filter)
 {
 	int all[LOADER_MAPS + 1], count = 0;
 	struct message_fds fds;
 	struct parent_reply answer;
-	int err = ask(channel, (struct parent_request){ .op = PARENT_PROGRAM, .port = port },
+	int err = ask(channel,
+		      (struct parent_request){ .op = PARENT_PROGRAM, .port = port, .arg = ifindex },
 		      &answer, &fds, 0);
 
 	while (!err && count <= LOADER_MAPS) {

@@ -22,7 +22,7 @@ int supervisor_run(const struct options *options, int channel, int priorities, p
 void supervisor_release(const struct options *options);
 
 /* In the child. The maps of the program now on a port's interface. Both return 0 or -errno. */
-int supervisor_get_filter(int channel, uint32_t port, struct filter *filter);
+int supervisor_get_filter(int channel, uint32_t port, int ifindex, struct filter *filter);
 int supervisor_get_socket(int channel, struct xsk_size size, int *socket_fd, int *umem_fd);
 /* Returns the descriptor or -errno. */
 int supervisor_get_packet_socket(int channel, uint32_t port);

@@ -133,19 +133,26 @@ static const char *socket_remedy(int err)
 	}
 }
 
+/* A bond has 16 queues, and its members may well use only the first. */
+static uint32_t default_rx_size(uint32_t queue, uint32_t queues)
+{
+	uint32_t share = max(RX_BUFFERS_PER_PORT / roundup_pow2(queues), RX_RING_FLOOR);
+
+	return queue ? min(share, RX_RING_DEFAULT) : RX_RING_DEFAULT;
+}
+
 /* A frame can arrive on any queue, and a socket takes only its own queue's. */
 static int update_sockets(struct xdp_port *xdp)
 {
 	struct port *port = xdp->port;
-	uint32_t queues = count_queues(xdp), rx_size = xdp->datapath->options->rx_ring;
+	uint32_t queues = count_queues(xdp);
 	int err = 0;
 
-	if (!rx_size)
-		rx_size = min(max(RX_BUFFERS_PER_PORT / roundup_pow2(queues), RX_RING_FLOOR),
-			      RX_RING_DEFAULT);
 	port_close_queues(port, queues);
 	while (!err && port->queue_count < queues)
-		err = open_socket(xdp, port->queue_count, rx_size);
+		err = open_socket(xdp, port->queue_count,
+				  xdp->datapath->options->rx_ring
+					  ?: default_rx_size(port->queue_count, queues));
 	/* A driver that does not report its queues may use fewer than it has allocated. */
 	if (err == -EINVAL && port->queue_count) {
 		xdp->queue_limit = port->queue_count;
@@ -214,7 +221,7 @@ static int update_program(struct xdp_port *xdp)
 	if (port->filter.attached)
 		log_line("%s: the XDP program was removed or replaced", port->netdev.name);
 	close_maps(xdp);
-	err = supervisor_get_filter(xdp->supervisor, port->index, &filter);
+	err = supervisor_get_filter(xdp->supervisor, port->index, port->ifindex, &filter);
 	if (err) {
 		port_close_queues(port, 0);
 		return err;

@@ -290,8 +290,7 @@ bool netdevs_follow_names(struct net *net)
 		if (!ifindex || (served && served->port->ifindex == ifindex))
 			continue;
 		PORT_SET(port, ifindex, ifindex);
-		/* It is a new device, with an identity and GID indexes of its own. */
-		port->guid = 0;
+		/* The GUID stays, because librdmacm would never find a device with another. */
 		memset(port->gids, 0, sizeof(port->gids));
 		groups_announce(port);
 		found = true;

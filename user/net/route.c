@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "net/fib.h"
-#include "net/gids.h"
 #include "net/neighbour.h"
 #include "net/netdev.h"
 #include "wire/bytes.h"
@@ -118,10 +117,16 @@ static bool derive_mac(const union xroce_gid *gid, uint8_t mac[ETH_ALEN])
 	return true;
 }
 
+static int vrf_of(const struct net *net, int ifindex)
+{
+	const struct netdev *netdev = netdev_find(net, ifindex);
+
+	return netdev ? netdev->vrf : 0;
+}
+
 static int find_next_hop(struct route *route)
 {
 	struct net *net = route->port->net;
-	const struct netdev *netdev = netdev_find(net, route->ifindex);
 	struct fib_result result;
 	int err;
 
@@ -133,7 +138,7 @@ static int find_next_hop(struct route *route)
 	}
 	/* Given an interface, the kernel takes anything to be on-link; so first name only its VRF.
 	 */
-	err = fib_look_up(net, &route->sgid, &route->dgid, netdev ? netdev->vrf : 0, &result);
+	err = fib_look_up(net, &route->sgid, &route->dgid, vrf_of(net, route->ifindex), &result);
 	if (!err && !result.local && result.ifindex != route->ifindex)
 		err = fib_look_up(net, &route->sgid, &route->dgid, route->ifindex, &result);
 	if (err || result.ifindex != route->ifindex)
@@ -149,17 +154,37 @@ static bool needs_neighbour(const struct route *route)
 	return route->port->link != XROCE_LINK_UDP || !netdev || netdev->has_neighbours;
 }
 
+static bool has_destination(const struct port *port, const struct route *route)
+{
+	for (const struct port_gid *entry = port->gids; entry < port->gids + PORT_GIDS; entry++)
+		if (entry->valid && gid_equal(&entry->gid, &route->dgid) &&
+		    (!port->ifindex ||
+		     vrf_of(port->net, entry->ifindex) == vrf_of(port->net, route->ifindex)))
+			return true;
+	return false;
+}
+
+/* The port that has the destination, if it is on this host. Another VRF is another host. */
+static struct port *find_local(const struct route *route)
+{
+	struct net *net = route->port->net;
+
+	if (has_destination(route->port, route))
+		return route->port;
+	for (struct port *port = net->ports; port < net->ports + net->port_count; port++)
+		if (has_destination(port, route))
+			return port;
+	return NULL;
+}
+
 static void look_up(struct route *route)
 {
 	struct net *net = route->port->net;
 	struct neighbour neighbour = { .ifindex = route->ifindex };
-	struct port *local;
-	int index, err;
+	struct port *local = find_local(route);
+	int err;
 
 	route->next_hop = (union xroce_gid){ 0 };
-	local = port_find_gid(route->port, &route->dgid, 0) >= 0
-			? route->port
-			: net_find_address(net, &route->dgid, 0, &index);
 	/* On the UDP link it is the kernel that must know a unicast neighbour. */
 	if (local || ((route->port->link != XROCE_LINK_UDP || gid_is_multicast(&route->dgid)) &&
 		      derive_mac(&route->dgid, neighbour.mac))) {
