@@ -5,20 +5,14 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, run, run_pair, tcp_listener
+from harness import BUILD, run, run_pair, tcp_listener
 from harness.counters import user_qps
+from harness.mpi import MPI_TRANSPORTS, mpirun
 from harness.needs import missing, need
 
 # For QP 1, with this attribute in the MAD header.
 CM_DREQ = "udp dport 4791 @th,104,24 1 @th,352,16 0x15"
 MPI_CHECK = BUILD / "selftests/mpi-check"
-# Debian's configuration switches UCX and libfabric off.
-MPI_TRANSPORTS = {
-    "ucx": "--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any "
-           "-x UCX_TLS=rc_verbs,ud_verbs,self -x UCX_NET_DEVICES=xroce0:1",
-    "libfabric": "--mca pml cm --mca mtl ofi --mca osc pt2pt "
-                 "--mca mtl_ofi_provider_include 'verbs;ofi_rxm'",
-}
 
 
 def fi_pingpong(server, client, options):
@@ -83,11 +77,7 @@ def test_mpi_job_of_four_hosts(lab, tmp_path, transport):
     for host in hosts:
         host.daemon()
 
-    # The four ranks share this machine's cores, which Open MPI cannot know.
-    command = (f"mpirun --allow-run-as-root --bind-to none --mca mpi_yield_when_idle 1 "
-               f"--host {','.join(host.namespace for host in hosts)} "
-               f"--mca plm_rsh_agent {ROOT}/selftests/mpi/netns-rsh --mca btl self "
-               f"{MPI_TRANSPORTS[transport]} {BUILD}/xroce run -- {MPI_CHECK}")
+    command = mpirun(hosts, MPI_TRANSPORTS[transport], f"{BUILD}/xroce run -- {MPI_CHECK}")
     with hosts[0].start(command, stdin=subprocess.PIPE, env={"TMPDIR": str(tmp_path)}) as job:
         with job.popen.stdin:
             job.expect("4 ranks: all results are right", timeout=90)

@@ -22,7 +22,7 @@ $(HISTORY_COST): $(O)/selftests/bench/history/main.o
 # BASE=COMMIT measures that commit too.
 .PHONY: bench bench-programs
 bench-programs: all $(RAW_XDP) $(IDLE_QPS) $(HISTORY_COST) $(O)/selftests/bench/icrc/icrc-bench \
-		$(O)/selftests/load-agent
+		$(O)/selftests/load-agent $(O)/selftests/mpi-allreduce
 	@:
 
 bench:

@@ -6,7 +6,7 @@ from functools import partial
 
 from harness import scenarios
 
-from . import footprint, transfers, waits, yardsticks
+from . import allreduce, calls, footprint, transfers, waits, yardsticks
 from .results import Figure, Row, Sample, Target
 from .testbed import Testbed
 
@@ -59,6 +59,9 @@ def probes() -> Iterator[tuple[str, Probe]]:
                         ("events", partial(transfers.ping_pong, options="-e")),
                         ("crowded", transfers.crowded_ping_pong)]:
         yield f"{name}-lat", partial(probe, operation="send", size=64)
+    yield "calls", calls.per_round_trip
+    yield "allreduce", allreduce.over_xroce
+    yield "tcp-allreduce", yardsticks.tcp_allreduce
     yield "tcp-local", partial(yardsticks.tcp_loopback, size=MIB)
     yield "local", partial(transfers.within_host, size=MIB)
     yield "private", partial(transfers.private_stream, size=MIB)
@@ -138,6 +141,10 @@ def latency_rows() -> Iterator[Row]:
     yield Row("events-lat", "XDP: ib_send_lat -e, median", "µs", Figure("events-lat", "median"))
     yield Row("crowded-lat", "XDP: ib_send_lat beside two busy processes, mean", "µs",
               Figure("crowded-lat", "mean"))
+    for key, title in ("calls", "system calls"), ("switches", "context switches"):
+        yield Row("calls", f"XDP: {title} in a round trip", "", Figure("calls", key))
+    yield versus("allreduce", "8-byte MPI allreduce, four ranks", "allreduce", "UCX over TCP",
+                 "tcp-allreduce", at_least(1), "/s")
 
 
 def cost_rows() -> Iterator[Row]:

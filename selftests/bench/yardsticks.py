@@ -5,8 +5,9 @@ import math
 import re
 
 from harness import BUILD, Failure, Host, printed, serving, tcp_listener
+from harness.mpi import UCX_OVER_TCP
 
-from . import faults
+from . import allreduce, faults
 from .results import Sample
 from .testbed import BRIDGE_MTU, Testbed
 
@@ -92,3 +93,7 @@ def tcp_ping_pong(bed: Testbed, size: int) -> Sample:
         raise Failure(f"sockperf printed no result\n{done}")
     return {"median": float(found["50"]), "p99": float(found["99"]),
             "round trip": 2 * float(found["50"])}
+
+
+def tcp_allreduce(bed: Testbed) -> Sample:
+    return allreduce.rate(bed, bed.bare(*bed.switched[1][:allreduce.RANKS]), UCX_OVER_TCP)
