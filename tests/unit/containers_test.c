@@ -4,6 +4,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/table.h"
@@ -111,7 +112,7 @@ static void arena_hands_out_zeroed_ranges_and_joins_them_again(void **state)
 			arena_free(&arena, extents[i]);
 			extents[i] = NULL;
 			if (i % 2)
-				arena_trim(&arena);
+				arena_trim(&arena, i % 4 == 1 ? 0 : NEVER);
 			continue;
 		}
 		assert_int_equal(arena_alloc(&arena, arena_round(1 + prng_next(&seed) % 200000),
@@ -124,10 +125,39 @@ static void arena_hands_out_zeroed_ranges_and_joins_them_again(void **state)
 	for (int i = 0; i < COUNT; i++)
 		if (extents[i])
 			arena_free(&arena, extents[i]);
-	arena_trim(&arena);
+	assert_true(arena_trim(&arena, NEVER));
 	assert_int_equal(arena_alloc(&arena, ARENA_SIZE, &all), 0);
 	assert_int_equal(all->offset, 0);
 	assert_int_equal(arena_alloc(&arena, arena_round(1), &all), -ENOSPC);
+	arena_close(&arena);
+}
+
+static uint64_t resident(const struct arena *arena)
+{
+	struct stat file;
+
+	assert_int_equal(fstat(arena->fd, &file), 0);
+	return file.st_blocks * 512;
+}
+
+/* One large ring, and many small neighbours that are merged. */
+static void arena_gives_pages_back_in_bounded_steps(void **state)
+{
+	const uint64_t step = 1 << 20, small = arena_round(1);
+	struct extent *extent;
+	struct arena arena;
+
+	assert_int_equal(arena_open(&arena), 0);
+	for (uint64_t at = 0; at < 8 * step; at += at ? small : 4 * step) {
+		assert_int_equal(arena_alloc(&arena, at ? small : 4 * step, &extent), 0);
+		memset(extent->data, 1, extent->size);
+		arena_free(&arena, extent);
+	}
+	for (uint64_t left = 8 * step; left; left -= step) {
+		assert_int_equal(resident(&arena), left);
+		assert_int_equal(arena_trim(&arena, 0), left == step);
+	}
+	assert_int_equal(resident(&arena), 0);
 	arena_close(&arena);
 }
 
@@ -147,6 +177,7 @@ int main(void)
 		cmocka_unit_test(timers_fire_once_and_in_order),
 		cmocka_unit_test(table_gives_the_lowest_free_handle),
 		cmocka_unit_test(arena_hands_out_zeroed_ranges_and_joins_them_again),
+		cmocka_unit_test(arena_gives_pages_back_in_bounded_steps),
 		cmocka_unit_test(arena_cannot_be_shrunk),
 	};
 

@@ -8,7 +8,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/timer.h"
+
 #define FIRST_MAPPING_ORDER 22U
+/* Freeing this much takes about 0.2 ms. */
+#define HOLE_MAX (UINT64_C(1) << 20)
 
 static uint32_t order_of(uint64_t size)
 {
@@ -163,31 +167,43 @@ static void merge(struct arena *arena, struct extent *extent, struct list *neigh
 }
 
 /* A QP's two rings are neighbours as a rule, and each hole that is punched costs a TLB flush. */
-static struct extent *take_dirty(struct arena *arena)
+static void absorb_dirty(struct arena *arena, struct extent *extent)
 {
-	struct extent *extent = list_first(&arena->dirty, struct extent, node);
-
-	list_remove(&extent->node);
-	while (!list_empty(&arena->dirty)) {
-		struct extent *next = list_first(&arena->dirty, struct extent, node);
+	while (extent->size < HOLE_MAX && extent->node.next != &arena->dirty) {
+		struct extent *next = container_of(extent->node.next, struct extent, node);
 
 		if (next->offset != extent->offset + extent->size)
 			break;
 		absorb(extent, next);
 	}
-	return extent;
 }
 
-void arena_trim(struct arena *arena)
+static void punch_hole(struct arena *arena)
+{
+	struct extent *extent = list_first(&arena->dirty, struct extent, node);
+	uint64_t len;
+
+	absorb_dirty(arena, extent);
+	len = min(extent->size - arena->punched, HOLE_MAX);
+	/* If this fails the pages stay in use. A new ring sets its own indexes. */
+	fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		  extent->offset + arena->punched, len);
+	arena->punched += len;
+	if (arena->punched < extent->size)
+		return;
+	arena->punched = 0;
+	list_remove(&extent->node);
+	merge(arena, extent, extent->by_offset.prev);
+	merge(arena, extent, extent->by_offset.next);
+	add_free(arena, extent);
+}
+
+bool arena_trim(struct arena *arena, uint64_t deadline)
 {
 	while (!list_empty(&arena->dirty)) {
-		struct extent *extent = take_dirty(arena);
-
-		/* If this fails the pages stay in use. A new ring sets its own indexes. */
-		fallocate(arena->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent->offset,
-			  extent->size);
-		merge(arena, extent, extent->by_offset.prev);
-		merge(arena, extent, extent->by_offset.next);
-		add_free(arena, extent);
+		punch_hole(arena);
+		if (clock_now() >= deadline)
+			break;
 	}
+	return list_empty(&arena->dirty);
 }

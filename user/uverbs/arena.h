@@ -31,6 +31,7 @@ struct arena {
 	uint8_t *mappings[ARENA_ORDER + 1];
 	uint32_t mapped_order;
 	struct list extents, dirty;
+	uint64_t punched;		   /* bytes of the first dirty extent */
 	struct list free[ARENA_ORDER + 1]; /* by the logarithm of their size */
 };
 
@@ -48,7 +49,10 @@ size_t arena_round(size_t size);
 int arena_alloc(struct arena *arena, size_t size, struct extent **out);
 /* The extent is dirty, and not used again, until arena_trim(). */
 void arena_free(struct arena *arena, struct extent *extent);
-/* Give the dirty extents' pages back to the kernel, which takes time in proportion to them. */
-void arena_trim(struct arena *arena);
+/*
+ * Give the dirty extents' pages back to the kernel, which takes time in proportion to them. Returns
+ * false if some are left at the deadline. Each call makes progress.
+ */
+bool arena_trim(struct arena *arena, uint64_t deadline);
 
 #endif

@@ -173,6 +173,6 @@ int uverbs_command(struct client *client, uint32_t number, struct command *cmd)
 	err = run_handler(verb, &call);
 	if (call.path.route)
 		route_put(call.path.route);
-	arena_trim(&call.ctx->arena);
+	context_trim(call.ctx);
 	return err;
 }

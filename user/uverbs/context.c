@@ -44,6 +44,17 @@ static bool destroy_objects(struct context *ctx)
 	return true;
 }
 
+void context_trim(struct context *ctx)
+{
+	if (!arena_trim(&ctx->arena, clock_now() + SLICE_TIME))
+		timer_arm(context_host(ctx)->timers, &ctx->trim, clock_now() + SLICE_GAP);
+}
+
+static void continue_trimming(struct timer *timer)
+{
+	context_trim(container_of(timer, struct context, trim));
+}
+
 static int add_to_worker(struct context *ctx)
 {
 	int index;
@@ -96,16 +107,17 @@ static int context_close(struct file *file)
 {
 	struct context *ctx = container_of(file, struct context, file);
 	int err = context_pause(ctx, false);
-	bool empty;
+	bool done;
 
 	if (err)
 		return err;
-	empty = destroy_objects(ctx);
+	timer_cancel(context_host(ctx)->timers, &ctx->trim);
+	done = destroy_objects(ctx);
 	context_resume(ctx);
 	/* A client that is alive may still poll, and will flush the rings itself. */
-	if (file->client->exited)
-		arena_trim(&ctx->arena);
-	if (!empty)
+	if (done && file->client->exited)
+		done = arena_trim(&ctx->arena, clock_now() + SLICE_TIME);
+	if (!done)
 		return COMMAND_CONTINUES;
 	key_table_free(&ctx->keys);
 	detach_from_worker(ctx);
@@ -147,6 +159,7 @@ static int set_up(struct context *ctx, struct client *client)
 	ctx->doorbell->worker = ctx->announced = XROCE_CPU_MASK + 1;
 	ctx->worker = least_loaded_worker(client->host);
 	list_init(&ctx->watched);
+	timer_init(&ctx->trim, continue_trimming);
 	backlog_init(&ctx->backlog);
 	context_init_memory(ctx);
 

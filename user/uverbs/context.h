@@ -27,6 +27,7 @@ struct context {
 	struct backlog backlog;
 
 	struct arena arena;
+	struct timer trim; /* on the control thread */
 	struct xroce_doorbell *doorbell;
 	int doorbell_fd;
 	struct list watched;
@@ -44,6 +45,9 @@ extern const struct file_type context_file_type;
 
 /* XROCE_OPEN_DEVICE. */
 int context_open(struct client *client, uint32_t device, struct command *cmd);
+
+/* Free the pages of destroyed rings: a slice now, and any others later. */
+void context_trim(struct context *ctx);
 
 /* Tell every context of a port about an enum ibv_event_type. */
 void contexts_port_event(struct host *host, const struct port *port, uint32_t event);
