@@ -34,19 +34,19 @@ static int attach_in_mode(int prog_fd, int ifindex, enum loader_mode mode, int *
 	return ret < 0 ? why_attach_failed(why, ret, ifindex, mode) : 0;
 }
 
-static bool has_driver(int ifindex, const char *driver)
+/* The name is empty if the driver does not give one. */
+static struct ethtool_drvinfo driver_of(int ifindex)
 {
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 	struct ifreq request = { .ifr_data = (void *)&info };
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool has;
 
 	if (fd < 0)
-		return false;
-	has = if_indextoname(ifindex, request.ifr_name) && !ioctl(fd, SIOCETHTOOL, &request) &&
-	      !strcmp(info.driver, driver);
+		return info;
+	if (if_indextoname(ifindex, request.ifr_name))
+		ioctl(fd, SIOCETHTOOL, &request);
 	close(fd);
-	return has;
+	return info;
 }
 
 /*
@@ -58,11 +58,13 @@ static bool has_driver(int ifindex, const char *driver)
  */
 static enum loader_mode choose_mode(int ifindex, enum loader_mode asked)
 {
+	struct ethtool_drvinfo info = driver_of(ifindex);
+
 	if (asked == LOADER_MODE_NATIVE || asked == LOADER_MODE_GENERIC)
 		return asked;
-	if (has_driver(ifindex, "bonding") || has_driver(ifindex, "hv_netvsc"))
+	if (!strcmp(info.driver, "bonding") || !strcmp(info.driver, "hv_netvsc"))
 		return LOADER_MODE_GENERIC;
-	return asked == LOADER_MODE_AUTO && has_driver(ifindex, "veth") &&
+	return asked == LOADER_MODE_AUTO && !strcmp(info.driver, "veth") &&
 			       loader_kernel_at_least(6, 6)
 		       ? LOADER_MODE_GENERIC
 		       : LOADER_MODE_PREFER_NATIVE;
@@ -70,7 +72,7 @@ static enum loader_mode choose_mode(int ifindex, enum loader_mode asked)
 
 int loader_check_mode(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN])
 {
-	if (mode != LOADER_MODE_NATIVE || !has_driver(ifindex, "bonding"))
+	if (mode != LOADER_MODE_NATIVE || strcmp(driver_of(ifindex).driver, "bonding") != 0)
 		return 0;
 	return why_printf(
 		why, -ENOSYS,

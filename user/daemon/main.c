@@ -18,7 +18,7 @@
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
-#include "net/missed.h"
+#include "link/udp.h"
 
 #define RUN_DIR		    "/run/xroce"
 #define PREDECESSOR_WAIT    (1 * SEC)
@@ -79,7 +79,7 @@ static int listen_for_clients(const struct options *options)
 
 static int hold_udp_port(void)
 {
-	int fd = missed_hold_port();
+	int fd = udp_bind(0, 0);
 
 	if (fd < 0)
 		log_line(

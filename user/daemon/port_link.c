@@ -7,11 +7,7 @@
 
 uint32_t port_fitting_mtu(const struct port *port)
 {
-	uint32_t mtu = XROCE_MAX_MTU;
-
-	while (mtu > 256 && mtu + XROCE_HEADER_ROOM > port->netdev.mtu)
-		mtu /= 2;
-	return mtu;
+	return path_mtu_within(port->netdev.mtu, XROCE_HEADER_ROOM);
 }
 
 void port_set_mtu(struct port *port, uint32_t mtu, const char *limit, const char *how)

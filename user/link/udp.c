@@ -36,6 +36,13 @@ union address {
 	struct sockaddr_in6 in6;
 };
 
+/* Where the kernel puts what it tells of a datagram. */
+struct envelope {
+	union address from;
+	struct iovec iov;
+	_Alignas(struct cmsghdr) uint8_t options[192];
+};
+
 static struct udp *udp_of(struct link_queue *queue)
 {
 	return container_of(queue, struct udp, queue);
@@ -121,8 +128,10 @@ static bool flush(struct link_queue *queue)
 	return gso_flush(&udp_of(queue)->socket);
 }
 
-static void read_option(const struct cmsghdr *option, struct flow *flow, uint32_t *gso_size)
+static void read_option(const struct cmsghdr *option, struct udp_datagram *datagram,
+			uint32_t *gso_size)
 {
+	struct flow *flow = &datagram->flow;
 	const void *value = CMSG_DATA(option);
 	int level = option->cmsg_level, type = option->cmsg_type;
 
@@ -130,8 +139,10 @@ static void read_option(const struct cmsghdr *option, struct flow *flow, uint32_
 		*gso_size = *(const int *)value;
 	} else if (level == IPPROTO_IP && type == IP_PKTINFO) {
 		flow->dgid = gid_from_ipv4(((const struct in_pktinfo *)value)->ipi_addr.s_addr);
+		datagram->ifindex = ((const struct in_pktinfo *)value)->ipi_ifindex;
 	} else if (level == IPPROTO_IPV6 && type == IPV6_PKTINFO) {
 		flow->dgid = gid_from_bytes(&((const struct in6_pktinfo *)value)->ipi6_addr);
+		datagram->ifindex = ((const struct in6_pktinfo *)value)->ipi6_ifindex;
 	} else if (level == IPPROTO_IP && type == IP_TOS) {
 		flow->traffic_class = *(const uint8_t *)value;
 	} else if (level == IPPROTO_IPV6 && type == IPV6_FLOWINFO) {
@@ -142,71 +153,90 @@ static void read_option(const struct cmsghdr *option, struct flow *flow, uint32_
 	}
 }
 
-static void add_frame(struct udp *udp, struct link_frames *to, struct mmsghdr *message)
+static struct msghdr prepare_envelope(struct envelope *envelope, uint8_t *buffer, size_t size)
+{
+	envelope->iov = (struct iovec){ buffer + HEADROOM, size - HEADROOM };
+	return (struct msghdr){ .msg_name = &envelope->from,
+				.msg_namelen = sizeof(envelope->from),
+				.msg_iov = &envelope->iov,
+				.msg_iovlen = 1,
+				.msg_control = envelope->options,
+				.msg_controllen = sizeof(envelope->options) };
+}
+
+static void rebuild_frame(struct udp_datagram *datagram, struct msghdr *header,
+			  uint32_t payload_len)
 {
 	static const struct link_header no_addresses = { .len = 2 * ETH_ALEN };
-	struct msghdr *header = &message->msg_hdr;
 	const union address *from = header->msg_name;
 	uint8_t headers[HEADROOM], *payload = header->msg_iov->iov_base, *end;
-	uint32_t gso_size = message->msg_len, len;
-	struct flow flow = {
-		.sgid = from->in.sin_family == AF_INET ? gid_from_ipv4(from->in.sin_addr.s_addr)
-						       : gid_from_bytes(&from->in6.sin6_addr),
-		.src_port = ntohs(from->in.sin_port),
-	};
+	struct flow *flow = &datagram->flow;
+	uint32_t gso_size = payload_len, len;
 
+	*datagram = (struct udp_datagram){ .flow.src_port = ntohs(from->in.sin_port) };
+	flow->sgid = from->in.sin_family == AF_INET ? gid_from_ipv4(from->in.sin_addr.s_addr)
+						    : gid_from_bytes(&from->in6.sin6_addr);
 	for (struct cmsghdr *option = CMSG_FIRSTHDR(header); option;
 	     option = CMSG_NXTHDR(header, option))
-		read_option(option, &flow, &gso_size);
-	end = build_headers(build_link(headers, &no_addresses, &flow), &flow, message->msg_len);
+		read_option(option, datagram, &gso_size);
+	end = build_headers(build_link(headers, &no_addresses, flow), flow, payload_len);
 	batch_mark(end - sizeof(struct udphdr), gso_size);
 	len = end - headers;
-	link_frames_add(to, memcpy(payload - len, headers, len), len + message->msg_len, udp->port,
-			LINK_UNCHECKED | LINK_UNCOUNTED);
+	datagram->frame = memcpy(payload - len, headers, len);
+	datagram->len = len + payload_len;
 }
 
 static bool receive(struct link_queue *queue, struct link_frames *to)
 {
-	struct {
-		union address from;
-		struct iovec iov;
-		_Alignas(struct cmsghdr) uint8_t options[192];
-	} parts[DATAGRAMS];
+	struct envelope envelopes[DATAGRAMS];
 	struct mmsghdr messages[DATAGRAMS];
+	struct udp_datagram datagram;
 	int count;
 
-	for (size_t i = 0; i < DATAGRAMS; i++) {
-		parts[i].iov = (struct iovec){ to->data + i * LINK_FRAME_MAX + HEADROOM,
-					       LINK_FRAME_MAX - HEADROOM };
-		messages[i].msg_hdr = (struct msghdr){ .msg_name = &parts[i].from,
-						       .msg_namelen = sizeof(parts[i].from),
-						       .msg_iov = &parts[i].iov,
-						       .msg_iovlen = 1,
-						       .msg_control = parts[i].options,
-						       .msg_controllen = sizeof(parts[i].options) };
-	}
+	for (size_t i = 0; i < DATAGRAMS; i++)
+		messages[i].msg_hdr = prepare_envelope(&envelopes[i], to->data + i * LINK_FRAME_MAX,
+						       LINK_FRAME_MAX);
 	count = recvmmsg(queue->fd, messages, DATAGRAMS, MSG_DONTWAIT, NULL);
-	for (int i = 0; i < count; i++)
-		add_frame(udp_of(queue), to, &messages[i]);
+	for (int i = 0; i < count; i++) {
+		rebuild_frame(&datagram, &messages[i].msg_hdr, messages[i].msg_len);
+		link_frames_add(to, datagram.frame, datagram.len, udp_of(queue)->port,
+				LINK_UNCHECKED | LINK_UNCOUNTED);
+	}
 	return count < (int)DATAGRAMS;
 }
 
-static uint32_t read_meminfo(const struct link_queue *queue, int field)
+bool udp_read(int fd, uint8_t buffer[XROCE_MAX_FRAME], struct udp_datagram *datagram)
+{
+	struct envelope envelope;
+	struct msghdr header = prepare_envelope(&envelope, buffer, XROCE_MAX_FRAME);
+	ssize_t len = recvmsg(fd, &header, MSG_DONTWAIT);
+
+	if (len >= 0)
+		rebuild_frame(datagram, &header, len);
+	return len >= 0;
+}
+
+static uint32_t read_meminfo(int fd, int field)
 {
 	uint32_t info[SK_MEMINFO_VARS] = { 0 };
 
-	getsockopt(queue->fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
+	getsockopt(fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
 	return info[field];
+}
+
+uint32_t udp_drops(int fd)
+{
+	return read_meminfo(fd, SK_MEMINFO_DROPS);
 }
 
 static uint64_t overruns(struct link_queue *queue)
 {
-	return read_meminfo(queue, SK_MEMINFO_DROPS);
+	return udp_drops(queue->fd);
 }
 
 uint32_t udp_receive_buffer(const struct link_queue *queue)
 {
-	return read_meminfo(queue, SK_MEMINFO_RCVBUF);
+	return read_meminfo(queue->fd, SK_MEMINFO_RCVBUF);
 }
 
 static void close_queue(struct link_queue *queue)
@@ -224,7 +254,7 @@ static bool set_options(int fd, int family, int ifindex, int buffer_size)
 		{ false, SOL_SOCKET, SO_BINDTOIFINDEX, ifindex },
 		{ false, SOL_SOCKET, SO_RCVBUF, buffer_size / 2 },
 		{ false, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER },
-		{ false, SOL_UDP, UDP_GRO, true },
+		{ false, SOL_UDP, UDP_GRO, ifindex != 0 },
 		/* With this, an unconnected socket starts each batch at IPv4 id 0. */
 		{ false, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO },
 		{ false, IPPROTO_IP, IP_PKTINFO, family == AF_INET },
@@ -252,7 +282,11 @@ static bool set_options(int fd, int family, int ifindex, int buffer_size)
 	return true;
 }
 
-bool udp_refuse_own_host(int fd)
+/*
+ * Take only what XDP would see. The kernel also delivers this host's own datagrams, with which any
+ * user could pose as its connection manager or its QPs.
+ */
+static bool refuse_own_host(int fd)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_HATYPE),
@@ -276,12 +310,19 @@ static int open_socket(int family, int ifindex, int buffer_size)
 
 	if (fd < 0)
 		return -errno;
-	if (set_options(fd, family, ifindex, buffer_size) && udp_refuse_own_host(fd) &&
+	if (set_options(fd, family, ifindex, buffer_size) && refuse_own_host(fd) &&
 	    !bind(fd, (struct sockaddr *)&any, sizeof(any)))
 		return fd;
 	err = -errno;
 	close(fd);
 	return err;
+}
+
+int udp_bind(int ifindex, int buffer_size)
+{
+	int fd = open_socket(AF_INET6, ifindex, buffer_size);
+
+	return fd == -EAFNOSUPPORT ? open_socket(AF_INET, ifindex, buffer_size) : fd;
 }
 
 int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size)
@@ -294,11 +335,9 @@ int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size
 		.overruns = overruns,
 		.close = close_queue,
 	};
-	int fd = open_socket(AF_INET6, ifindex, buffer_size);
+	int fd = udp_bind(ifindex, buffer_size);
 	struct udp *udp;
 
-	if (fd == -EAFNOSUPPORT)
-		fd = open_socket(AF_INET, ifindex, buffer_size);
 	if (fd < 0)
 		return fd;
 	udp = malloc(sizeof(*udp));

@@ -11,13 +11,24 @@
 /* A queue for one interface, with a receive buffer of up to that size. Returns 0 or -errno. */
 int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size);
 
-/*
- * Make a socket take only what XDP would see. The kernel also delivers this host's own datagrams,
- * with which any user could pose as its connection manager or its QPs. Sets errno if it fails.
- */
-bool udp_refuse_own_host(int fd);
-
 /* The size of its receive buffer, in which the kernel also counts its own overhead. */
 uint32_t udp_receive_buffer(const struct link_queue *queue);
+
+struct udp_datagram {
+	struct flow flow;
+	int ifindex; /* the one that it arrived on */
+	const uint8_t *frame;
+	uint32_t len;
+};
+
+/*
+ * The bare socket, or -errno. With ifindex 0 it has the port on every interface, and the kernel
+ * takes batches apart for it.
+ */
+int udp_bind(int ifindex, int buffer_size);
+/* Read one datagram, cut short if no frame is so long. Returns false if there is none. */
+bool udp_read(int fd, uint8_t buffer[XROCE_MAX_FRAME], struct udp_datagram *datagram);
+/* Datagrams that found no room, or came from this host. */
+uint32_t udp_drops(int fd);
 
 #endif

@@ -14,7 +14,6 @@ struct membership {
 	struct list node;
 	struct port *port;
 	union xroce_gid group;
-	uint32_t joins;
 	int fd; /* one each, because a socket may join only a few groups */
 };
 
@@ -60,17 +59,13 @@ static void destroy(struct membership *member)
 
 int net_join_group(struct port *port, const union xroce_gid *group)
 {
-	struct membership *member = find(port, group);
+	struct membership *member =
+		port->net->group_count < MEMBERSHIPS_MAX ? malloc(sizeof(*member)) : NULL;
 	int err;
 
-	if (member) {
-		member->joins++;
-		return 0;
-	}
-	member = port->net->group_count < MEMBERSHIPS_MAX ? malloc(sizeof(*member)) : NULL;
 	if (!member)
 		return -ENOMEM;
-	*member = (struct membership){ .port = port, .group = *group, .joins = 1, .fd = -1 };
+	*member = (struct membership){ .port = port, .group = *group, .fd = -1 };
 	list_append(&port->net->groups, &member->node);
 	port->net->group_count++;
 	/* A private daemon's groups never leave the host. */
@@ -86,7 +81,7 @@ void net_leave_group(struct port *port, const union xroce_gid *group)
 {
 	struct membership *member = find(port, group);
 
-	if (member && !--member->joins)
+	if (member)
 		destroy(member);
 }
 

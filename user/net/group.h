@@ -5,7 +5,7 @@
 
 #include "net/net.h"
 
-/* Announce a group on a port's interface by IGMP or MLD, and claim it in XDP. Joins are counted. */
+/* Announce a group that a port has not joined, by IGMP or MLD, and claim it in XDP. */
 int net_join_group(struct port *port, const union xroce_gid *group);
 void net_leave_group(struct port *port, const union xroce_gid *group);
 /* Enter them all in the maps of a new XDP program. */

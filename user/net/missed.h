@@ -21,8 +21,6 @@ struct missed {
 	char cause[160];
 };
 
-/* Returns the socket, or -errno. */
-int missed_hold_port(void);
 /* Once the ports are set up: what came before that is only counted. */
 void missed_start(struct net *net, int fd);
 /* Explain and log the latest datagram. The socket holds very few, and counts the rest. */

@@ -42,9 +42,7 @@ uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_r
 	const struct netdev *netdev = port->ifindex ? netdev_find(port->net, ifindex) : NULL;
 	uint32_t mtu = max(port->active_mtu, XROCE_MIN_MTU);
 
-	while (netdev && mtu > XROCE_MIN_MTU && mtu + header_room > netdev->mtu)
-		mtu /= 2;
-	return mtu;
+	return netdev ? min(mtu, path_mtu_within(netdev->mtu, header_room)) : mtu;
 }
 
 void netdevs_free(struct list *netdevs)
@@ -109,43 +107,39 @@ static uint32_t program_of(const struct nlattr **attrs)
 	return u32_or_zero(netlink_nested(attrs[IFLA_XDP], IFLA_XDP_PROG_ID));
 }
 
-static int take_program(const struct nlmsghdr *msg, void *id)
+static int take_link(const struct nlmsghdr *msg, void *data)
 {
+	const struct ifinfomsg *info = mnl_nlmsg_get_payload(msg);
 	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 };
+	struct link_query *query = data;
 
-	netlink_attrs(msg, sizeof(struct ifinfomsg), attrs, IFLA_MAX);
-	*(uint32_t *)id = program_of(attrs);
+	netlink_attrs(msg, sizeof(*info), attrs, IFLA_MAX);
+	query->ifindex = info->ifi_index;
+	query->xdp_prog_id = program_of(attrs);
+	if (attrs[IFLA_IFNAME])
+		snprintf(query->name, sizeof(query->name), "%s",
+			 mnl_attr_get_str(attrs[IFLA_IFNAME]));
 	return MNL_CB_OK;
+}
+
+struct link_query netdev_query(struct net *net, int ifindex, const char *name)
+{
+	uint32_t buf[NETLINK_REQUEST_SIZE / 4];
+	struct ifinfomsg which = { .ifi_index = ifindex };
+	struct nlmsghdr *msg = netlink_begin(buf, RTM_GETLINK, 0, &which, sizeof(which));
+	struct link_query query = { .name = "?" };
+
+	if (name)
+		mnl_attr_put_strz(msg, IFLA_IFNAME, name);
+	netlink_query(net, msg, take_link, &query);
+	return query;
 }
 
 uint32_t port_query_program(const struct port *port)
 {
-	uint32_t buf[NETLINK_REQUEST_SIZE / 4], id = port->netdev.xdp_prog_id;
-	struct ifinfomsg which = { .ifi_index = port->ifindex };
+	struct link_query query = netdev_query(port->net, port->ifindex, NULL);
 
-	netlink_query(port->net, netlink_begin(buf, RTM_GETLINK, 0, &which, sizeof(which)),
-		      take_program, &id);
-	return id;
-}
-
-static int take_name(const struct nlmsghdr *msg, void *name)
-{
-	const struct nlattr *attrs[IFLA_MAX + 1] = { 0 };
-
-	netlink_attrs(msg, sizeof(struct ifinfomsg), attrs, IFLA_MAX);
-	if (attrs[IFLA_IFNAME])
-		snprintf(name, IF_NAMESIZE, "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
-	return MNL_CB_OK;
-}
-
-void netdev_query_name(struct net *net, int ifindex, char name[IF_NAMESIZE])
-{
-	uint32_t buf[NETLINK_REQUEST_SIZE / 4];
-	struct ifinfomsg which = { .ifi_index = ifindex };
-
-	snprintf(name, IF_NAMESIZE, "?");
-	netlink_query(net, netlink_begin(buf, RTM_GETLINK, 0, &which, sizeof(which)), take_name,
-		      name);
+	return query.ifindex ? query.xdp_prog_id : port->netdev.xdp_prog_id;
 }
 
 /* Linux makes a socket priority of an IPv4 ToS, and a VLAN's egress map makes a PCP of that. */
@@ -260,31 +254,12 @@ int netdevs_refresh(struct net *net, uint32_t *changed)
 	return 0;
 }
 
-static int take_ifindex(const struct nlmsghdr *msg, void *ifindex)
-{
-	*(int *)ifindex = ((const struct ifinfomsg *)mnl_nlmsg_get_payload(msg))->ifi_index;
-	return MNL_CB_OK;
-}
-
-/* 0 if there is none. */
-static int query_ifindex(struct net *net, const char *name)
-{
-	uint32_t buf[NETLINK_REQUEST_SIZE / 4];
-	struct ifinfomsg any = { .ifi_family = AF_UNSPEC };
-	struct nlmsghdr *msg = netlink_begin(buf, RTM_GETLINK, 0, &any, sizeof(any));
-	int ifindex = 0;
-
-	mnl_attr_put_strz(msg, IFLA_IFNAME, name);
-	netlink_query(net, msg, take_ifindex, &ifindex);
-	return ifindex;
-}
-
 bool netdevs_follow_names(struct net *net)
 {
 	bool found = false;
 
 	for (struct port *port = net->ports; port < net->ports + net->port_count; port++) {
-		int ifindex = port->netdev.present ? 0 : query_ifindex(net, port->ifname);
+		int ifindex = port->netdev.present ? 0 : netdev_query(net, 0, port->ifname).ifindex;
 		const struct netdev *served = netdev_find(net, ifindex);
 
 		if (!ifindex || (served && served->port->ifindex == ifindex))

@@ -28,6 +28,14 @@ int netdevs_refresh(struct net *net, uint32_t *changed);
 bool netdevs_follow_names(struct net *net);
 void netdevs_free(struct list *netdevs);
 
+struct link_query {
+	int ifindex; /* 0 if there is no such interface, and the name is then "?" */
+	char name[IF_NAMESIZE];
+	uint32_t xdp_prog_id;
+};
+
+/* Ask the kernel about any interface: by its index or, if that is 0, by its name. */
+struct link_query netdev_query(struct net *net, int ifindex, const char *name);
 /* Ask the kernel which XDP program a port has now; BPF links come and go unannounced. */
 uint32_t port_query_program(const struct port *port);
 
@@ -36,7 +44,5 @@ uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_r
 
 /* The name of a GID's interface, or "" if it is gone. */
 const char *netdev_name(const struct net *net, int ifindex);
-/* Ask the kernel for the name of any interface. Gives "?" if it is gone. */
-void netdev_query_name(struct net *net, int ifindex, char name[IF_NAMESIZE]);
 
 #endif

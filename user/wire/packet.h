@@ -76,6 +76,16 @@ static inline uint32_t packet_wire_len(const struct packet *pkt)
 	return xroce_opcodes[pkt->opcode].header_len + ((pkt->len + 3) & ~3U) + XROCE_ICRC_LEN;
 }
 
+/* The largest path MTU whose packets fit a link's MTU, or else the smallest there is. */
+static inline uint32_t path_mtu_within(uint32_t link_mtu, uint32_t header_room)
+{
+	uint32_t mtu = XROCE_MAX_MTU;
+
+	while (mtu > XROCE_MIN_MTU && mtu + header_room > link_mtu)
+		mtu /= 2;
+	return mtu;
+}
+
 static inline struct packet mad_packet(const uint8_t mad[XROCE_MAD_LEN], uint32_t psn)
 {
 	return (struct packet){

@@ -7,6 +7,7 @@
 #include "cli/doctor/nic.h"
 #include "cli/interface.h"
 #include "loader/loader.h"
+#include "wire/packet.h"
 
 static void check_link(const char *name, const struct nic *nic)
 {
@@ -56,11 +57,9 @@ static void check_mtu(const char *name, const struct nic *nic, bool udp)
 {
 	unsigned int best = udp || loader_kernel_at_least(MULTI_BUFFER_KERNEL) ? XROCE_MAX_MTU
 									       : XROCE_MAX_MTU / 2;
-	unsigned int path_mtu = best;
+	unsigned int path_mtu = min(best, path_mtu_within(nic->mtu, XROCE_HEADER_ROOM));
 
-	while (path_mtu >= XROCE_MIN_MTU && path_mtu + XROCE_HEADER_ROOM > nic->mtu)
-		path_mtu /= 2;
-	if (path_mtu < XROCE_MIN_MTU)
+	if (path_mtu + XROCE_HEADER_ROOM > nic->mtu)
 		doctor_say(PROBLEM, "MTU",
 			   "%u is too small for RoCE; run `ip link set dev %s mtu 1500`", nic->mtu,
 			   name);
