@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """The setting for tests that send frames of their own making."""
+import functools
+
 from .peer import Op, Peer, reth
 from .process import wait_for
 from .puppet import Puppet
@@ -11,10 +13,13 @@ class Scene:
     def __init__(self, lab, daemon="eth0", **link):
         self.host, self.far = lab.pair(**link)
         self.host.daemon(daemon)
-        self.maps = self.host.maps()
         self.puppet = Puppet(self.host)
         self.address, self.rkey = self.puppet.region()
         self.peer = Peer(self.far, self.host)
+
+    @functools.cached_property
+    def maps(self):
+        return self.host.maps()
 
     def connect(self, service="RC", **attributes):
         self.qpn = self.peer.target_qpn = self.puppet.create_qp(service)

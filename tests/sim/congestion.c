@@ -4,12 +4,6 @@
 
 #include "tests/sim/scenario.h"
 
-static void expect(double value, double least, double most)
-{
-	printf("%.3f\n", value);
-	check(value >= least && value <= most);
-}
-
 /* Returns the QP, which keeps the peer's state alive. */
 static struct endpoint *measure_round_trip(uint64_t delay)
 {

@@ -105,12 +105,12 @@ static void run_pass(struct host *host)
 {
 	uint32_t activity = sim.activity;
 
+	host->busy_until = sim.now + sim.link.batch_time;
 	if (!host->memory.suspended)
 		link_deliver(host);
 	timers_run(&host->engine.timers, sim.now);
 	engine_run(&host->engine);
 	check_doorbells(host);
-	host->busy_until = sim.now + sim.link.batch_time;
 	host->idle_batches = sim.activity == activity ? host->idle_batches + 1 : 0;
 	/* Each QP's timer may come a few times to no purpose. */
 	check(host->idle_batches < IDLE_BATCHES_MAX + 4 * sim.endpoint_count);

@@ -2,6 +2,7 @@
 /* A frame's way: its host's transmit ring, a port of the switch, the wire, the peer's inbox. */
 #include <stdlib.h>
 
+#include "link/link.h"
 #include "tests/sim/sim.h"
 
 #define ETH_HEADER_LEN 14
@@ -41,11 +42,17 @@ static void destroy(struct transit *transit)
 
 void link_deliver(struct host *host)
 {
+	bool marks = sim.link.rx_marks && link_ring_is_filling(host->rx_queued, sim.link.rx_slots);
+
 	for (int i = 0; i < RX_BUDGET && !list_empty(&host->inbox); i++) {
 		struct transit *transit = list_first(&host->inbox, struct transit, node);
 		struct frame frame;
 
 		check(frame_parse(&frame, transit->bytes, transit->len) == FRAME_OK);
+		host->rx_queued--;
+		host->busy_until += sim.link.frame_time;
+		if (marks)
+			flow_mark_congestion(&frame.flow);
 		if (frame.packet.dest_qpn == XROCE_QPN_GSI)
 			session_receive(host, &frame);
 		else
@@ -59,6 +66,11 @@ static void arrive(struct timer *timer)
 {
 	struct transit *transit = container_of(timer, struct transit, timer);
 
+	if (sim.link.rx_slots && transit->to->rx_queued == sim.link.rx_slots) {
+		destroy(transit);
+		return;
+	}
+	transit->to->rx_queued++;
 	list_remove(&transit->node);
 	list_append(&transit->to->inbox, &transit->node);
 }

@@ -109,6 +109,7 @@ static void check_target(const struct host *host, const struct buffer *target, u
 static void write_piece(struct host *host, uint64_t addr, const void *buf, size_t len)
 {
 	memcpy(host->bytes + addr, buf, len);
+	host->busy_until += len * sim.link.write_time / 4096;
 	for (uint64_t at = addr; at < addr + len;) {
 		const struct buffer *buffer = buffer_at(host, at);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tests/sim/scenario.h"
 
+#include <stdio.h>
+
 static struct trap traps[2];
 static uint32_t base_psn;
 
@@ -18,6 +20,12 @@ static bool spring_traps(struct endpoint *from, struct packet *pkt)
 		}
 	}
 	return true;
+}
+
+void expect(double value, double least, double most)
+{
+	printf("%.3f\n", value);
+	check(value >= least && value <= most);
 }
 
 struct endpoint *start(const struct connection *connection)

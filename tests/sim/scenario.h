@@ -22,6 +22,7 @@ struct trap {
 	uint32_t nth, times;
 };
 
+void expect(double value, double least, double most);
 struct endpoint *start(const struct connection *connection);
 /* Returns how long it took. */
 uint64_t transfer(struct endpoint *ep, uint32_t opcode, uint32_t packets);

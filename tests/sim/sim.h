@@ -46,6 +46,7 @@ struct host {
 	uint32_t buffer_count, used;
 
 	struct list inbox;
+	uint32_t rx_queued;
 	uint32_t tx_queued;
 	uint64_t tx_free_at, port_free_at; /* its own link, and the switch's port towards it */
 	uint64_t busy_until;
@@ -149,7 +150,10 @@ struct endpoint {
 struct link {
 	uint64_t host_rate, port_rate;
 	uint64_t delay, batch_time;
+	uint64_t frame_time, write_time; /* more for each frame received, and each 4 KiB written */
 	uint32_t tx_slots;
+	uint32_t rx_slots; /* 0 for no limit */
+	bool rx_marks; /* a receive ring that is filling marks packets, as the XDP link's does */
 	uint32_t queue_bytes, mark_bytes;	      /* at a port of the switch; 0 for no limit */
 	uint32_t loss, duplication, holding, marking; /* per mille */
 	uint64_t hold_time;			      /* the most that a frame is held back */
@@ -280,7 +284,8 @@ void check_outcome(struct endpoint *ep);
 /* random.c */
 void random_run(uint64_t seed);
 
-/* recovery.c, timing.c, sharing.c and congestion.c. Each list ends with an empty entry. */
+/* recovery.c, timing.c, sharing.c, congestion.c and hardware.c. Each list ends with an empty entry.
+ */
 struct scenario {
 	const char *name;
 	void (*run)(void);
@@ -291,6 +296,6 @@ struct scenario {
 #function, function \
 	}
 extern const struct scenario recovery_scenarios[], timing_scenarios[], sharing_scenarios[],
-	congestion_scenarios[];
+	congestion_scenarios[], hardware_scenarios[];
 
 #endif

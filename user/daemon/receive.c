@@ -10,8 +10,10 @@
 /* The most old frames that a pass takes from the backlogs. */
 #define BACKLOG_BUDGET 128
 
-static void deliver(struct verbs_qp *qp, const struct frame *frame, uint8_t flags)
+static void deliver(struct verbs_qp *qp, struct frame *frame, uint8_t flags)
 {
+	if (flags & LINK_CONGESTED)
+		flow_mark_congestion(&frame->flow);
 	if (flags & LINK_UNCOUNTED || frame->packet.dest_qpn == XROCE_QPN_MULTICAST) {
 		qp->entry.untallied.rx_packets++;
 		qp->entry.untallied.rx_bytes += packet_wire_len(&frame->packet);
@@ -83,7 +85,7 @@ static struct worker *other_worker(const struct arrival *in)
 		       : NULL;
 }
 
-static void dispatch_to_qp(const struct arrival *in, struct verbs_qp *qp)
+static void dispatch_to_qp(struct arrival *in, struct verbs_qp *qp)
 {
 	struct worker *other = qp ? NULL : other_worker(in);
 
@@ -259,7 +261,7 @@ uint32_t receive_looped(struct poller *poller)
 }
 
 /* A stalled context's QPs cannot be detached, so the group outlives any stall in here. */
-static void deliver_to_members(struct context *ctx, const struct frame *frame, uint8_t flags)
+static void deliver_to_members(struct context *ctx, struct frame *frame, uint8_t flags)
 {
 	const struct group *group = group_find(context_host(ctx), ctx->port, &frame->flow.dgid);
 	struct verbs_qp *qp;

@@ -18,7 +18,17 @@ enum link_frame_flag {
 	LINK_LOCAL = 1 << 2,	 /* never on a wire, so it has no ICRC */
 	LINK_FORWARDED = 1 << 3, /* another worker has checked it, and chosen where it goes */
 	LINK_BATCHED = 1 << 4,	 /* it arrived in a batch */
+	LINK_CONGESTED = 1 << 5, /* it was taken from a ring that is filling */
 };
+
+/*
+ * A hardware sender has no window, so only CNPs keep it from overrunning a receive ring. One xroce
+ * peer fills at most half of it.
+ */
+static inline bool link_ring_is_filling(uint32_t used, uint32_t size)
+{
+	return used > size / 8 * 5;
+}
 
 /* The longest frame of a batch, and the most frames that are received at once. */
 #define LINK_FRAME_MAX (65536 + 128)

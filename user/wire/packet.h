@@ -22,6 +22,13 @@ struct flow {
 	uint8_t hop_limit;
 };
 
+/* As a congested switch does. A sender that cannot slow down has not set ECT. */
+static inline void flow_mark_congestion(struct flow *flow)
+{
+	if (flow->traffic_class & ECN_MASK)
+		flow->traffic_class |= ECN_CE;
+}
+
 /* The transport headers, in host order. The opcode says which fields mean anything. */
 struct packet {
 	uint8_t opcode;

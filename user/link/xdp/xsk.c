@@ -84,12 +84,19 @@ static void poll_driver(struct link_queue *queue)
 	xsk->refilled = false;
 }
 
+static bool is_filling(struct xsk *xsk)
+{
+	xsk->rx.cached_prod = __atomic_load_n(xsk->rx.producer, __ATOMIC_ACQUIRE);
+	return link_ring_is_filling(xsk->rx.cached_prod - xsk->rx.cached_cons, xsk->size.rx_chunks);
+}
+
 static bool receive(struct link_queue *queue, struct link_frames *to)
 {
 	struct xsk *xsk = xsk_of(queue);
-	uint8_t *frame;
+	uint8_t *frame, flags;
 
 	poll_driver(queue);
+	flags = is_filling(xsk) ? LINK_CONGESTED : 0;
 	while ((frame = link_frames_tail(to))) {
 		uint32_t len, buffers = copy_frame(xsk, frame, &len);
 
@@ -97,7 +104,7 @@ static bool receive(struct link_queue *queue, struct link_frames *to)
 		if (!buffers)
 			return !(xsk->refilled && xsk->mode.zero_copy);
 		refill(xsk, buffers);
-		link_frames_add(to, frame, len, xsk->port, 0);
+		link_frames_add(to, frame, len, xsk->port, flags);
 	}
 	return false;
 }

@@ -47,6 +47,7 @@ void reply_ack(struct qp *qp, uint32_t psn, bool may_wait)
 void reply_nak(struct qp *qp, uint8_t syndrome, uint32_t psn)
 {
 	qp->resp.nak_sent = true;
+	qp->resp.furthest_psn = psn;
 	queue_reply(qp, syndrome, psn, 0);
 }
 

@@ -7,6 +7,8 @@
 #include "transport/responder/reply.h"
 
 #define KIND_MASK (XROCE_IS_SEND | XROCE_IS_WRITE)
+/* What nearly all programs choose. */
+#define RETRY_CNT_USUAL 7
 
 static bool continues_message(const struct qp *qp, const struct packet *pkt)
 {
@@ -100,6 +102,7 @@ static void receive_expected(struct qp *qp, const struct packet *pkt)
 	if (resp->nak_sent && resp->reply_due)
 		reply_ack(qp, psn_add(pkt->psn, -1), false);
 	resp->nak_sent = false;
+	resp->sequence_naks = 0;
 
 	resp->stream.psn = pkt->psn;
 	outcome = execute(qp, pkt, &packets);
@@ -152,9 +155,35 @@ static void acknowledge_again(struct qp *qp, const struct packet *pkt)
 		reply_ack(qp, qp->resp.reply_psn, false);
 }
 
+/* Each NAK costs the peer a retry. It most likely has as many as this QP. */
+static bool peer_has_retries(const struct qp *qp)
+{
+	return qp->resp.sequence_naks <
+	       (qp->attr.state == XROCE_QPS_RTR ? RETRY_CNT_USUAL : qp->attr.retry_cnt);
+}
+
+/*
+ * A peer that has gone back and lost the same packet again would wait a whole ACK timeout. Two
+ * packets in a row that are no news show that; one may only be late, or a duplicate.
+ */
+static void receive_ahead(struct qp *qp, uint32_t psn, uint32_t previous)
+{
+	struct responder *resp = &qp->resp;
+	bool went_back = psn == psn_add(previous, 1) && !psn_before(resp->furthest_psn, psn);
+
+	qp->counters.out_of_sequence++;
+	if (!resp->nak_sent || (went_back && peer_has_retries(qp))) {
+		resp->sequence_naks++;
+		reply_nak(qp, XROCE_AETH_NAK | XROCE_NAK_SEQUENCE, resp->expected_psn);
+	}
+	if (psn_before(resp->furthest_psn, psn))
+		resp->furthest_psn = psn;
+}
+
 void responder_receive_rc(struct qp *qp, const struct packet *pkt)
 {
 	struct responder *resp = &qp->resp;
+	uint32_t previous = resp->unexpected_psn;
 
 	if (resp->fatal_nak) {
 		qp->counters.rx_discards++;
@@ -167,9 +196,7 @@ void responder_receive_rc(struct qp *qp, const struct packet *pkt)
 	resp->unexpected_psn = pkt->psn;
 	resp->first_unexpected_at = resp->first_unexpected_at ?: qp_now(qp);
 	if (!psn_before(pkt->psn, resp->expected_psn)) {
-		qp->counters.out_of_sequence++;
-		if (!resp->nak_sent)
-			reply_nak(qp, XROCE_AETH_NAK | XROCE_NAK_SEQUENCE, resp->expected_psn);
+		receive_ahead(qp, pkt->psn, previous);
 		return;
 	}
 	qp->counters.duplicates++;

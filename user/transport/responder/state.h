@@ -26,8 +26,10 @@ struct responder {
 	uint64_t rq_empty_since; /* when a message first found no receive; 0 once one has */
 	uint32_t expected_psn, msn;
 	uint32_t unexpected_psn; /* the last one that was not expected */
+	uint32_t furthest_psn;	 /* of those that have come since the last NAK */
 	bool established;
-	bool nak_sent; /* and so silent until expected_psn arrives */
+	bool nak_sent;	       /* and so silent until expected_psn arrives, or the peer goes back */
+	uint8_t sequence_naks; /* for expected_psn */
 
 	/* The message in progress. */
 	uint32_t kind; /* XROCE_IS_SEND, XROCE_IS_WRITE or 0 */
