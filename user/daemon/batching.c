@@ -131,7 +131,7 @@ bool batching_receive(struct host *host, struct port *port, const struct frame *
 	}
 	if (!get_decode_answer(frame->packet.payload, &tid, &batched))
 		return false;
-	route = route_cached(port, port_find_gid(port, &flow->dgid, 0), &flow->sgid);
+	route = route_cached(port, port_receiving_gid(port, flow), &flow->sgid);
 	if (route)
 		take_answer(route, tid, batched);
 	return true;

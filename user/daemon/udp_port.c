@@ -22,7 +22,7 @@ static bool has_queue(const struct port *port, int ifindex)
 	return false;
 }
 
-static int open_queue(struct port *port, struct datapath *datapath, int ifindex)
+static int open_queue(struct port *port, struct datapath *datapath, int ifindex, uint16_t vlan_id)
 {
 	uint32_t buffers = datapath->options->rx_ring ?: RECEIVE_BUFFERS;
 	struct poller *poller = datapath->pollers[port->queue_count % datapath->host->worker_count];
@@ -33,7 +33,7 @@ static int open_queue(struct port *port, struct datapath *datapath, int ifindex)
 		return 0;
 	if (port->queue_count == XROCE_MAX_QUEUES)
 		return -ENOSPC;
-	err = udp_open(&queue, ifindex, port->index, buffers * XROCE_MAX_MTU);
+	err = udp_open(&queue, ifindex, vlan_id, port->index, buffers * XROCE_MAX_MTU);
 	if (err)
 		return err;
 	err = poller_watch(poller, queue->fd);
@@ -55,10 +55,11 @@ static int update_queues(struct port *port, struct datapath *datapath)
 	for (uint32_t i = 1; i < port->queue_count; i++)
 		if (!netdev_find(port->net, port->queues[i]->ifindex))
 			port_close_queues(port, i);
-	err = open_queue(port, datapath, port->ifindex);
+	err = open_queue(port, datapath, port->ifindex, 0);
 	for (int i = 0; !err && i < PORT_GIDS; i++)
 		if (port->gids[i].valid)
-			err = open_queue(port, datapath, port->gids[i].ifindex);
+			err = open_queue(port, datapath, port->gids[i].ifindex,
+					 port->gids[i].vlan_id);
 	return err;
 }
 

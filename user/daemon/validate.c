@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/validate.h"
 
+#include "base/log.h"
+#include "net/gids.h"
+#include "net/route.h"
 #include "observe/capture_frame.h"
 #include "observe/rejects.h"
 #include "observe/totals.h"
@@ -104,7 +107,7 @@ static void count_error(struct xroce_qp_stats *stats, enum xroce_drop_reason rea
 		stats->bth_errors++;
 }
 
-bool validate(struct arrival *in, struct qp_entry *entry)
+static bool is_sound(struct arrival *in, struct qp_entry *entry)
 {
 	int verdict;
 
@@ -120,4 +123,27 @@ bool validate(struct arrival *in, struct qp_entry *entry)
 		count_error(&entry->untallied, verdict);
 	report_packet(in, verdict);
 	return false;
+}
+
+/* XDP claims an address on every VLAN, and so does a UDP socket that is bound to one. */
+static bool is_on_its_vlan(const struct arrival *in, const struct qp_entry *entry)
+{
+	const struct flow *flow = &in->frame.flow;
+	const struct route *route = entry ? entry->qp->attr.path.route : NULL;
+
+	if ((!flow->vlan_id && !in->port->sees_tags) || in->flags & LINK_LOCAL ||
+	    gid_is_multicast(&flow->dgid))
+		return true;
+	if (route ? route->vlan_id == flow->vlan_id : port_receiving_gid(in->port, flow) >= 0)
+		return true;
+	counter_inc(&in->port->strays);
+	log_limited("%s: dropped a frame from %s for QP %u at %s, which is not on VLAN %u",
+		    in->port->name, gid_format(&flow->sgid).text, in->frame.packet.dest_qpn,
+		    gid_format(&flow->dgid).text, flow->vlan_id);
+	return false;
+}
+
+bool validate(struct arrival *in, struct qp_entry *entry)
+{
+	return is_sound(in, entry) && is_on_its_vlan(in, entry);
 }

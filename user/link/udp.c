@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "link/gso.h"
+#include "wire/bytes.h"
 
 #ifndef IPV6_FLOWINFO
 #define IPV6_FLOWINFO 11 /* in <linux/in6.h>, which clashes with the C library's headers */
@@ -21,13 +22,14 @@
 /* The kernel doubles a buffer's size, after limiting it to net.core.rmem_max or wmem_max. */
 #define SEND_BUFFER (256 << 10)
 
-/* Room for the Ethernet, IPv6 and UDP headers. The payload behind a lone BTH is then aligned. */
+/* For the Ethernet, VLAN, IPv6 and UDP headers. The payload behind a lone BTH is then aligned. */
 #define HEADROOM  68
 #define DATAGRAMS (sizeof(((struct link_frames *)0)->data) / LINK_FRAME_MAX)
 
 struct udp {
 	struct link_queue queue;
 	struct gso_socket socket;
+	struct link_header link; /* for the frames that it makes of datagrams */
 	uint8_t port;
 };
 
@@ -164,10 +166,21 @@ static struct msghdr prepare_envelope(struct envelope *envelope, uint8_t *buffer
 				.msg_controllen = sizeof(envelope->options) };
 }
 
-static void rebuild_frame(struct udp_datagram *datagram, struct msghdr *header,
-			  uint32_t payload_len)
+/* The addresses are zero. */
+static struct link_header link_for(uint16_t vlan_id)
 {
-	static const struct link_header no_addresses = { .len = 2 * ETH_ALEN };
+	struct link_header link = { 0 };
+	uint8_t *at = link.bytes + 2 * ETH_ALEN;
+
+	if (vlan_id)
+		push_be(&at, 4, (uint32_t)ETH_P_8021Q << 16 | vlan_id);
+	link.len = at - link.bytes;
+	return link;
+}
+
+static void rebuild_frame(struct udp_datagram *datagram, const struct link_header *link,
+			  struct msghdr *header, uint32_t payload_len)
+{
 	const union address *from = header->msg_name;
 	uint8_t headers[HEADROOM], *payload = header->msg_iov->iov_base, *end;
 	struct flow *flow = &datagram->flow;
@@ -179,7 +192,7 @@ static void rebuild_frame(struct udp_datagram *datagram, struct msghdr *header,
 	for (struct cmsghdr *option = CMSG_FIRSTHDR(header); option;
 	     option = CMSG_NXTHDR(header, option))
 		read_option(option, datagram, &gso_size);
-	end = build_headers(build_link(headers, &no_addresses, flow), flow, payload_len);
+	end = build_headers(build_link(headers, link, flow), flow, payload_len);
 	batch_mark(end - sizeof(struct udphdr), gso_size);
 	len = end - headers;
 	datagram->frame = memcpy(payload - len, headers, len);
@@ -198,7 +211,8 @@ static bool receive(struct link_queue *queue, struct link_frames *to)
 						       LINK_FRAME_MAX);
 	count = recvmmsg(queue->fd, messages, DATAGRAMS, MSG_DONTWAIT, NULL);
 	for (int i = 0; i < count; i++) {
-		rebuild_frame(&datagram, &messages[i].msg_hdr, messages[i].msg_len);
+		rebuild_frame(&datagram, &udp_of(queue)->link, &messages[i].msg_hdr,
+			      messages[i].msg_len);
 		link_frames_add(to, datagram.frame, datagram.len, udp_of(queue)->port,
 				LINK_UNCHECKED | LINK_UNCOUNTED);
 	}
@@ -209,10 +223,11 @@ bool udp_read(int fd, uint8_t buffer[XROCE_MAX_FRAME], struct udp_datagram *data
 {
 	struct envelope envelope;
 	struct msghdr header = prepare_envelope(&envelope, buffer, XROCE_MAX_FRAME);
+	struct link_header link = link_for(0);
 	ssize_t len = recvmsg(fd, &header, MSG_DONTWAIT);
 
 	if (len >= 0)
-		rebuild_frame(datagram, &header, len);
+		rebuild_frame(datagram, &link, &header, len);
 	return len >= 0;
 }
 
@@ -325,7 +340,7 @@ int udp_bind(int ifindex, int buffer_size)
 	return fd == -EAFNOSUPPORT ? open_socket(AF_INET, ifindex, buffer_size) : fd;
 }
 
-int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size)
+int udp_open(struct link_queue **out, int ifindex, uint16_t vlan_id, uint8_t port, int buffer_size)
 {
 	static const struct link_ops ops = {
 		.room = room,
@@ -347,6 +362,7 @@ int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size
 	}
 	*udp = (struct udp){
 		.queue = { .ops = &ops, .fd = fd, .ifindex = ifindex, .can_batch = true },
+		.link = link_for(vlan_id),
 		.socket = { .fd = fd,
 			    .src_port = XROCE_UDP_PORT,
 			    .address = address,

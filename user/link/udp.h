@@ -9,7 +9,7 @@
 #include "link/link.h"
 
 /* A queue for one interface, with a receive buffer of up to that size. Returns 0 or -errno. */
-int udp_open(struct link_queue **out, int ifindex, uint8_t port, int buffer_size);
+int udp_open(struct link_queue **out, int ifindex, uint16_t vlan_id, uint8_t port, int buffer_size);
 
 /* The size of its receive buffer, in which the kernel also counts its own overhead. */
 uint32_t udp_receive_buffer(const struct link_queue *queue);

@@ -29,6 +29,15 @@ int port_find_gid(const struct port *port, const union xroce_gid *gid, int ifind
 	return -1;
 }
 
+int port_receiving_gid(const struct port *port, const struct flow *flow)
+{
+	for (int i = 0; i < PORT_GIDS; i++)
+		if (port->gids[i].valid && gid_equal(&port->gids[i].gid, &flow->dgid) &&
+		    port->gids[i].vlan_id == flow->vlan_id)
+			return i;
+	return flow->vlan_id || port->sees_tags ? -1 : port_find_gid(port, &flow->dgid, 0);
+}
+
 struct port *net_find_address(struct net *net, const union xroce_gid *gid, int ifindex,
 			      int *gid_index)
 {
@@ -40,13 +49,13 @@ struct port *net_find_address(struct net *net, const union xroce_gid *gid, int i
 	return NULL;
 }
 
-static void add(struct addresses *found, const union xroce_gid *gid, int ifindex)
+static void add(struct addresses *found, const union xroce_gid *gid, int ifindex, uint16_t vlan_id)
 {
 	for (uint32_t i = 0; i < found->count; i++)
 		if (gid_equal(&found->list[i].gid, gid) && found->list[i].ifindex == ifindex)
 			return;
 	if (found->count < PORT_GIDS)
-		found->list[found->count++] = (struct port_gid){ *gid, true, ifindex };
+		found->list[found->count++] = (struct port_gid){ *gid, true, ifindex, vlan_id };
 	else
 		log_limited("the GID table is full, so %s has no GID", gid_format(gid).text);
 }
@@ -60,9 +69,9 @@ static void add_defaults(const struct port *port, struct addresses *found)
 	if (!port->netdev.present)
 		return;
 	memcpy(gid.raw + 8, &port->guid, sizeof(port->guid));
-	add(found, &gid, port->ifindex ? port->ifindex : LOOPBACK_IFINDEX);
+	add(found, &gid, port->ifindex ? port->ifindex : LOOPBACK_IFINDEX, 0);
 	if (!port->ifindex)
-		add(found, &loopback, LOOPBACK_IFINDEX);
+		add(found, &loopback, LOOPBACK_IFINDEX, 0);
 }
 
 static int add_address(const struct nlmsghdr *msg, void *data)
@@ -84,7 +93,7 @@ static int add_address(const struct nlmsghdr *msg, void *data)
 		found->list[0].gid = gid;
 		found->has_link_local = true;
 	} else {
-		add(found, &gid, netdev->ifindex);
+		add(found, &gid, netdev->ifindex, netdev->vlan_id);
 	}
 	return MNL_CB_OK;
 }
@@ -130,23 +139,39 @@ static void assign(struct port_gid *table, const struct addresses *found)
 	}
 }
 
-static bool update(struct port *port, const struct addresses *found)
+static void set_table(struct port *port, const struct port_gid *table)
 {
 	struct port_gid old[PORT_GIDS];
-	bool changed = false;
 
 	memcpy(old, port->gids, sizeof(old));
-	assign(port->gids, found);
-	for (int i = 0; i < PORT_GIDS; i++) {
-		const struct port_gid *now = &port->gids[i];
-
-		changed |= old[i].valid != now->valid || !gid_equal(&old[i].gid, &now->gid) ||
-			   old[i].ifindex != now->ifindex;
+	port->net->ops->pause_workers(port->net);
+	memcpy(port->gids, table, sizeof(port->gids));
+	port->net->ops->resume_workers(port->net);
+	for (int i = 0; i < PORT_GIDS; i++)
 		if (old[i].valid && port_find_gid(port, &old[i].gid, 0) < 0)
 			filter_disclaim(&port->filter, &old[i].gid);
+	port_claim_addresses(port);
+}
+
+static bool update(struct port *port, const struct addresses *found)
+{
+	bool changed = false, sees_tags = false;
+	struct port_gid table[PORT_GIDS];
+
+	memcpy(table, port->gids, sizeof(table));
+	assign(table, found);
+	for (int i = 0; i < PORT_GIDS; i++) {
+		const struct port_gid *old = &port->gids[i], *now = &table[i];
+
+		changed |= old->valid != now->valid || !gid_equal(&old->gid, &now->gid) ||
+			   old->ifindex != now->ifindex;
+		sees_tags |= now->valid && now->vlan_id;
 	}
+	sees_tags &= port->link == XROCE_LINK_UDP || !port->netdev.hides_tags;
+	if (port->sees_tags != sees_tags)
+		PORT_SET(port, sees_tags, sees_tags);
 	if (changed)
-		port_claim_addresses(port);
+		set_table(port, table);
 	return changed;
 }
 

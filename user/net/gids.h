@@ -14,6 +14,9 @@ int gids_refresh(struct net *net, uint32_t *changed);
 /* The index of a valid GID, or -1. An ifindex of 0 matches any interface of the port. */
 int port_find_gid(const struct port *port, const union xroce_gid *gid, int ifindex);
 
+/* The index of the GID that a received frame is for, on the VLAN that it came by, or -1. */
+int port_receiving_gid(const struct port *port, const struct flow *flow);
+
 /* Enter the GIDs and joined groups in the maps of the XDP program. */
 void port_claim_addresses(const struct port *port);
 

@@ -3,8 +3,8 @@
  * The daemon's picture of its network namespace, kept current over netlink.
  *
  * Only the control thread changes anything here. It asks the kernel while the workers run, and
- * pauses them just to store what they read: a port's state, MTU, queues and filter, and the header
- * of a route that is in use.
+ * pauses them just to store what they read: a port's state, MTU, GIDs, queues and filter, and the
+ * header of a route that is in use.
  */
 #ifndef XROCE_NET_NET_H
 #define XROCE_NET_NET_H
@@ -29,12 +29,14 @@ struct port_gid {
 	union xroce_gid gid; /* outlives the address, so that it gets its old index if it returns */
 	bool valid;
 	int ifindex; /* the interface itself, or a VLAN device above it */
+	uint16_t vlan_id;
 };
 
 struct netdev_state {
 	char name[IF_NAMESIZE];
 	uint8_t mac[6];
 	bool present, running;
+	bool hides_tags; /* XDP may get a VLAN's frames with the tag taken off */
 	uint32_t mtu, xdp_prog_id;
 	uint32_t rx_queues; /* allocated, of which the driver may use fewer */
 };
@@ -53,6 +55,7 @@ struct port {
 	bool active;	     /* running, and with the XDP program and sockets in place */
 	uint32_t active_mtu; /* bytes */
 	struct port_gid gids[PORT_GIDS];
+	bool sees_tags; /* it has VLANs, and a frame without a tag is on none of them */
 
 	enum xroce_link link;
 	struct filter filter;
@@ -64,6 +67,12 @@ struct port {
 	uint64_t tx_drops;    /* no link, no neighbour, no room, or too long */
 	uint64_t old_batches; /* sent through queues that have been closed */
 	uint64_t link_downs;
+};
+
+/* Why the XDP link has lost good frames, or could not be used at all. */
+struct deafness {
+	uint64_t at; /* when frames were last lost, or 0 */
+	char cause[LOADER_WHY_LEN];
 };
 
 struct net_ops {
@@ -90,6 +99,7 @@ struct net {
 	struct timer route_timer, refresh_timer, reroute_timer;
 	uint64_t rerouted_at;
 	struct missed missed;
+	struct deafness deafness;
 };
 
 /* For those fields of a port that workers read. */

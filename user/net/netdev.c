@@ -2,11 +2,14 @@
 #include "net/netdev.h"
 
 #include <errno.h>
+#include <linux/ethtool.h>
 #include <linux/if_ether.h>
 #include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "net/group.h"
 
@@ -35,6 +38,14 @@ const char *netdev_name(const struct net *net, int ifindex)
 	const struct netdev *netdev = netdev_find(net, ifindex);
 
 	return netdev ? netdev->name : "";
+}
+
+int netdev_ethtool(const struct net *net, const char name[IF_NAMESIZE], void *command)
+{
+	struct ifreq request = { .ifr_data = command };
+
+	memcpy(request.ifr_name, name, sizeof(request.ifr_name));
+	return ioctl(mnl_socket_get_fd(net->events), SIOCETHTOOL, &request) ? -errno : 0;
 }
 
 uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_room)
@@ -162,6 +173,16 @@ static void read_priorities(struct netdev *netdev, const struct nlattr *egress_m
 	}
 }
 
+/* A bond, a bridge or a veth keeps the tag beside the frame, as a NIC with that offload does. */
+static bool hides_tags(const struct netdev *netdev, const struct nlattr **attrs)
+{
+	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
+
+	return netlink_nested(attrs[IFLA_LINKINFO], IFLA_INFO_KIND) ||
+	       netdev_ethtool(netdev->port->net, netdev->name, &flags) ||
+	       flags.data & ETH_FLAG_RXVLAN;
+}
+
 static void read_state(struct netdev_state *state, const struct netdev *netdev,
 		       const struct ifinfomsg *info, const struct nlattr **attrs)
 {
@@ -170,6 +191,7 @@ static void read_state(struct netdev_state *state, const struct netdev *netdev,
 	state->present = true;
 	/* IFF_RUNNING follows the carrier up to a second late. */
 	state->running = info->ifi_flags & IFF_UP && info->ifi_flags & IFF_LOWER_UP;
+	state->hides_tags |= hides_tags(netdev, attrs);
 	state->mtu = netdev->mtu;
 	state->rx_queues = u32_or_zero(attrs[IFLA_NUM_RX_QUEUES]);
 	state->xdp_prog_id = program_of(attrs);
@@ -207,6 +229,8 @@ static int add_netdev(const struct nlmsghdr *msg, void *data)
 	} else if (id) {
 		netdev->vlan_id = mnl_attr_get_u16(id);
 		netdev->vlan_protocol = protocol ? ntohs(mnl_attr_get_u16(protocol)) : ETH_P_8021Q;
+		/* That offload is another, which the flags do not show. */
+		dump->states[index].hides_tags |= netdev->vlan_protocol == ETH_P_8021AD;
 		read_priorities(netdev, netlink_nested(vlan_data(attrs), IFLA_VLAN_EGRESS_QOS));
 	}
 	return MNL_CB_OK;
@@ -215,8 +239,8 @@ static int add_netdev(const struct nlmsghdr *msg, void *data)
 static bool same_state(const struct netdev_state *a, const struct netdev_state *b)
 {
 	return a->present == b->present && a->running == b->running && a->mtu == b->mtu &&
-	       a->xdp_prog_id == b->xdp_prog_id && !strcmp(a->name, b->name) &&
-	       !memcmp(a->mac, b->mac, sizeof(a->mac));
+	       a->hides_tags == b->hides_tags && a->xdp_prog_id == b->xdp_prog_id &&
+	       !strcmp(a->name, b->name) && !memcmp(a->mac, b->mac, sizeof(a->mac));
 }
 
 int netdevs_refresh(struct net *net, uint32_t *changed)
@@ -264,9 +288,11 @@ bool netdevs_follow_names(struct net *net)
 
 		if (!ifindex || (served && served->port->ifindex == ifindex))
 			continue;
-		PORT_SET(port, ifindex, ifindex);
+		net->ops->pause_workers(net);
+		port->ifindex = ifindex;
 		/* The GUID stays, because librdmacm would never find a device with another. */
 		memset(port->gids, 0, sizeof(port->gids));
+		net->ops->resume_workers(net);
 		groups_announce(port);
 		found = true;
 	}

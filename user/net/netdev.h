@@ -39,6 +39,9 @@ struct link_query netdev_query(struct net *net, int ifindex, const char *name);
 /* Ask the kernel which XDP program a port has now; BPF links come and go unannounced. */
 uint32_t port_query_program(const struct port *port);
 
+/* One of the ETHTOOL_G* commands. Returns 0 or -errno. */
+int netdev_ethtool(const struct net *net, const char name[IF_NAMESIZE], void *command);
+
 /* The largest path MTU that a port's GIDs on one interface can use, given room for the headers. */
 uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_room);
 

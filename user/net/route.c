@@ -136,8 +136,7 @@ static int find_next_hop(struct route *route)
 		route->next_hop = route->dgid;
 		return 0;
 	}
-	/* Given an interface, the kernel takes anything to be on-link; so first name only its VRF.
-	 */
+	/* Given an interface, the kernel takes anything to be on-link; so try its VRF first. */
 	err = fib_look_up(net, &route->sgid, &route->dgid, vrf_of(net, route->ifindex), &result);
 	if (!err && !result.local && result.ifindex != route->ifindex)
 		err = fib_look_up(net, &route->sgid, &route->dgid, route->ifindex, &result);
@@ -313,6 +312,7 @@ static struct route *find_or_create(struct port *port, const struct port_gid *so
 		return NULL;
 	*route = (struct route){ .port = port,
 				 .ifindex = source->ifindex,
+				 .vlan_id = source->vlan_id,
 				 .sgid = source->gid,
 				 .dgid = *dgid,
 				 .state = ROUTE_FAILED,

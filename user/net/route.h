@@ -22,6 +22,7 @@ struct route_batching {
 struct route {
 	struct port *port;
 	int ifindex;
+	uint16_t vlan_id;
 	union xroce_gid sgid, dgid;
 
 	enum route_state state;
@@ -30,6 +31,7 @@ struct route {
 	union xroce_gid next_hop;
 	struct link_header header; /* empty until there is an address to send to */
 	struct route_batching batching;
+	uint8_t probes_answered; /* bits of enum xroce_probe */
 
 	struct list node;
 	uint32_t refs;

@@ -109,7 +109,7 @@ void ucma_on_send(struct cm *cm, struct cm_id *cm_id, const struct cm_path *path
 
 static bool find_path_back(struct cm_path *path, struct port *port, const struct flow *flow)
 {
-	int gid_index = port_find_gid(port, &flow->dgid, 0);
+	int gid_index = port_receiving_gid(port, flow);
 
 	if (gid_index < 0 || gid_is_multicast(&flow->sgid) || cm_ip_is_wildcard(&flow->sgid))
 		return false;

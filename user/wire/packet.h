@@ -13,14 +13,19 @@
 #define ECN_ECT0 0x2
 #define ECN_CE	 0x3
 
-/* The IP and UDP headers. */
+/* The IP and UDP headers, and the VLAN tag. */
 struct flow {
 	union xroce_gid sgid, dgid;
 	uint32_t flow_label;
 	uint16_t src_port;
 	uint8_t traffic_class; /* DSCP and ECN */
 	uint8_t hop_limit;
+	uint32_t vlan_id; /* of a received frame; 0 if it shows none */
 };
+
+#define VLAN_ID_MASK 0xfff
+/* For a frame with two tags. No VLAN device has it. */
+#define VLAN_ID_NESTED VLAN_ID_MASK
 
 /* As a congested switch does. A sender that cannot slow down has not set ECT. */
 static inline void flow_mark_congestion(struct flow *flow)

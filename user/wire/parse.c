@@ -75,6 +75,7 @@ int datagram_locate(struct batch *batch, const uint8_t *data, size_t len)
 {
 	size_t offset = 2 * ETH_ALEN, ip_header_len = 0;
 	struct udphdr udp;
+	uint32_t vlan_id = 0;
 	uint16_t type;
 
 	for (unsigned int tags = 0;; tags++, offset += VLAN_TAG_LEN) {
@@ -83,6 +84,9 @@ int datagram_locate(struct batch *batch, const uint8_t *data, size_t len)
 		type = load_be(data + offset, sizeof(type));
 		if (tags == MAX_VLAN_TAGS || (type != ETH_P_8021Q && type != ETH_P_8021AD))
 			break;
+		if (len >= offset + VLAN_TAG_LEN)
+			vlan_id = tags ? VLAN_ID_NESTED
+				       : load_be(data + offset + sizeof(type), 2) & VLAN_ID_MASK;
 	}
 	offset += sizeof(type);
 	batch->frame = data;
@@ -101,6 +105,7 @@ int datagram_locate(struct batch *batch, const uint8_t *data, size_t len)
 	if (ntohs(udp.dest) != XROCE_UDP_PORT)
 		return FRAME_NOT_ROCE;
 	batch->flow.src_port = ntohs(udp.source);
+	batch->flow.vlan_id = vlan_id;
 
 	/* Ethernet pads short frames, so the packets may end before the frame does. */
 	if (batch->end > len || offset + ntohs(udp.len) > batch->end ||
