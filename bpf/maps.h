@@ -24,6 +24,13 @@ struct {
 	__type(value, __u32);
 } xroce_xsks SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, XROCE_MAX_QUEUES);
+	__type(key, __u32);
+	__type(value, struct xroce_queue_stats);
+} xroce_queues SEC(".maps");
+
 #define SPARSE_HASH(name, entries, key_type, value_type) \
 	struct {                                         \
 		__uint(type, BPF_MAP_TYPE_HASH);         \

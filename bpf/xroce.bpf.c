@@ -100,6 +100,17 @@ static __always_inline bool receive_batch(struct batch *batch)
 				    sizeof(udp_len));
 }
 
+/* The kernel counts no frame that a socket refuses, so the daemon compares this with its own. */
+static __always_inline int redirect(__u32 queue, int if_no_socket)
+{
+	struct xroce_queue_stats *stats = bpf_map_lookup_elem(&xroce_queues, &queue);
+	int action = bpf_redirect_map(&xroce_xsks, queue, if_no_socket);
+
+	if (stats && action == XDP_REDIRECT)
+		count(&stats->redirects, 1);
+	return action;
+}
+
 SEC("xdp.frags")
 int XROCE_PROGRAM(struct xdp_md *ctx)
 {
@@ -127,8 +138,7 @@ int XROCE_PROGRAM(struct xdp_md *ctx)
 	batch.gso_size = may_be_batch ? find_gso_size(ctx, pkt) : 0;
 	if (batch.gso_size) {
 		batch.config = *config;
-		return receive_batch(&batch) ? bpf_redirect_map(&xroce_xsks, queue, XDP_DROP)
-					     : XDP_DROP;
+		return receive_batch(&batch) ? redirect(queue, XDP_DROP) : XDP_DROP;
 	}
 	if (pkt->frame_len > XROCE_MAX_FRAME) {
 		pkt->qpn = 0;
@@ -138,7 +148,7 @@ int XROCE_PROGRAM(struct xdp_md *ctx)
 	if (verdict != ACCEPT)
 		return xroce_drop(ctx, pkt, verdict, config->report_all);
 	count_qp_packet(&pkt->qpn, packet_wire_len(pkt));
-	return bpf_redirect_map(&xroce_xsks, queue, XDP_PASS);
+	return redirect(queue, XDP_PASS);
 }
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

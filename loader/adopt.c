@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "loader/dispatcher.h"
 #include "loader/why.h"
 
 #define MAX_PROGRAM_MAPS 64 /* the kernel's limit */
@@ -23,6 +24,7 @@ static const struct {
 	[LOADER_MAP_QP_PROTO] = { "xroce_qp_proto", sizeof(struct xroce_qp_proto) },
 	[LOADER_MAP_DROPS] = { "xroce_drops", sizeof(__u64) },
 	[LOADER_MAP_REJECTS] = { "xroce_rejects", 0 },
+	[LOADER_MAP_QUEUES] = { "xroce_queues", sizeof(struct xroce_queue_stats) },
 };
 
 const char *loader_map_name(enum loader_map map)
@@ -117,11 +119,12 @@ static int inspect_program(struct loader_program *prog, struct bpf_prog_info *in
 static bool has_every_map(const struct loader_program *prog)
 {
 	for (int i = 0; i < LOADER_MAPS; i++)
-		if (prog->map_fd[i] < 0)
+		if (prog->map_fd[i] < 0 && i != LOADER_MAP_QUEUES)
 			return false;
 	return true;
 }
 
+/* -EAGAIN: it is libxdp's dispatcher. */
 static int check_program(struct loader_program *prog, int ifindex, char why[LOADER_WHY_LEN])
 {
 	struct ifname name = why_ifname(ifindex);
@@ -130,6 +133,8 @@ static int check_program(struct loader_program *prog, int ifindex, char why[LOAD
 
 	if (err)
 		return why_errno(why, err, "inspect the interface's XDP program");
+	if (!prog->dispatcher_id && !strcmp(info.name, DISPATCHER_NAME))
+		return -EAGAIN;
 	if (strncmp(info.name, XROCE_PROGRAM_PREFIX, strlen(XROCE_PROGRAM_PREFIX)) != 0)
 		return why_printf(
 			why, -EEXIST,
@@ -151,11 +156,16 @@ int loader_adopt(struct loader_program *prog, int ifindex, char why[LOADER_WHY_L
 
 	why_listen_to_libbpf();
 	reset(prog);
+	prog->ifindex = ifindex;
 	err = find_program(prog, ifindex, why) ?: check_program(prog, ifindex, why);
+	if (err == -EAGAIN)
+		err = dispatcher_find(prog, why) ?: check_program(prog, ifindex, why);
 	if (err) {
 		found = *prog;
 		loader_release(prog);
+		prog->ifindex = ifindex;
 		prog->prog_id = found.prog_id;
+		prog->dispatcher_id = found.dispatcher_id;
 		prog->mode = found.mode;
 	}
 	return err;

@@ -3,14 +3,12 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/ethtool.h>
 #include <linux/if_link.h>
-#include <linux/sockios.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "bpf/xroce.skel.h"
+#include "loader/device.h"
+#include "loader/dispatcher.h"
 #include "loader/why.h"
 
 static __u32 mode_flag(enum loader_mode mode)
@@ -34,54 +32,7 @@ static int attach_in_mode(int prog_fd, int ifindex, enum loader_mode mode, int *
 	return ret < 0 ? why_attach_failed(why, ret, ifindex, mode) : 0;
 }
 
-/* The name is empty if the driver does not give one. */
-static struct ethtool_drvinfo driver_of(int ifindex)
-{
-	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
-	struct ifreq request = { .ifr_data = (void *)&info };
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return info;
-	if (if_indextoname(ifindex, request.ifr_name))
-		ioctl(fd, SIOCETHTOOL, &request);
-	close(fd);
-	return info;
-}
-
-/*
- * A bond, and netvsc once it has a virtual function, hand a native program to the devices below
- * them, whose frames an AF_XDP socket on the upper device refuses.
- *
- * Native XDP on a veth makes its peer segment each batch. Generic XDP gets the batch whole, and
- * AF_XDP can take it from Linux 6.6.
- */
-static enum loader_mode choose_mode(int ifindex, enum loader_mode asked)
-{
-	struct ethtool_drvinfo info = driver_of(ifindex);
-
-	if (asked == LOADER_MODE_NATIVE || asked == LOADER_MODE_GENERIC)
-		return asked;
-	if (!strcmp(info.driver, "bonding") || !strcmp(info.driver, "hv_netvsc"))
-		return LOADER_MODE_GENERIC;
-	return asked == LOADER_MODE_AUTO && !strcmp(info.driver, "veth") &&
-			       loader_kernel_at_least(6, 6)
-		       ? LOADER_MODE_GENERIC
-		       : LOADER_MODE_PREFER_NATIVE;
-}
-
-int loader_check_mode(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN])
-{
-	if (mode != LOADER_MODE_NATIVE || strcmp(driver_of(ifindex).driver, "bonding") != 0)
-		return 0;
-	return why_printf(
-		why, -ENOSYS,
-		"%s is a bond, and in native mode its frames cannot reach AF_XDP; attach the program in generic mode",
-		why_ifname(ifindex).text);
-}
-
-static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
-			   char why[LOADER_WHY_LEN])
+static int attach_alone(int ifindex, enum loader_mode mode, int *link_fd, char why[LOADER_WHY_LEN])
 {
 	char generic_why[LOADER_WHY_LEN];
 	int prog_fd, err = loader_check_mode(ifindex, mode, why);
@@ -94,7 +45,7 @@ static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 		return why_load_failed(why, -errno);
 	prog_fd = bpf_program__fd(skel->progs.XROCE_PROGRAM);
 	why[0] = '\0';
-	mode = choose_mode(ifindex, mode);
+	mode = device_choose_mode(ifindex, mode);
 	err = attach_in_mode(prog_fd, ifindex,
 			     mode == LOADER_MODE_GENERIC ? mode : LOADER_MODE_NATIVE, link_fd, why);
 	/* Drivers refuse with many errors. If generic mode works, why keeps the refusal. */
@@ -105,9 +56,44 @@ static int load_and_attach(int ifindex, enum loader_mode mode, int *link_fd,
 							: err;
 }
 
+static int join_dispatcher(const struct loader_program *found, char why[LOADER_WHY_LEN])
+{
+	int err = loader_check_mode(found->ifindex, found->mode, why);
+	struct xroce_bpf *skel;
+
+	if (err)
+		return err;
+	skel = xroce_bpf__open();
+	if (!skel)
+		return why_load_failed(why, -errno);
+	why[0] = '\0';
+	err = dispatcher_add(found, skel->obj, why);
+	xroce_bpf__destroy(skel);
+	return err;
+}
+
+/* After loader_adopt() has given -ENOENT. */
+static int load_and_attach(const struct loader_program *found, enum loader_mode mode, int *link_fd,
+			   char why[LOADER_WHY_LEN])
+{
+	return found->dispatcher_id ? join_dispatcher(found, why)
+				    : attach_alone(found->ifindex, mode, link_fd, why);
+}
+
+/* Generic XDP turns LRO and hardware GRO off, and the kernel leaves them so. */
+static struct loader_offloads lost_offloads(int ifindex, struct loader_offloads before)
+{
+	struct loader_offloads after = device_offloads(ifindex);
+
+	for (size_t i = 0; i < ARRAY_SIZE(before.words); i++)
+		before.words[i] &= ~after.words[i];
+	return before;
+}
+
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
 		   char why[LOADER_WHY_LEN])
 {
+	struct loader_offloads offloads = device_offloads(ifindex);
 	int link_fd = -1, err;
 
 	why[0] = '\0';
@@ -116,15 +102,30 @@ int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mo
 		loader_release(prog);
 	if (err != -ENOENT)
 		return err;
-	err = load_and_attach(ifindex, mode, &link_fd, why);
+	err = load_and_attach(prog, mode, &link_fd, why);
 	if (err)
 		return err;
 	err = loader_adopt(prog, ifindex, why);
+	prog->is_ours = true;
+	prog->link_fd = link_fd;
+	prog->lost = lost_offloads(ifindex, offloads);
 	if (err)
-		close(link_fd);
-	else
-		prog->link_fd = link_fd;
+		loader_retire(prog);
 	return err;
+}
+
+void loader_retire(struct loader_program *prog)
+{
+	struct loader_program was = *prog;
+	char why[LOADER_WHY_LEN];
+
+	loader_release(prog);
+	if (!was.is_ours)
+		return;
+	/* This fails if someone has removed it already. */
+	if (was.dispatcher_id)
+		dispatcher_remove(&was, why);
+	device_enable_offloads(was.ifindex, &was.lost);
 }
 
 int loader_attach(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN])
@@ -133,7 +134,7 @@ int loader_attach(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN])
 	int err = loader_adopt(&prog, ifindex, why);
 
 	if (err)
-		return err == -ENOENT ? load_and_attach(ifindex, mode, NULL, why) : err;
+		return err == -ENOENT ? load_and_attach(&prog, mode, NULL, why) : err;
 	why_printf(why, 0, "%s already has xroce's program, in %s mode", why_ifname(ifindex).text,
 		   loader_mode_name(prog.mode));
 	loader_release(&prog);
@@ -148,10 +149,16 @@ int loader_detach(int ifindex, char why[LOADER_WHY_LEN])
 	__u32 flags = mode_flag(prog.mode);
 
 	if (err == -ENOENT)
-		return why_printf(why, err, "%s has no XDP program to detach",
-				  why_ifname(ifindex).text);
+		return why_printf(why, err, "%s has no XDP program %sto detach",
+				  why_ifname(ifindex).text,
+				  prog.dispatcher_id ? "of xroce's " : "");
 	if (err && err != -EPROTO)
 		return err;
+	if (prog.dispatcher_id) {
+		err = dispatcher_remove(&prog, why);
+		loader_release(&prog);
+		return err;
+	}
 	/* Naming the program spares one that has taken its place since. */
 	opts.old_prog_fd = bpf_prog_get_fd_by_id(prog.prog_id);
 	loader_release(&prog);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-# Programs that link this also need -lbpf.
+# Programs that link this also need -lxdp and -lbpf.
 LOADER := $(O)/libxroce-loader.a
 SKELETONS := $(O)/bpf/xroce.skel.h $(O)/bpf/tally.skel.h
 

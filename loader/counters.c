@@ -13,7 +13,7 @@ static int load_with_maps(struct tally_bpf *skel, const struct loader_program *p
 {
 	for (int i = 0; i < LOADER_MAPS; i++) {
 		struct bpf_map *map = bpf_object__find_map_by_name(skel->obj, loader_map_name(i));
-		int err = bpf_map__reuse_fd(map, prog->map_fd[i]);
+		int err = prog->map_fd[i] < 0 ? 0 : bpf_map__reuse_fd(map, prog->map_fd[i]);
 
 		if (err)
 			return err;

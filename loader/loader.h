@@ -32,26 +32,36 @@ enum loader_map {
 	LOADER_MAP_QP_PROTO,
 	LOADER_MAP_DROPS,
 	LOADER_MAP_REJECTS,
+	LOADER_MAP_QUEUES, /* an older program lacks it, and its descriptor is then -1 */
 	LOADER_MAPS,
+};
+
+/* Bits of ethtool's features. */
+struct loader_offloads {
+	__u32 words[4];
 };
 
 /* xroce's program on one interface. */
 struct loader_program {
+	int ifindex;
 	__u32 prog_id;
-	enum loader_mode mode; /* NATIVE or GENERIC */
-	int link_fd; /* -1 unless this process attached it; closing the link detaches it */
+	__u32 dispatcher_id;	     /* if not 0, libxdp's program, which runs it among others */
+	enum loader_mode mode;	     /* NATIVE or GENERIC */
+	bool is_ours;		     /* loader_acquire() attached it */
+	int link_fd;		     /* or -1; closing the link detaches it */
+	struct loader_offloads lost; /* by attaching it */
 	int map_fd[LOADER_MAPS];
 	__u32 map_id[LOADER_MAPS];
 };
 
 /*
  * Find the attached program. -ENOENT: none; -EEXIST: not xroce's; -EPROTO: another version's.
- * After a failure prog holds no descriptor, but still gives the id and mode of any program found.
+ * After a failure prog holds no descriptor, but still gives the ids and mode of any program found.
  */
 int loader_adopt(struct loader_program *prog, int ifindex, char why[LOADER_WHY_LEN]);
 
 /*
- * Adopt the attached program, whatever its mode, or else attach one for as long as prog is held.
+ * Adopt the attached program, whatever its mode, or else attach one until loader_retire().
  * On success why is empty, unless native mode was preferred and failed: then it says why.
  */
 int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mode,
@@ -60,7 +70,10 @@ int loader_acquire(struct loader_program *prog, int ifindex, enum loader_mode mo
 /* -ENOSYS if a program in that mode could never steer the interface's frames to its sockets. */
 int loader_check_mode(int ifindex, enum loader_mode mode, char why[LOADER_WHY_LEN]);
 
+/* Close the descriptors. */
 void loader_release(struct loader_program *prog);
+/* The same, and undo what loader_acquire() did to the interface. */
+void loader_retire(struct loader_program *prog);
 
 /*
  * Attach a program that outlives this process, as `ip link` does; -EALREADY if xroce's is there.

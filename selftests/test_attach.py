@@ -34,7 +34,7 @@ def test_adopts_what_ip_link_attached(host, mode):
     assert re.search(rf"^mode: +{mode}\nprogram: +{program}\ndaemon: +none", status, re.M)
     assert re.search(r"^  icrc +0$", status, re.M)
     ids = {name: int(id) for name, id in re.findall(r"^  (xroce_\w+) +(\d+)$", status, re.M)}
-    assert len(ids) == 8 and ids.items() <= host.maps().ids.items()
+    assert len(ids) == 9 and ids.items() <= host.maps().ids.items()
 
     assert "already attached" in xroce(host, "attach eth0")
     assert host.xdp() == (program, mode)

@@ -78,8 +78,11 @@ def test_another_xdp_program(host, tmp_path):
     run(f"clang -O2 -target bpf -c {source} -o {tmp_path}/other.o")
     host.configure(f"link set dev eth0 xdp obj {tmp_path}/other.o sec xdp")
     program = host.xdp()
-    message = refusal(host, [XROCED, "eth0"])
+    message = refusal(host, [XROCED, "--link", "xdp", "eth0"])
     assert "other" in message and re.search(r"ip link set .*eth0 xdp\w* off", message)
+    assert re.search("has another XDP program.*\n.*using the UDP link", host.daemon().output)
+    assert re.search("uses the UDP link instead, because: eth0 has another XDP program",
+                     host.run(f"{BUILD}/xroce doctor eth0").output)
     assert host.xdp() == program
 
 

@@ -63,6 +63,24 @@ def test_other_interfaces(host):
     assert re.search("PROBLEM queues 300 .*ethtool -L wide", output)
 
 
+@pytest.mark.parametrize("driver, commands", [
+    ("ena", ["ethtool -L eth0 rx 1 tx 1", "ip link set dev eth0 mtu 3498"]),
+    ("gve", ["ethtool -L eth0 rx 1 tx 1", "ip link set dev eth0 mtu 2032",
+             "ethtool -K eth0 lro off rx-gro-hw off"]),
+    ("mlx5_core", ["ethtool -K eth0 lro off rx-gro-hw off"]), ("ice", [])])
+def test_driver_that_needs_other_settings(host, driver, commands):
+    """The interface is a veth under that name, so its queues are not combined ones."""
+    def advice():
+        output = doctor(host, wrapper=f"env DRIVER={driver} "
+                                      f"LD_PRELOAD={BUILD}/selftests/rename-driver.so")
+        return re.findall("turns GRO off for all traffic; for native mode, run `(.*)`", output)
+
+    assert advice() == commands
+    for command in commands[:2]:
+        host.run(command, check="lro" not in command)
+    assert advice() == [command for command in commands if "lro" in command]
+
+
 @pytest.mark.parametrize("family", [AF_INET, AF_INET6])
 def test_port_taken(host, family):
     host.socket(family, SOCK_DGRAM).bind(("", 4791))

@@ -91,8 +91,17 @@ enum xroce_request_op {
 	/* The same for frames. EPERM: not root, nor the owner of a daemon without XDP. */
 	XROCE_OPEN_CAPTURE,
 
-	/* value: enum xroce_link. A daemon that gives EOPNOTSUPP has no UDP link. */
+	/*
+	 * value: enum xroce_link. Reply: struct xroce_link_info, if arg is its size. A daemon that
+	 * gives EOPNOTSUPP has no UDP link.
+	 */
 	XROCE_READ_LINK,
+	/*
+	 * Send each probe that is not answered yet. arg: a device's index. Body: struct
+	 * xroce_path_probe. Reply: struct xroce_path_state. ENODEV: the route is by another
+	 * interface. EHOSTUNREACH: the neighbour is silent.
+	 */
+	XROCE_PROBE_PATH,
 };
 
 enum xroce_link {

@@ -11,6 +11,7 @@
  *   xroce_qp_proto  hash      QPN -> struct xroce_qp_proto
  *   xroce_drops     hash      enum xroce_drop_reason -> __u64; no entry until the first such drop
  *   xroce_rejects   ringbuf   struct xroce_reject
+ *   xroce_queues    array     receive queue -> struct xroce_queue_stats; older programs lack it
  */
 #ifndef XROCE_MAPS_H
 #define XROCE_MAPS_H
@@ -66,6 +67,11 @@ struct xroce_qp_stats {
 	__u64 bth_errors; /* length, version, opcode or pad */
 	__u64 pkey_errors;
 	__u64 source_errors;
+};
+
+struct xroce_queue_stats {
+	__u64 redirects;   /* frames steered to the queue's socket; a batch is one */
+	__u64 reserved[7]; /* so that queues share no cache line */
 };
 
 enum xroce_qp_state {

@@ -26,7 +26,8 @@ struct xroce_device_totals {
 	X(log_drops, "Log lines dropped because standard error did not take them") \
 	X(batches_sent, "Batches of packets that were sent with segmentation offload") \
 	X(ids_recovered, "IPv4 packets on the UDP link whose id had to be worked out from the ICRC") \
-	X(xdp_misses, "Datagrams for UDP port 4791 that the XDP link did not claim")
+	X(xdp_misses, "Datagrams for UDP port 4791 that the XDP link did not claim") \
+	X(xdp_undelivered, "Frames that XDP steered to a socket and the kernel did not deliver")
 /* clang-format on */
 
 /* New fields go at the end. A reply has as many as both sides know. */
@@ -37,6 +38,30 @@ struct xroce_totals {
 };
 
 #define XROCE_TOTALS_MIN_SIZE offsetof(struct xroce_totals, tx_full)
+
+struct xroce_link_info {
+	__u64 age; /* nanoseconds since the XDP link last lost good frames, or 0 if it never has */
+	char cause[320]; /* of that, or of not using XDP in the first place; or empty */
+};
+
+/* Each of the first five has as much payload as a path MTU, from 256 to 4096. */
+enum xroce_probe {
+	XROCE_PROBE_SMALL,
+	XROCE_PROBE_LARGEST = 4,
+	XROCE_PROBE_BATCH,
+	XROCE_PROBE_ANY_LENGTH, /* no probe: the peer has said that it answers the longer ones */
+};
+
+struct xroce_path_probe {
+	union xroce_gid peer;
+	__u32 restart; /* forget earlier answers */
+};
+
+struct xroce_path_state {
+	__u32 answered; /* bits of enum xroce_probe */
+	__u32 mtu;	/* the largest path MTU that this end could use */
+	__u32 batches;	/* this end would send them */
+};
 
 enum xroce_health {
 	XROCE_HEALTHY,

@@ -2,7 +2,7 @@
 BPF_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/bpf/*_test.c))
 TESTWARE += $(BPF_TESTS) $(O)/selftests/bpf/others.bpf.o
 
-$(BPF_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lbpf -lisal
+$(BPF_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lxdp -lbpf -lisal
 $(BPF_TESTS): %: %.o $(O)/selftests/bpf/rig.o \
 		 $(addprefix $(O)/tests/unit/,sample.o sample_batch.o select.o) $(LOADER) $(CORE)
 	$(link)

@@ -9,7 +9,7 @@ from interop.needs import boot
 @pytest.fixture(scope="session")
 def booted_guest():
     with Lab() as lab:
-        yield boot(lab)
+        yield boot(lab, more_nics=["e1000e", "vmxnet3"])
 
 
 @pytest.fixture

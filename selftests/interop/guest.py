@@ -2,7 +2,7 @@
 """A QEMU guest and its network namespaces, as hosts that the harness can run programs on.
 
     xroce on this machine         the guest: rxe0       xroce in the guest
-    eth0 192.0.2.1                eth0 192.0.2.2        eth1 192.0.2.3
+    eth0 192.0.2.1                eth0 192.0.2.2        eth1 192.0.2.3, and so on
       '---------------------------- bridge 192.0.2.254 ---'
 """
 import contextlib
@@ -22,6 +22,7 @@ RXE_VM = Path(__file__).with_name("rxe-vm")
 RELAY = [sys.executable, "-IS", Path(__file__).with_name("relay.py")]
 PROGRAMS = ["qemu-system-x86_64", "busybox", "cpio", "depmod", "xz", "rdma"]
 JUMBO = 9000
+VIRTIO = "virtio-net-pci"
 # Emulation on a busy machine is very slow. This is only reached when something hangs.
 PATIENCE = 240
 KERNEL_TROUBLE = re.compile(r"BUG:|Oops:|Kernel panic")
@@ -78,25 +79,26 @@ class GuestHost(Host):
 class Guest(GuestHost):
     """The guest's first namespace, where verbs programs use Soft-RoCE and never xroce."""
 
-    def __init__(self, lab, kernel=None):
+    def __init__(self, lab, kernel=None, more_nics=()):
         super().__init__(lab, self, None)
         self.ip, self.ip6 = "192.0.2.2", "2001:db8::2"
         self.release = fetch_kernel(kernel)
-        self.boot(kernel)
+        self.boot(kernel, [VIRTIO, VIRTIO, *more_nics])
 
-    def boot(self, kernel):
+    def boot(self, kernel, nics):
         self.bridge = Bridge(self.lab)
         # A bridge without an address of its own borrows one from ports that come and go.
         self.bridge.host.configure("link set br0 address 02:00:00:00:00:fe",
                                    "address add 192.0.2.254/24 dev br0")
-        for tap in "tap0", "tap1":
-            self.bridge.host.configure(f"tuntap add {tap} mode tap",
-                                       f"link set {tap} mtu {JUMBO} master br0 up")
+        for number in range(len(nics)):
+            self.bridge.host.configure(f"tuntap add tap{number} mode tap",
+                                       f"link set tap{number} mtu {JUMBO} master br0 up")
         self.bridge.ports[self] = "tap0"
         scratch = self.lab.own(tempfile.TemporaryDirectory())
         self.console = Path(scratch, "console")
         self.machine = self.bridge.host.start(
-            [RXE_VM, "-t", "tap0", "-t", "tap1", "-a", f"{self.ip}/24", "-a", f"{self.ip6}/64",
+            [RXE_VM, *(f"-ttap{number}:{nic}" for number, nic in enumerate(nics)),
+             "-a", f"{self.ip}/24", "-a", f"{self.ip6}/64",
              "-m", JUMBO, "-T", 7200, shlex.join(words([*RELAY, "serve", self.ip]))],
             env={"TMPDIR": scratch, "RXE_VM_CONSOLE": str(self.console), **kernel_choice(kernel)})
         self.lab.callback(self.power_off)
@@ -137,12 +139,12 @@ class Guest(GuestHost):
         host.shell("echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad; ip link set lo up")
         return host
 
-    def virtio_host(self, lab, mtu=JUMBO):
-        """A new namespace that has the guest's second NIC, eth1. eth0 gets this link MTU too."""
-        host = self.inner_host(lab)
-        self.configure(f"link set eth1 netns {host.namespace}", f"link set eth0 mtu {mtu}")
-        lab.callback(host.configure, "link set eth1 netns 1")
-        host.configure(f"link set eth1 mtu {mtu} up")
-        host.add_addresses("192.0.2.3/24", "2001:db8::3/64", interface="eth1")
-        self.bridge.ports[host] = "tap1"
+    def nic_host(self, lab, mtu=JUMBO, number=1):
+        """A new namespace that has one of the guest's other NICs. eth0 gets this link MTU too."""
+        host, nic = self.inner_host(lab), f"eth{number}"
+        self.configure(f"link set {nic} netns {host.namespace}", f"link set eth0 mtu {mtu}")
+        lab.callback(host.configure, f"link set {nic} netns 1")
+        host.configure(f"link set {nic} mtu {mtu} up")
+        host.add_addresses(f"192.0.2.{2 + number}/24", f"2001:db8::{2 + number}/64", interface=nic)
+        self.bridge.ports[host] = f"tap{number}"
         return host

@@ -22,6 +22,6 @@ def need_kernel(package=None):
         return missing("the guest's kernel")
 
 
-def boot(lab, package=None):
+def boot(lab, package=None, more_nics=()):
     need_kernel(package)
-    return Guest(lab, package)
+    return Guest(lab, package, more_nics)

@@ -17,7 +17,7 @@ def test_old_kernel_falls_back_to_2048(lab):
     if [int(number) for number in re.findall(r"\d+", release)[:2]] >= [6, 6]:
         pytest.skip(f"this distribution's kernel is {release}, which has multi-buffer")
     guest = boot(lab, DEFAULT_KERNEL)
-    host = guest.virtio_host(lab)
+    host = guest.nic_host(lab)
     daemon = host.daemon("eth1")
     assert re.search(r"active_mtu 2048 .*multi-buffer, from Linux 6\.6", daemon.output), daemon
     assert re.search(r"active_mtu:\s+2048", host.run("ibv_devinfo", xroce=True).output)

@@ -143,7 +143,7 @@ def test_vlan_with_a_smaller_mtu(lab, guest, options):
 
 @pytest.mark.parametrize("options", ["", "--link udp"])
 def test_vlan_priority_follows_the_tos(lab, guest, options):
-    host = guest.virtio_host(lab)
+    host = guest.nic_host(lab)
     for end, interface in (host, "eth1"), (guest, "eth0"):
         end.configure(f"link add link {interface} name vlan5 type vlan id 5")
         lab.callback(end.configure, "link delete vlan5")
@@ -156,3 +156,44 @@ def test_vlan_priority_follows_the_tos(lab, guest, options):
     rping(guest, host, THEIRS[0].split("/")[0], count=3)
     with_priority, others = guest.bridge.hits()
     assert with_priority and not others
+
+
+@pytest.fixture
+def two_vlans(lab, guest):
+    """Hosts on virtio-net, which shows XDP the tags, and on e1000e. Both are on VLANs 5 and 6."""
+    hosts = guest.nic_host(lab, 1500), guest.nic_host(lab, 1500, number=2)
+    for number, host in enumerate(hosts, 1):
+        for vlan in 5, 6:
+            host.configure(f"link add link eth{number} name vlan{vlan} up type vlan id {vlan}",
+                           f"address add fe80::{number}/64 dev vlan{vlan} nodad")
+            lab.callback(host.configure, f"link delete vlan{vlan}")
+    hosts[1].daemon("--link udp eth2").expect("the port is active")
+    return hosts
+
+
+@pytest.mark.parametrize("options", ["", "--link udp"])
+@pytest.mark.parametrize("interface, vlan", [("vlan6", 6), ("eth2", 0)])
+def test_frame_for_the_address_of_another_vlan_is_dropped(two_vlans, options, interface, vlan):
+    host, far = two_vlans
+    ours = OURS[0].split("/")[0]
+    host.configure(f"address add {OURS[0]} dev vlan5")
+    host.shell("echo 0 | tee /proc/sys/net/ipv4/conf/*/rp_filter")
+    far.configure(f"address add {THEIRS[0]} dev {interface}",
+                  f"neighbour add {ours} dev {interface} lladdr {host.link('eth1')['address']}")
+    daemon = host.daemon(f"{options} eth1")
+    with far.start(f"rping -c -a {ours}", xroce=True):
+        daemon.expect(f"dropped a frame from .* for QP 1 at {ours}, which is not on VLAN {vlan}")
+    assert "rejected a request" not in daemon.output
+
+
+@pytest.mark.parametrize("options", ["", "--link udp"])
+def test_link_local_address_on_two_vlans_is_answered_on_each(guest, two_vlans, options):
+    host, far = two_vlans
+    host.daemon(f"{options} eth1")
+    for vlan in 5, 6:
+        guest.bridge.fault("accept", match=f"vlan id {vlan} udp dport 4791")
+        guest.bridge.drop()
+        run_pair(host, "rping -V -C 3 -s -a ::", far, f"rping -V -C 3 -c -a fe80::1%vlan{vlan}",
+                 cm_listener)
+        assert guest.bridge.hits()[0]
+        guest.bridge.heal()

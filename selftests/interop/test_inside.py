@@ -2,6 +2,7 @@
 """xroced inside the guest, which has a NIC driver and VLAN devices, against rxe beside it."""
 import pytest
 
+from harness import BUILD
 from harness.programs import rping, verbs_pair
 from interop.frames import path_mtu_on_wire
 from interop.guest import PATIENCE
@@ -13,13 +14,38 @@ CASES = ("send_gathers_and_scatters read_scatters atomics_compute one_large_writ
 @pytest.mark.parametrize("mode", ["native", "generic"])
 @pytest.mark.parametrize("link_mtu, largest", [(1500, 1024), (9000, 4096)])
 def test_virtio_net(lab, guest, mode, link_mtu, largest):
-    host = guest.virtio_host(lab, link_mtu)
+    host = guest.nic_host(lab, link_mtu)
     host.daemon(f"--mode {mode} eth1")
     with guest.bridge.capture(host) as capture:
         for pair, gid in ((host, guest), 1), ((guest, host), 2):
             verbs_pair(*pair, f"-g {gid} {CASES}", timeout=PATIENCE)
             rping(*pair, count=3, size=9001)
     assert path_mtu_on_wire(capture) == largest
+
+
+@pytest.mark.parametrize("number, driver", [(1, "virtio_net"), (2, "e1000e"), (3, "vmxnet3")])
+@pytest.mark.parametrize("link_mtu", [1500, 9000])
+def test_nic_with_no_option(lab, guest, number, driver, link_mtu):
+    host, nic = guest.nic_host(lab, link_mtu, number), f"eth{number}"
+    assert f"driver: {driver}" in host.run(f"ethtool -i {nic}").output
+    daemon = host.daemon(nic)
+    daemon.expect("the port is active")
+    use_up_old_buffers(guest, host)
+    for pair, gid in ((host, guest), 1), ((guest, host), 2):
+        verbs_pair(*pair, f"-g {gid} {CASES}", timeout=PATIENCE)
+    assert "UDP link" not in daemon.output
+    output = host.run(f"{BUILD}/xroce doctor {nic} --peer {guest.ip}", check=False).output
+    assert f"{guest.ip} answers small packets" in output and "the peer is not xroce" in output
+
+
+@pytest.mark.parametrize("number, offload", [(1, "rx-gro-hw"), (3, "large-receive-offload")])
+def test_offloads_that_generic_mode_turns_off_come_back(lab, guest, number, offload):
+    host, nic = guest.nic_host(lab, 1500, number), f"eth{number}"
+    host.run(f"ethtool -K {nic} {offload} on")
+    before = host.run(f"ethtool -k {nic}").output
+    with host.daemon(f"--mode generic {nic}"):
+        assert f"{offload}: off" in host.run(f"ethtool -k {nic}").output
+    assert host.run(f"ethtool -k {nic}").output == before
 
 
 def rping_on_vlan(lab, ends):
@@ -44,7 +70,7 @@ def use_up_old_buffers(guest, host):
 
 def test_vlan_on_virtio_net(lab, guest):
     """virtio-net has no tag offload. The bridge lets no untagged RoCE frame through."""
-    host = guest.virtio_host(lab)
+    host = guest.nic_host(lab)
     host.daemon("eth1")
     use_up_old_buffers(guest, host)
     guest.bridge.fault("accept", match="vlan id 5 udp dport 4791")

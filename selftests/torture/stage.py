@@ -43,6 +43,8 @@ def daemon_counters(host):
 
 
 class Stage:
+    FAULTS = faults.PROCESS_FAULTS, faults.NETWORK_FAULTS
+
     def __init__(self, lab, seed, setup):
         self.lab = lab
         self.seed = seed
@@ -53,13 +55,17 @@ class Stage:
         # A pair with a stopped client, whose pid must stay valid until it is continued.
         self.held = None
         mtu, queues, daemons = setup
-        self.bridge, *hosts = lab.bridged(mtu=mtu, queues=queues)
-        self.hosts = [UserHost(host, xroced=host.xroced) if link == "udp" else host
-                      for host, (link, *_) in zip(hosts, daemons)]
-        for seen_as, host in zip(self.hosts, hosts):
-            self.bridge.ports[seen_as] = self.bridge.ports[host]
+        self.hosts = self.make_hosts(mtu, queues, [link for link, *_ in daemons])
         self.server_pids = [self.start_daemon(host, *options).server_pid
                             for host, options in zip(self.hosts, daemons)]
+
+    def make_hosts(self, mtu, queues, links):
+        self.bridge, *hosts = self.lab.bridged(mtu=mtu, queues=queues)
+        seen_as = [UserHost(host, xroced=host.xroced) if link == "udp" else host
+                   for host, link in zip(hosts, links)]
+        for seen, host in zip(seen_as, hosts):
+            self.bridge.ports[seen] = self.bridge.ports[host]
+        return seen_as
 
     def start_daemon(self, host, link, workers, rx_ring):
         # Older ThreadSanitizers cannot cope with as many random address bits as newer kernels use.
@@ -103,8 +109,7 @@ class Stage:
         end = time.monotonic() + seconds
         randoms = (Random(f"{self.seed}.{number}") for number in itertools.count())
         work = [self.run_pairs(next(randoms), workload, end) for workload in WORKLOADS]
-        abuse = [faults.in_turn(self, next(randoms), kinds)
-                 for kinds in (faults.PROCESS_FAULTS, faults.NETWORK_FAULTS)]
+        abuse = [faults.in_turn(self, next(randoms), kinds) for kinds in self.FAULTS]
         with contextlib.ExitStack() as stack:
             due = {stack.enter_context(contextlib.closing(task)): 0 for task in work + abuse}
             while len(due) > len(abuse):

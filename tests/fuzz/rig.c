@@ -160,9 +160,11 @@ static void release_payload(struct engine *engine)
 {
 }
 
-static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
+static bool send_mads(struct host *host, const struct path *path, const struct packet *packets,
+		      uint32_t count)
 {
-	send_packet(&rig.worker.engine, path, pkt);
+	for (uint32_t i = 0; i < count; i++)
+		send_packet(&rig.worker.engine, path, &packets[i]);
 	return true;
 }
 
@@ -216,7 +218,7 @@ void rig_start(const uint8_t *data, size_t size)
 		.end_access = check_access,
 		.nudge = ignore_nudge,
 		.retry_commands = note_retry,
-		.send_mad = send_mad,
+		.send_mads = send_mads,
 		.flush_mads = flush_mads,
 	};
 

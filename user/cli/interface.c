@@ -38,9 +38,23 @@ bool interface_device(const struct rpc *rpc, int ifindex, struct xroce_device_in
 	return false;
 }
 
+enum xroce_link interface_read_link(const struct rpc *rpc, struct xroce_link_info *info)
+{
+	struct rpc_call call = { .op = XROCE_READ_LINK,
+				 .arg = sizeof(*info),
+				 .reply = info,
+				 .reply_size = sizeof(*info) };
+
+	*info = (struct xroce_link_info){ 0 };
+	if (rpc_call(rpc->sock, &call))
+		return XROCE_LINK_XDP;
+	info->cause[sizeof(info->cause) - 1] = '\0';
+	return call.value;
+}
+
 enum xroce_link interface_link(const struct rpc *rpc)
 {
-	struct rpc_call call = { .op = XROCE_READ_LINK };
+	struct xroce_link_info info;
 
-	return rpc_call(rpc->sock, &call) ? XROCE_LINK_XDP : call.value;
+	return interface_read_link(rpc, &info);
 }

@@ -48,7 +48,8 @@ static int print_maps(const struct loader_program *prog)
 
 	puts("map ids:");
 	for (int map = 0; map < LOADER_MAPS; map++)
-		printf("  %-15s %u\n", loader_map_name(map), prog->map_id[map]);
+		if (prog->map_id[map])
+			printf("  %-15s %u\n", loader_map_name(map), prog->map_id[map]);
 	if (loader_read_drops(prog->map_fd[LOADER_MAP_DROPS], drops)) {
 		log_line("cannot read the drop counters: %m");
 		return EXIT_FAILURE;

@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "cli/cli.h"
+#include "cli/interface.h"
 #include "cli/text.h"
 #include "wire/packet.h"
 
@@ -54,16 +55,30 @@ static int ask_about(int sock, uint32_t qpn)
 	return diagnosis.health == XROCE_HEALTHY ? EXIT_SUCCESS : EXIT_TROUBLE;
 }
 
-static int list_trouble(int sock)
+/* Returns whether it had anything to print. */
+static bool print_link_trouble(const struct rpc *rpc)
+{
+	struct xroce_link_info info;
+	enum xroce_link link = interface_read_link(rpc, &info);
+
+	if (!interface_is_deaf(&info))
+		return false;
+	printf("XDP link: %s.\n  %s: last seen %s ago; %s\n", info.cause,
+	       link == XROCE_LINK_UDP ? "warning" : "stuck", duration_format(info.age).text,
+	       link == XROCE_LINK_UDP ? "xroced has changed to the UDP link" : "use `--link udp`");
+	return true;
+}
+
+static int list_trouble(const struct rpc *rpc)
 {
 	static struct xroce_diagnosis list[XROCE_MAX_REPLY / sizeof(struct xroce_diagnosis)];
 	struct rpc_call call = { .op = XROCE_LIST_TROUBLE,
 				 .reply = list,
 				 .reply_size = sizeof(list) };
-	size_t printed = 0;
+	size_t printed = print_link_trouble(rpc);
 
 	do {
-		int err = rpc_call(sock, &call);
+		int err = rpc_call(rpc->sock, &call);
 
 		if (err) {
 			explain_refusal(err, 0);
@@ -93,7 +108,7 @@ static int why_main(int argc, char **argv)
 		return EXIT_USAGE;
 	if (!cli_connect(&rpc))
 		return EXIT_UNKNOWN;
-	status = qpn ? ask_about(rpc.sock, qpn) : list_trouble(rpc.sock);
+	status = qpn ? ask_about(rpc.sock, qpn) : list_trouble(&rpc);
 	rpc_close(&rpc);
 	return status;
 }

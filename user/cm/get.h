@@ -16,4 +16,7 @@ bool get_answer(uint8_t answer[XROCE_MAD_LEN], const uint8_t request[XROCE_MAD_L
 /* Returns false unless this is an answer, whatever its status. */
 bool get_decode_answer(const uint8_t mad[XROCE_MAD_LEN], uint64_t *tid, bool *batched);
 
+/* Whether an answer is from an xroce that also answers a padded Get, with as much padding. */
+bool get_answers_any_length(const uint8_t answer[XROCE_MAD_LEN]);
+
 #endif

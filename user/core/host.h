@@ -41,8 +41,9 @@ struct host_ops {
 	/* From any thread: a command that returned COMMAND_WAITS may now succeed. */
 	void (*retry_commands)(struct host *host);
 	/* Returns false, having sent nothing, if the link has no room. */
-	bool (*send_mad)(struct host *host, const struct path *path, const struct packet *pkt);
-	/* After some calls of send_mad. Returns false if it must be called again later. */
+	bool (*send_mads)(struct host *host, const struct path *path, const struct packet *packets,
+			  uint32_t count);
+	/* After some calls of send_mads. Returns false if it must be called again later. */
 	bool (*flush_mads)(struct host *host);
 	/* Fill in those totals that the host does not count itself. */
 	void (*read_totals)(struct host *host, struct xroce_totals *totals);

@@ -11,9 +11,11 @@
 #include "core/sysfs.h"
 #include "daemon/batching.h"
 #include "daemon/device.h"
+#include "daemon/fallback.h"
 #include "daemon/heap.h"
 #include "daemon/listener.h"
 #include "daemon/log_queue.h"
+#include "daemon/path_probe.h"
 #include "daemon/priority.h"
 #include "daemon/sandbox.h"
 #include "daemon/supervisor.h"
@@ -53,9 +55,10 @@ static void retry_commands(struct host *host)
 	sessions_retry(&daemon_of(host)->sessions);
 }
 
-static bool send_mad(struct host *host, const struct path *path, const struct packet *pkt)
+static bool send_mads(struct host *host, const struct path *path, const struct packet *packets,
+		      uint32_t count)
 {
-	return transmit_mad(&daemon_of(host)->mad_sender, path, pkt);
+	return transmit_mads(&daemon_of(host)->mad_sender, path, packets, count);
 }
 
 static bool flush_mads(struct host *host)
@@ -86,7 +89,7 @@ static const struct host_ops host_ops = {
 	.end_access = threads_end_access,
 	.nudge = poller_nudge,
 	.retry_commands = retry_commands,
-	.send_mad = send_mad,
+	.send_mads = send_mads,
 	.flush_mads = flush_mads,
 	.read_totals = read_totals,
 };
@@ -95,10 +98,13 @@ static void deliver_mad(struct host *host, const struct mail *raw)
 {
 	struct port *port = &host->net->ports[raw->port];
 	struct frame frame;
+	bool is_gsi = frame_parse(&frame, raw->frame, raw->len) == FRAME_OK &&
+		      frame.packet.opcode == (XROCE_SERVICE_UD | XROCE_SEND_ONLY) &&
+		      frame.packet.qkey == XROCE_QKEY_GSI && frame.packet.len >= XROCE_MAD_LEN;
 
-	if (frame_parse(&frame, raw->frame, raw->len) != FRAME_OK ||
-	    frame.packet.opcode != (XROCE_SERVICE_UD | XROCE_SEND_ONLY) ||
-	    frame.packet.qkey != XROCE_QKEY_GSI || frame.packet.len != XROCE_MAD_LEN)
+	if (is_gsi && path_probe_receive(host, port, &frame))
+		return;
+	if (!is_gsi || frame.packet.len != XROCE_MAD_LEN)
 		log_limited("dropped a packet for QP 1 that is not a MAD");
 	else if (!batching_receive(host, port, &frame, raw->flags & LINK_BATCHED))
 		ucma_receive(host, port, &frame.flow, frame.packet.payload);
@@ -155,7 +161,7 @@ static void run(struct daemon *daemon)
 		priority_throttle(&usage, clock_now());
 		if (daemon->host.now >= next_check) {
 			devices_check(&daemon->devices);
-			missed_check(daemon->host.net);
+			fallback_check(&daemon->devices);
 			next_check = daemon->host.now + CHECK_PERIOD;
 		}
 	}
@@ -203,6 +209,7 @@ static int open_everything(struct daemon *daemon)
 
 	err = err ?: heap_start();
 	err = err ?: batching_init();
+	err = err ?: path_probe_init();
 	err = err ?: loop_open(&daemon->loop);
 	err = err ?: net_open(net, &devices_net_ops, timers);
 	err = err ?: host_init(&daemon->host, &host_ops, net, timers);
@@ -230,6 +237,7 @@ static bool start(struct daemon *daemon)
 			      options->link == XROCE_LINK_XDP ? 0 : daemon->listener.owner);
 		devices_init(&daemon->devices, &daemon->datapath, &daemon->loop,
 			     daemon->fds.supervisor, daemon->fds.sysfs);
+		daemon->host.net->missed.fd = daemon->fds.udp_port;
 		do
 			err = net_refresh(daemon->host.net);
 		while (err == -EINTR && ++attempts < REFRESH_ATTEMPTS);
@@ -238,7 +246,6 @@ static bool start(struct daemon *daemon)
 		log_line("cannot start: %s", strerror(-err));
 	if (err || !devices_are_usable(&daemon->devices))
 		return false;
-	missed_start(daemon->host.net, daemon->fds.udp_port);
 	publisher_start(&daemon->observer);
 	host_resume(&daemon->host);
 	return true;

@@ -56,6 +56,12 @@ static void plan_retry(struct devices *devices, struct device *device)
 	timer_arm(devices->host->timers, &device->retry, clock_now() + device->retry_delay);
 }
 
+static void note_change(struct devices *devices)
+{
+	missed_skip(&devices->net);
+	devices->changed_at = clock_now();
+}
+
 static void link_changed(struct net *net, struct port *port)
 {
 	struct devices *devices = devices_of(net);
@@ -75,6 +81,7 @@ static void link_changed(struct net *net, struct port *port)
 				     : xdp_port_update(&device->xdp);
 	set_active(devices, port, !device->last_error && port->netdev.running);
 	plan_retry(devices, device);
+	note_change(devices);
 }
 
 static void retry(struct timer *timer)
@@ -89,6 +96,7 @@ static void gids_changed(struct net *net, struct port *port)
 {
 	struct devices *devices = devices_of(net);
 
+	note_change(devices);
 	sysfs_write_gids(devices->sysfs, port);
 	contexts_port_event(devices->host, port, IBV_EVENT_GID_CHANGE);
 	ucma_port_changed(devices->host, port);
@@ -120,6 +128,7 @@ void devices_init(struct devices *devices, struct datapath *datapath, struct loo
 	devices->host = datapath->host;
 	devices->datapath = datapath;
 	devices->sysfs = sysfs;
+	memcpy(net->deafness.cause, options->fallback_cause, sizeof(net->deafness.cause));
 	net->port_count = options->private ? 1 : options->interface_count;
 	for (uint32_t i = 0; i < net->port_count; i++) {
 		struct port *port = &net->ports[i];

@@ -19,6 +19,8 @@ struct devices {
 	struct datapath *datapath;
 	int sysfs;
 	struct device all[XROCE_MAX_DEVICES];
+	uint64_t changed_at;   /* a link or an address, for which frames may have come early */
+	uint64_t suspected_at; /* of being deaf */
 };
 
 /* For net_open(), on the net of a struct devices. */

@@ -154,11 +154,13 @@ static int split(const struct options *options, struct inheritance *gets)
 	}
 	if (!child) {
 		close(channel[0]);
-		supervisor_release(options);
+		supervisor_close_inherited(options);
 		gets->supervisor = channel[1];
 		exit(control_main(options, gets));
 	}
 	close(channel[1]);
+	if (gets->udp_port >= 0)
+		close(gets->udp_port);
 	if (options->ready_fd >= 0)
 		close(options->ready_fd);
 	/* The child waits for our answers, so we must not wait for standard error either. */
@@ -169,25 +171,32 @@ static int split(const struct options *options, struct inheritance *gets)
 	return supervisor_run(options, channel[0], priorities, child);
 }
 
+static int serve(const struct options *options, struct inheritance *gets)
+{
+	char sysfs[PATH_MAX];
+	int status;
+
+	gets->udp_port = options->link == XROCE_LINK_XDP ? hold_udp_port() : -1;
+	gets->sysfs = make_sysfs_dir(options, sysfs);
+	if (gets->sysfs < 0)
+		return EXIT_FAILURE;
+	status = split(options, gets);
+	remove_tree(sysfs);
+	return status;
+}
+
 int main(int argc, char **argv)
 {
 	struct inheritance gets;
 	struct options options;
-	char sysfs[PATH_MAX];
 	int status;
 
 	options_parse(&options, argc, argv);
 	prepare_process();
 	gets.listener = listen_for_clients(&options);
-	if (gets.listener < 0 || !supervisor_prepare(&options))
+	if (gets.listener < 0)
 		return EXIT_FAILURE;
-	gets.udp_port = options.link == XROCE_LINK_XDP ? hold_udp_port() : -1;
-	gets.sysfs = make_sysfs_dir(&options, sysfs);
-	if (gets.sysfs < 0)
-		return EXIT_FAILURE;
-
-	status = split(&options, &gets);
-	supervisor_release(&options);
-	remove_tree(sysfs);
+	status = supervisor_prepare(&options) ? serve(&options, &gets) : EXIT_FAILURE;
+	supervisor_retire(&options);
 	return status;
 }

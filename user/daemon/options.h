@@ -12,6 +12,9 @@
 #define RX_RING_MIN 64U
 #define RX_RING_MAX 32768U
 
+#define FALLBACK_NOTICE \
+	"using the UDP link instead of XDP; `--link udp` asks for it, and `--link xdp` insists on XDP"
+
 struct options {
 	bool private;
 	const char *ifnames[XROCE_MAX_DEVICES];
@@ -20,6 +23,7 @@ struct options {
 
 	enum xroce_link link;
 	bool link_may_change; /* to UDP, since the command line has not asked for XDP */
+	char fallback_cause[LOADER_WHY_LEN]; /* if it has changed at the start */
 	bool batch;
 	enum loader_mode mode;
 	uint32_t workers;

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "daemon/path_probe.h"
 #include "observe/capture.h"
 #include "observe/report.h"
 #include "observe/totals.h"
@@ -42,8 +43,9 @@ static int dispatch(struct client *client, const struct xroce_request *request, 
 	case XROCE_OPEN_CAPTURE:
 		return capture_open(observer, client, cmd);
 	case XROCE_READ_LINK:
-		cmd->value = client->host->net->ports->link;
-		return 0;
+		return report_link(observer, request->arg, cmd);
+	case XROCE_PROBE_PATH:
+		return path_probe_send(client->host, request->arg, cmd);
 	default:
 		return -EOPNOTSUPP;
 	}

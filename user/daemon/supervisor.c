@@ -29,6 +29,7 @@ enum parent_op {
 	PARENT_TALLY,
 	PARENT_SOCKET,
 	PARENT_PACKET_SOCKET,
+	PARENT_LEAVE_XDP,
 	PARENT_READY,
 };
 
@@ -39,7 +40,8 @@ struct parent_request {
 
 struct parent_reply {
 	int32_t error;
-	uint32_t prog_id, mode;
+	uint32_t prog_id; /* the one that the interface shows */
+	uint32_t mode;
 };
 
 static struct loader_program programs[XROCE_MAX_DEVICES];
@@ -68,27 +70,29 @@ static int move_port(const struct options *options, uint32_t port, int ifindex)
 	return 0;
 }
 
-static void release(uint32_t port)
+static void retire(uint32_t port)
 {
 	if (held[port])
-		loader_release(&programs[port]);
+		loader_retire(&programs[port]);
 	held[port] = false;
 }
 
-static int acquire(const struct options *options, uint32_t port)
+static int acquire(const struct options *options, uint32_t port, char why[LOADER_WHY_LEN])
 {
 	struct loader_program *prog = &programs[port], found;
 	int ifindex = find_interface(options, port), err;
-	char why[LOADER_WHY_LEN];
 
 	if (held[port] && !loader_adopt(&found, ifindex, why)) {
 		bool same = found.prog_id == prog->prog_id;
 
+		/* libxdp makes a new one whenever a program comes or goes. */
+		if (same)
+			prog->dispatcher_id = found.dispatcher_id;
 		loader_release(&found);
 		if (same)
 			return 0;
 	}
-	release(port);
+	retire(port);
 	err = loader_acquire(prog, ifindex,
 			     options->mode
 				     ?: options->batch ? LOADER_MODE_AUTO
@@ -99,13 +103,14 @@ static int acquire(const struct options *options, uint32_t port)
 	if (err)
 		return err;
 	held[port] = true;
-	log_line("%s: %s the XDP program in %s mode", options->ifnames[port],
-		 prog->link_fd < 0 ? "adopted" : "attached", loader_mode_name(prog->mode));
+	log_line("%s: %s the XDP program in %s mode%s", options->ifnames[port],
+		 prog->is_ours ? "attached" : "adopted", loader_mode_name(prog->mode),
+		 prog->dispatcher_id ? ", in libxdp's dispatcher" : "");
 	return 0;
 }
 
 /* Whether this process has AF_XDP at all. Other trouble is explained when it makes its sockets. */
-static int try_socket(void)
+static int try_socket(char why[LOADER_WHY_LEN])
 {
 	int fd = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0), err = -errno;
 
@@ -113,14 +118,15 @@ static int try_socket(void)
 		return close(fd);
 	if (err != -EPERM && err != -EAFNOSUPPORT)
 		return 0;
-	log_line("%s", err == -EPERM
-			       ? "no privilege to open an AF_XDP socket; that needs CAP_NET_RAW"
+	snprintf(why, LOADER_WHY_LEN, "%s",
+		 err == -EPERM ? "no privilege to open an AF_XDP socket; that needs CAP_NET_RAW"
 			       : "this kernel or container has no AF_XDP sockets");
+	log_line("%s", why);
 	return -EPERM;
 }
 
 /* The XDP link reads and writes Ethernet headers, which a tunnel may not have. */
-static int check_headers(const struct options *options)
+static int check_headers(const struct options *options, char why[LOADER_WHY_LEN])
 {
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), err = 0;
 
@@ -132,8 +138,10 @@ static int check_headers(const struct options *options)
 		    request.ifr_hwaddr.sa_family == ARPHRD_ETHER ||
 		    request.ifr_hwaddr.sa_family == ARPHRD_LOOPBACK)
 			continue;
-		log_line("%s is not Ethernet, so only the UDP link can serve it",
+		snprintf(why, LOADER_WHY_LEN,
+			 "%s is not Ethernet, so only the UDP link can serve it",
 			 options->ifnames[i]);
+		log_line("%s", why);
 		err = -ENOSYS;
 	}
 	if (fd >= 0)
@@ -143,32 +151,41 @@ static int check_headers(const struct options *options)
 
 bool supervisor_prepare(struct options *options)
 {
-	int err = options->link == XROCE_LINK_XDP ? check_headers(options) : 0;
+	char why[LOADER_WHY_LEN];
+	int err = options->link == XROCE_LINK_XDP ? check_headers(options, why) : 0;
 
 	if (!err && options->link_may_change)
-		err = try_socket();
+		err = try_socket(why);
 	for (uint32_t i = 0;
 	     !err && options->link == XROCE_LINK_XDP && i < options->interface_count; i++)
-		err = acquire(options, i);
-	if (!options->link_may_change || (err != -EPERM && err != -ENOSYS))
+		err = acquire(options, i, why);
+	if (!options->link_may_change ||
+	    (err != -EPERM && err != -ENOSYS && err != -EEXIST && err != -EBUSY))
 		return !err;
-	supervisor_release(options);
+	supervisor_retire(options);
 	options->link = XROCE_LINK_UDP;
-	log_line(
-		"using the UDP link instead of XDP; `--link udp` asks for it, and `--link xdp` insists on XDP");
+	memcpy(options->fallback_cause, why, sizeof(why));
+	log_line(FALLBACK_NOTICE);
 	return true;
 }
 
-void supervisor_release(const struct options *options)
+void supervisor_retire(const struct options *options)
 {
 	for (uint32_t i = 0; i < options->interface_count; i++)
-		release(i);
+		retire(i);
+}
+
+void supervisor_close_inherited(const struct options *options)
+{
+	for (uint32_t i = 0; i < options->interface_count; i++)
+		if (held[i])
+			loader_release(&programs[i]);
 }
 
 static int make_socket(const struct options *options, struct xsk_size size, struct message_fds *fds)
 {
-	int err = size.rx_chunks < RX_RING_MIN || size.rx_chunks > RX_RING_MAX ||
-				  size.tx_slots > XSK_TX_SLOTS
+	int err = size.rx_entries < RX_RING_MIN || size.rx_entries > RX_RING_MAX ||
+				  size.driver_chunks > RX_RING_MAX || size.tx_slots > XSK_TX_SLOTS
 			  ? -EINVAL
 			  : xsk_create(size, &fds->fd[0], &fds->fd[1]);
 
@@ -209,13 +226,17 @@ static int run_op(const struct options *options, const struct parent_request *re
 	}
 	if (options->link != XROCE_LINK_XDP)
 		return -EINVAL;
+	if (request->op == PARENT_LEAVE_XDP) {
+		supervisor_retire(options);
+		return 0;
+	}
 	if (request->op == PARENT_PACKET_SOCKET)
 		return give(fds, packet_socket_create(find_interface(options, request->port)));
 	if (request->op == PARENT_SOCKET)
 		return make_socket(options, request->size, fds);
 	if (request->op == PARENT_PROGRAM)
 		return move_port(options, request->port, request->arg)
-			       ?: acquire(options, request->port);
+			       ?: acquire(options, request->port, why);
 	if (!held[request->port])
 		return -ENOENT;
 	if (request->op == PARENT_MAP && request->arg < LOADER_MAPS)
@@ -239,7 +260,8 @@ static bool serve(const struct options *options, int channel)
 		return false;
 	answer.error = run_op(options, &request, &fds);
 	if (!answer.error) {
-		answer.prog_id = programs[request.port].prog_id;
+		answer.prog_id =
+			programs[request.port].dispatcher_id ?: programs[request.port].prog_id;
 		answer.mode = programs[request.port].mode;
 	}
 	message_send(channel, &answer, sizeof(answer), &fds, MSG_DONTWAIT);
@@ -315,6 +337,10 @@ int supervisor_get_filter(int channel, uint32_t port, int ifindex, struct filter
 						   .port = port,
 						   .arg = count },
 			  &answer, &fds, 1);
+		if (err == -EBADF && count == LOADER_MAP_QUEUES) {
+			fds.fd[0] = -1;
+			err = 0;
+		}
 		if (!err)
 			all[count++] = fds.fd[0];
 	}
@@ -353,6 +379,14 @@ int supervisor_get_packet_socket(int channel, uint32_t port)
 		      &answer, &fds, 1);
 
 	return err ?: fds.fd[0];
+}
+
+void supervisor_leave_xdp(int channel)
+{
+	struct message_fds fds;
+	struct parent_reply answer;
+
+	ask(channel, (struct parent_request){ .op = PARENT_LEAVE_XDP }, &answer, &fds, 0);
 }
 
 void supervisor_report_ready(int channel)

@@ -19,13 +19,17 @@ bool supervisor_prepare(struct options *options);
 /* Serve the child until it exits, and return an exit status. priority_raise() gave priorities. */
 int supervisor_run(const struct options *options, int channel, int priorities, pid_t child);
 /* Drop what supervisor_prepare() took, detaching only what it attached. */
-void supervisor_release(const struct options *options);
+void supervisor_retire(const struct options *options);
 
-/* In the child. The maps of the program now on a port's interface. Both return 0 or -errno. */
+/* In the child, first of all. */
+void supervisor_close_inherited(const struct options *options);
+/* The maps of the program now on a port's interface. Both return 0 or -errno. */
 int supervisor_get_filter(int channel, uint32_t port, int ifindex, struct filter *filter);
 int supervisor_get_socket(int channel, struct xsk_size size, int *socket_fd, int *umem_fd);
 /* Returns the descriptor or -errno. */
 int supervisor_get_packet_socket(int channel, uint32_t port);
+/* Have the parent call supervisor_retire(). */
+void supervisor_leave_xdp(int channel);
 /* A service manager listens only to the process that it started, so the parent tells it. */
 void supervisor_report_ready(int channel);
 

@@ -126,7 +126,7 @@ static void send_on_wire(struct sender *sender, struct route *route, struct link
 		return;
 	}
 	burst.port = port->index;
-	burst.may_batch = queue->can_batch && sender->datapath->options->batch;
+	burst.may_batch = queue->can_batch;
 	burst.capture = capture_is_on(burst.capture_arg) ? capture_wire : NULL;
 	add_to_outbox(&sender->wire, (struct destination){ queue, route }, &burst);
 	sender->unsent_ports |= 1U << port->index;
@@ -222,15 +222,16 @@ bool transmit_flush(struct sender *sender)
 	return transmit_to_wire(sender);
 }
 
-bool transmit_mad(struct sender *sender, const struct path *path, const struct packet *pkt)
+bool transmit_mads(struct sender *sender, const struct path *path, const struct packet *packets,
+		   uint32_t count)
 {
 	const struct route *route = path->route;
 
-	if (!room_in(route->local ? local_queue(sender, pkt->dest_qpn)
-				  : wire_queue(sender, route->port, route),
-		     &sender->wire))
+	if (room_in(route->local ? local_queue(sender, packets->dest_qpn)
+				 : wire_queue(sender, route->port, route),
+		    &sender->wire) < count)
 		return false;
-	send_packets(sender, path, pkt, 1);
+	send_packets(sender, path, packets, count);
 	outbox_transmit(&sender->wire, clock_now());
 	return true;
 }

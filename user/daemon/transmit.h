@@ -28,6 +28,7 @@ bool transmit_to_wire(struct sender *sender);
 bool transmit_flush(struct sender *sender);
 
 /* Returns false, having sent nothing, if the link has no room. */
-bool transmit_mad(struct sender *sender, const struct path *path, const struct packet *pkt);
+bool transmit_mads(struct sender *sender, const struct path *path, const struct packet *packets,
+		   uint32_t count);
 
 #endif

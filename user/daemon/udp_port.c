@@ -36,6 +36,7 @@ static int open_queue(struct port *port, struct datapath *datapath, int ifindex,
 	err = udp_open(&queue, ifindex, vlan_id, port->index, buffers * XROCE_MAX_MTU);
 	if (err)
 		return err;
+	queue->can_batch = datapath->options->batch;
 	err = poller_watch(poller, queue->fd);
 	if (err) {
 		queue->ops->close(queue);
@@ -82,6 +83,7 @@ static void fit_budget(const struct port *port, struct host *host)
 
 int udp_port_update(struct port *port, struct datapath *datapath, int last_error)
 {
+	bool is_new = !port->queue_count;
 	int err = update_queues(port, datapath);
 
 	if (err && err != last_error)
@@ -93,7 +95,7 @@ int udp_port_update(struct port *port, struct datapath *datapath, int last_error
 			: err == -EPERM
 				? "; before Linux 5.7, binding to an interface needs CAP_NET_RAW"
 				: "");
-	if (!err && port->active_mtu != port_fitting_mtu(port)) {
+	if (!err && (is_new || port->active_mtu != port_fitting_mtu(port))) {
 		port_set_mtu(port, port_fitting_mtu(port), "", "UDP link");
 		fit_budget(port, datapath->host);
 	}

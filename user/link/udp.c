@@ -361,7 +361,7 @@ int udp_open(struct link_queue **out, int ifindex, uint16_t vlan_id, uint8_t por
 		return -ENOMEM;
 	}
 	*udp = (struct udp){
-		.queue = { .ops = &ops, .fd = fd, .ifindex = ifindex, .can_batch = true },
+		.queue = { .ops = &ops, .fd = fd, .ifindex = ifindex },
 		.link = link_for(vlan_id),
 		.socket = { .fd = fd,
 			    .src_port = XROCE_UDP_PORT,

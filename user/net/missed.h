@@ -13,17 +13,22 @@
 struct net;
 
 struct missed {
-	int fd; /* -1 if the port is not held */
-	uint64_t read;
+	int fd;	       /* -1 if the port is not held */
+	uint64_t read; /* and, once the socket is closed, dropped */
 	/* Of the latest that was read. */
 	uint64_t at;
 	union xroce_gid sgid;
 	char cause[160];
 };
 
-/* Once the ports are set up: what came before that is only counted. */
-void missed_start(struct net *net, int fd);
-/* Explain and log the latest datagram. The socket holds very few, and counts the rest. */
+/* After a port has been set up or has changed: what came before that is only counted. */
+void missed_skip(struct net *net);
+/* Give up the UDP port. */
+void missed_stop(struct net *net);
+/*
+ * Explain and log the latest datagram. The socket holds very few, and counts the rest. A packet
+ * that only XDP has kept from a port is also recorded as deafness.
+ */
 void missed_check(struct net *net);
 uint64_t missed_count(struct net *net);
 

@@ -147,6 +147,8 @@ static void say_cause_of_silence(const struct subject *s)
 		return;
 	else if (missed->at > qp->last_heard && gid_equal(&missed->sgid, &qp->attr.path.flow.dgid))
 		say(s, "; frames from that address %s", missed->cause);
+	else if (port->link == XROCE_LINK_XDP && port->net->deafness.at > qp->last_heard)
+		say(s, "; %s", port->net->deafness.cause);
 	else if (qp->attr.mtu > mtu)
 		say(s, "; MTU mismatch: the path MTU is %u, but %s carries only %u", qp->attr.mtu,
 		    netdev_name(port->net, ifindex), mtu);

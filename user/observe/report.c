@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "observe/report.h"
 
+#include <stdio.h>
+
 #include "transport/snapshot.h"
 
 int report_devices(struct observer *observer, struct command *cmd)
@@ -65,5 +67,18 @@ int report_qps(struct observer *observer, const struct client *client, uint32_t 
 	host_resume(observer->host);
 	cmd->value = position < XROCE_MAX_DEVICE_QPS ? position : 0;
 	cmd->reply_len = count * sizeof(*info);
+	return 0;
+}
+
+int report_link(const struct observer *observer, uint32_t size, struct command *cmd)
+{
+	const struct net *net = observer->host->net;
+	struct xroce_link_info *info = cmd->reply;
+
+	*info = (struct xroce_link_info){ .age = net->deafness.at ? clock_now() - net->deafness.at
+								  : 0 };
+	snprintf(info->cause, sizeof(info->cause), "%s", net->deafness.cause);
+	cmd->value = net->ports->link;
+	cmd->reply_len = min(size, sizeof(*info));
 	return 0;
 }

@@ -8,6 +8,7 @@
 
 /* XROCE_LIST_DEVICES and XROCE_LIST_QPS. */
 int report_devices(struct observer *observer, struct command *cmd);
+int report_link(const struct observer *observer, uint32_t size, struct command *cmd);
 int report_qps(struct observer *observer, const struct client *client, uint32_t position,
 	       struct command *cmd);
 /* The QP's worker must be paused. */

@@ -44,7 +44,7 @@ static bool send_mad(struct mad_queue *queue, const struct queued_mad *mad)
 {
 	struct packet pkt = mad_packet(mad->mad, queue->psn);
 
-	return queue->host->ops->send_mad(queue->host, &mad->path, &pkt);
+	return queue->host->ops->send_mads(queue->host, &mad->path, &pkt, 1);
 }
 
 static void send_due(struct timer *timer)

@@ -5,7 +5,7 @@ GENERATED += $(O)/selftests/bench/icrc/icrc.skel.h
 
 $(O)/selftests/bench/icrc/main.o: $(O)/selftests/bench/icrc/icrc.skel.h
 
-$(ICRC_BENCH): LDLIBS += -lbpf -lisal
+$(ICRC_BENCH): LDLIBS += -lxdp -lbpf -lisal
 $(ICRC_BENCH): $(O)/selftests/bench/icrc/main.o $(O)/selftests/bpf/rig.o $(O)/tests/unit/sample.o \
 	       $(LOADER) $(CORE)
 	$(link)

@@ -5,6 +5,7 @@
 
 #include "base/rpc.h"
 #include "cli/doctor/finding.h"
+#include "cli/doctor/nic.h"
 
 /* AF_XDP frames of more than a page need this kernel. */
 #define MULTI_BUFFER_KERNEL 6, 6
@@ -13,5 +14,9 @@
 enum xroce_link doctor_host(const struct rpc *daemon);
 void doctor_interface(const char *name, int ifindex, const struct rpc *daemon,
 		      enum xroce_link link);
+void doctor_driver(const char *name, const struct nic *nic);
+void doctor_roce_engine(const char *name, const struct nic *nic);
+void doctor_peer(const char *name, int ifindex, const struct rpc *daemon,
+		 const union xroce_gid *peer);
 
 #endif

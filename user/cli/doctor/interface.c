@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/doctor/doctor.h"
-#include "cli/doctor/nic.h"
 #include "cli/interface.h"
 #include "loader/loader.h"
 #include "wire/packet.h"
@@ -23,34 +22,6 @@ static void check_link(const char *name, const struct nic *nic)
 			name);
 	else
 		doctor_say(FINE, "link", "%s is up and has an address", name);
-}
-
-static void check_driver(const struct nic *nic)
-{
-	if (!strcmp(nic->driver, "veth") && loader_kernel_at_least(MULTI_BUFFER_KERNEL))
-		doctor_say(FINE, "driver", "veth passes whole batches to generic XDP");
-	else if (!strcmp(nic->driver, "bonding") || !strcmp(nic->driver, "hv_netvsc"))
-		doctor_say(FINE, "driver",
-			   "%s receives through other devices, so xroce will use generic mode",
-			   nic->driver);
-	else if (!nic->xdp_features_known)
-		doctor_say(
-			NOTE, "driver",
-			"%s; this kernel does not list XDP features, so see which mode xroced reports",
-			nic->driver);
-	else if (!(nic->xdp_features & NIC_XDP_REDIRECT))
-		doctor_say(
-			NOTE, "driver",
-			"%s offers no native XDP here, so xroce will use generic mode; for speed, use a NIC that does",
-			nic->driver);
-	else if (!(nic->xdp_features & NIC_XDP_MULTI_BUFFER) && nic->mtu > XROCE_MAX_MTU)
-		doctor_say(
-			NOTE, "driver",
-			"%s has no multi-buffer XDP, so this MTU may force generic mode; for native mode, lower it to 3000",
-			nic->driver);
-	else
-		doctor_say(FINE, "driver", "%s has native XDP, %s zero-copy", nic->driver,
-			   nic->xdp_features & NIC_XDP_ZERO_COPY ? "with" : "without");
 }
 
 static void check_mtu(const char *name, const struct nic *nic, bool udp)
@@ -77,22 +48,6 @@ static void check_mtu(const char *name, const struct nic *nic, bool udp)
 		doctor_say(FINE, "MTU", "%u allows path MTU %u", nic->mtu, path_mtu);
 }
 
-static void check_roce_engine(const char *name, const struct nic *nic)
-{
-	const char *cmode = !strcmp(nic->driver, "ice")	      ? "runtime"
-			    : !strcmp(nic->driver, "bnxt_en") ? "permanent"
-							      : "driverinit";
-
-	if (nic->has_roce_engine)
-		doctor_say(
-			PROBLEM, "RoCE engine",
-			"the NIC of %s takes RoCEv2 frames itself; to use xroce instead, run `devlink dev param set pci/%s name enable_roce value false cmode %s`%s",
-			name, nic->bus_address, cmode,
-			!strcmp(cmode, "driverinit")  ? " and then `devlink dev reload` on it"
-			: !strcmp(cmode, "permanent") ? " and reboot"
-						      : "");
-}
-
 static void check_queues(const char *name, const struct nic *nic)
 {
 	if (nic->rx_queues > XROCE_MAX_QUEUES)
@@ -111,13 +66,28 @@ static void check_program(int ifindex, bool served)
 	int err = loader_adopt(&prog, ifindex, why) ?: loader_check_mode(ifindex, prog.mode, why);
 
 	if (err == -ENOENT && !served)
-		doctor_say(FINE, "XDP", "no program is in the way");
+		doctor_say(FINE, "XDP", "%s",
+			   prog.dispatcher_id ? "xroce will join libxdp's dispatcher"
+					      : "no program is in the way");
 	else if (!err || (err == -EPERM && served))
 		doctor_say(FINE, "XDP", "xroce's program is attached in %s mode",
 			   loader_mode_name(prog.mode));
 	else
 		doctor_say(err == -EPERM ? NOTE : PROBLEM, "XDP", "%s", why);
 	loader_release(&prog);
+}
+
+/* After a daemon has left XDP, or should. */
+static void check_deafness(const struct rpc *daemon)
+{
+	struct xroce_link_info info;
+	enum xroce_link link = interface_read_link(daemon, &info);
+
+	if (link == XROCE_LINK_UDP && info.cause[0])
+		doctor_say(NOTE, "XDP", "xroced uses the UDP link instead, because: %s",
+			   info.cause);
+	else if (interface_is_deaf(&info))
+		doctor_say(PROBLEM, "XDP", "%s; use `--link udp`", info.cause);
 }
 
 void doctor_interface(const char *name, int ifindex, const struct rpc *daemon, enum xroce_link link)
@@ -137,20 +107,22 @@ void doctor_interface(const char *name, int ifindex, const struct rpc *daemon, e
 		link = XROCE_LINK_UDP;
 	}
 	check_link(name, &nic);
-	check_roce_engine(name, &nic);
+	doctor_roce_engine(name, &nic);
 	check_mtu(name, &nic, link == XROCE_LINK_UDP);
 	if (link != XROCE_LINK_UDP) {
-		check_driver(&nic);
+		doctor_driver(name, &nic);
 		check_queues(name, &nic);
 		check_program(ifindex, served);
 	}
-	if (served)
+	if (served) {
+		check_deafness(daemon);
 		doctor_say(device.active ? FINE : PROBLEM, "device", "%.*s is %s",
 			   (int)sizeof(device.name), device.name,
 			   device.active ? "active" : "down; xroced's log says why");
-	else if (daemon)
+	} else if (daemon) {
 		doctor_say(
 			PROBLEM, "device",
 			"the running daemon does not serve %s; restart xroced with it among its interfaces",
 			name);
+	}
 }

@@ -5,7 +5,6 @@
 #include <glob.h>
 #include <ifaddrs.h>
 #include <libmnl/libmnl.h>
-#include <linux/ethtool.h>
 #include <linux/genetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -114,10 +113,11 @@ static bool has_roce_engine(const char *name)
 	return has;
 }
 
-/* A driver need answer neither request. */
+/* A driver need answer no request. */
 static void read_driver(struct nic *nic, int sock, struct ifreq *request)
 {
 	struct ethtool_channels channels = { .cmd = ETHTOOL_GCHANNELS };
+	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 
 	request->ifr_data = (void *)&info;
@@ -128,6 +128,9 @@ static void read_driver(struct nic *nic, int sock, struct ifreq *request)
 	nic->rx_queues = ioctl(sock, SIOCETHTOOL, request)
 				 ? 0
 				 : max(channels.rx_count + channels.combined_count, 1U);
+	nic->channels = channels;
+	request->ifr_data = (void *)&flags;
+	nic->has_lro = !ioctl(sock, SIOCETHTOOL, request) && flags.data & ETH_FLAG_LRO;
 }
 
 static int read_link(struct nic *nic, int sock, struct ifreq *request)

@@ -3,6 +3,8 @@
 #ifndef XROCE_CLI_DOCTOR_NIC_H
 #define XROCE_CLI_DOCTOR_NIC_H
 
+#include <linux/ethtool.h>
+
 #include "base/util.h"
 
 /* From <linux/netdev.h>, which Debian 12 lacks. */
@@ -17,7 +19,9 @@ struct nic {
 	bool has_roce_engine; /* that is switched on */
 	bool ethernet, up, carrier, has_address;
 	unsigned int mtu;
-	unsigned int rx_queues;	 /* 0 if the driver does not say */
+	unsigned int rx_queues; /* 0 if the driver does not say */
+	struct ethtool_channels channels;
+	bool has_lro;
 	bool xdp_features_known; /* Linux tells from 6.3 on */
 	uint64_t xdp_features;
 };

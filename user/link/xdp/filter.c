@@ -46,7 +46,8 @@ void filter_close(struct filter *filter)
 	filter_clear(filter);
 	filter_configure(filter, &(struct xroce_config){ 0 });
 	for (int i = 0; i < LOADER_MAPS; i++)
-		close(filter->map_fd[i]);
+		if (filter->map_fd[i] >= 0)
+			close(filter->map_fd[i]);
 	close(filter->tally_fd);
 	*filter = (struct filter){ 0 };
 }
@@ -102,6 +103,15 @@ void filter_tally(const struct filter *filter, const struct xroce_qp_stats *delt
 {
 	if (filter->attached)
 		loader_tally(filter->tally_fd, delta);
+}
+
+uint64_t filter_read_redirects(const struct filter *filter, uint32_t queue)
+{
+	struct xroce_queue_stats stats = { 0 };
+
+	if (filter->attached)
+		bpf_map_lookup_elem(filter->map_fd[LOADER_MAP_QUEUES], &queue, &stats);
+	return stats.redirects;
 }
 
 void filter_read_stats(const struct filter *filter, uint32_t qpn, struct xroce_qp_stats *stats)

@@ -31,7 +31,8 @@ void filter_remove_qp(const struct filter *filter, uint32_t qpn);
 void filter_publish(const struct filter *filter, const struct xroce_qp_proto *proto);
 void filter_tally(const struct filter *filter, const struct xroce_qp_stats *delta);
 
-/* Both give zeros where there is no entry. */
+/* These give zeros where there is no entry. */
+uint64_t filter_read_redirects(const struct filter *filter, uint32_t queue);
 void filter_read_stats(const struct filter *filter, uint32_t qpn, struct xroce_qp_stats *stats);
 void filter_read_drops(const struct filter *filter, __u64 drops[XROCE_DROP_REASONS]);
 

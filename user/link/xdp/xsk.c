@@ -26,7 +26,7 @@ static bool rx_has(struct xsk_ring_cons *rx, uint32_t count)
 /* A buffer has one owner: a frame that was in the ring while we held its buffer is a second one. */
 static void check_buffer(const struct xsk *xsk, const struct xdp_desc *desc, uint64_t nth)
 {
-	assert(desc->addr / XSK_CHUNK < xsk->size.rx_chunks);
+	assert(desc->addr / XSK_CHUNK < xsk_rx_chunks(xsk->size));
 	assert(desc->addr % XSK_CHUNK + desc->len <= XSK_CHUNK);
 	assert(nth >= xsk->refilled_at[desc->addr / XSK_CHUNK]);
 }
@@ -67,27 +67,17 @@ static void refill(struct xsk *xsk, uint32_t count)
 		*xsk_ring_prod__fill_addr(&xsk->fill, fill + i) = buffer * XSK_CHUNK;
 	}
 	xsk->received += count;
-	xsk->refilled = true;
-	/* In this order the RX ring never fills. If it did, zero-copy could leave half a frame. */
+	counter_inc(&xsk->frames);
+	/* In this order, and in copy mode, the RX ring has room for every buffer that is filled. */
 	xsk_ring_cons__release(&xsk->rx, count);
 	xsk_ring_prod__submit(&xsk->fill, count);
-}
-
-/* A zero-copy driver that has run out of buffers waits to be told of new ones. */
-static void poll_driver(struct link_queue *queue)
-{
-	struct xsk *xsk = xsk_of(queue);
-
-	if (xsk->busy_poll ||
-	    (xsk->refilled && xsk->mode.zero_copy && xsk_ring_prod__needs_wakeup(&xsk->fill)))
-		recvfrom(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
-	xsk->refilled = false;
 }
 
 static bool is_filling(struct xsk *xsk)
 {
 	xsk->rx.cached_prod = __atomic_load_n(xsk->rx.producer, __ATOMIC_ACQUIRE);
-	return link_ring_is_filling(xsk->rx.cached_prod - xsk->rx.cached_cons, xsk->size.rx_chunks);
+	return link_ring_is_filling(xsk->rx.cached_prod - xsk->rx.cached_cons,
+				    xsk->size.rx_entries);
 }
 
 static bool receive(struct link_queue *queue, struct link_frames *to)
@@ -95,14 +85,14 @@ static bool receive(struct link_queue *queue, struct link_frames *to)
 	struct xsk *xsk = xsk_of(queue);
 	uint8_t *frame, flags;
 
-	poll_driver(queue);
+	if (xsk->busy_poll)
+		recvfrom(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 	flags = is_filling(xsk) ? LINK_CONGESTED : 0;
 	while ((frame = link_frames_tail(to))) {
 		uint32_t len, buffers = copy_frame(xsk, frame, &len);
 
-		/* The worker must not sleep before poll_driver() has seen the refill. */
 		if (!buffers)
-			return !(xsk->refilled && xsk->mode.zero_copy);
+			return true;
 		refill(xsk, buffers);
 		link_frames_add(to, frame, len, xsk->port, flags);
 	}
@@ -118,9 +108,19 @@ static uint64_t overruns(struct link_queue *queue)
 	return stats.rx_dropped + stats.rx_ring_full;
 }
 
+/* A frame that is waiting may have several buffers, and one that is being taken counts twice. */
+struct xsk_arrivals xsk_arrivals(struct xsk *xsk)
+{
+	uint32_t consumer = __atomic_load_n(xsk->rx.consumer, __ATOMIC_ACQUIRE);
+	uint32_t waiting = __atomic_load_n(xsk->rx.producer, __ATOMIC_ACQUIRE) - consumer;
+	uint64_t least = counter_read(&xsk->frames) + overruns(&xsk->queue);
+
+	return (struct xsk_arrivals){ least, least + waiting };
+}
+
 static uint64_t slot_addr(const struct xsk *xsk, uint32_t slot)
 {
-	return (uint64_t)xsk->size.rx_chunks * XSK_CHUNK + slot * XSK_SLOT_SIZE;
+	return (uint64_t)xsk_rx_chunks(xsk->size) * XSK_CHUNK + slot * XSK_SLOT_SIZE;
 }
 
 static void reclaim(struct xsk *xsk)
@@ -229,7 +229,7 @@ static bool flush(struct link_queue *queue)
 	if (queue->can_batch)
 		return gso_flush(&xsk->packet_socket);
 	/* In copy mode each call sends one batch. A zero-copy driver carries on by itself. */
-	while (left && (!xsk->mode.zero_copy || xsk_ring_prod__needs_wakeup(&xsk->tx))) {
+	while (left) {
 		uint32_t before = left;
 
 		sendto(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, 0);

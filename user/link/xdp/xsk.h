@@ -19,19 +19,27 @@
 #define XSK_SLOT_CHUNKS	 2U
 #define XSK_SLOT_SIZE	 (XSK_SLOT_CHUNKS * XSK_CHUNK)
 
-struct xsk_mode {
-	bool zero_copy, multi_buffer;
+enum xsk_mode {
+	XSK_COPY,
+	XSK_COPY_MULTI_BUFFER,
+	/* Never multi-buffer: when the RX ring is full, older kernels leave half a frame in it. */
+	XSK_ZERO_COPY,
 };
 
 struct xsk_size {
-	uint32_t rx_chunks, tx_slots;
+	uint32_t rx_entries, tx_slots;
+	/*
+	 * In zero-copy mode all of a queue's traffic needs our buffers. With this many more than
+	 * the RX ring holds, the driver's ring stays full even if the daemon stops.
+	 */
+	uint32_t driver_chunks;
 };
 
 struct xsk {
 	struct link_queue queue;
 	uint8_t port;
 	bool busy_poll; /* the driver runs only when asked */
-	struct xsk_mode mode;
+	enum xsk_mode mode;
 	uint8_t *umem;
 	struct xsk_size size;
 	struct xsk_mapping {
@@ -41,8 +49,8 @@ struct xsk {
 
 	struct xsk_ring_cons rx;
 	struct xsk_ring_prod fill;
-	bool refilled;	   /* since the driver was last polled */
 	uint64_t received; /* buffers, ever */
+	uint64_t frames;   /* and frames */
 	/* For each buffer: how many had been received, or were waiting, when it was handed back. */
 	uint64_t *refilled_at;
 
@@ -55,15 +63,27 @@ struct xsk {
 	uint8_t descs_out[XSK_TX_SLOTS];
 };
 
+static inline uint32_t xsk_rx_chunks(struct xsk_size size)
+{
+	return size.rx_entries + size.driver_chunks;
+}
+
 static inline size_t xsk_umem_size(struct xsk_size size)
 {
-	return (size_t)size.rx_chunks * XSK_CHUNK + size.tx_slots * XSK_SLOT_SIZE;
+	return (size_t)xsk_rx_chunks(size) * XSK_CHUNK + size.tx_slots * XSK_SLOT_SIZE;
 }
 
 static inline struct xsk *xsk_of(struct link_queue *queue)
 {
 	return container_of(queue, struct xsk, queue);
 }
+
+/* Frames that the kernel has put in the RX ring, or counted as overruns. Any thread may ask. */
+struct xsk_arrivals {
+	uint64_t least, most;
+};
+
+struct xsk_arrivals xsk_arrivals(struct xsk *xsk);
 
 /* For a socket whose rings are mapped and filled. */
 extern const struct link_ops xsk_ops;

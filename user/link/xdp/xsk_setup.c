@@ -16,8 +16,8 @@
  * The kernel publishes received frames before it releases the fill entries that their buffers came
  * from, so a buffer that is handed back at once can occupy two entries.
  */
-#define FILL_RING_SIZE(rx_size) (2 * (rx_size))
-#define TX_RING_SIZE		(XSK_SLOT_CHUNKS * XSK_TX_SLOTS)
+#define FILL_RING_SIZE(size) roundup_pow2(2 * xsk_rx_chunks(size))
+#define TX_RING_SIZE	     (XSK_SLOT_CHUNKS * XSK_TX_SLOTS)
 /* In copy mode, frames queued further on count against this. The slots are the real limit. */
 #define SEND_BUFFER (8 << 20)
 
@@ -98,14 +98,14 @@ static bool make_rings(struct xsk *xsk)
 	struct xdp_mmap_offsets at;
 	socklen_t len = sizeof(at);
 
-	return size_ring(xsk, XDP_RX_RING, xsk->size.rx_chunks) &&
-	       size_ring(xsk, XDP_UMEM_FILL_RING, FILL_RING_SIZE(xsk->size.rx_chunks)) &&
+	return size_ring(xsk, XDP_RX_RING, xsk->size.rx_entries) &&
+	       size_ring(xsk, XDP_UMEM_FILL_RING, FILL_RING_SIZE(xsk->size)) &&
 	       size_ring(xsk, XDP_TX_RING, TX_RING_SIZE) &&
 	       size_ring(xsk, XDP_UMEM_COMPLETION_RING, TX_RING_SIZE) &&
 	       !getsockopt(xsk->queue.fd, SOL_XDP, XDP_MMAP_OFFSETS, &at, &len) &&
-	       MAP_RING(xsk, 0, rx, at.rx, xsk->size.rx_chunks, struct xdp_desc,
+	       MAP_RING(xsk, 0, rx, at.rx, xsk->size.rx_entries, struct xdp_desc,
 			XDP_PGOFF_RX_RING) &&
-	       MAP_RING(xsk, 1, fill, at.fr, FILL_RING_SIZE(xsk->size.rx_chunks), __u64,
+	       MAP_RING(xsk, 1, fill, at.fr, FILL_RING_SIZE(xsk->size), __u64,
 			XDP_UMEM_PGOFF_FILL_RING) &&
 	       MAP_RING(xsk, 2, tx, at.tx, TX_RING_SIZE, struct xdp_desc, XDP_PGOFF_TX_RING) &&
 	       MAP_RING(xsk, 3, completion, at.cr, TX_RING_SIZE, __u64,
@@ -114,14 +114,14 @@ static bool make_rings(struct xsk *xsk)
 
 static bool hand_out_buffers(struct xsk *xsk)
 {
-	uint32_t index = 0;
+	uint32_t chunks = xsk_rx_chunks(xsk->size), index = 0;
 
-	xsk->refilled_at = calloc(xsk->size.rx_chunks, sizeof(*xsk->refilled_at));
-	if (!xsk->refilled_at || !xsk_ring_prod__reserve(&xsk->fill, xsk->size.rx_chunks, &index))
+	xsk->refilled_at = calloc(chunks, sizeof(*xsk->refilled_at));
+	if (!xsk->refilled_at || !xsk_ring_prod__reserve(&xsk->fill, chunks, &index))
 		return false;
-	for (uint32_t i = 0; i < xsk->size.rx_chunks; i++)
+	for (uint32_t i = 0; i < chunks; i++)
 		*xsk_ring_prod__fill_addr(&xsk->fill, index + i) = (uint64_t)i * XSK_CHUNK;
-	xsk_ring_prod__submit(&xsk->fill, xsk->size.rx_chunks);
+	xsk_ring_prod__submit(&xsk->fill, chunks);
 	for (uint32_t i = 0; i < xsk->size.tx_slots; i++)
 		xsk->free_slots[xsk->free_count++] = i;
 	return true;
@@ -154,17 +154,23 @@ int xsk_open(struct xsk **out, int socket_fd, int umem_fd, struct xsk_size size)
 	return 0;
 }
 
-int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, struct xsk_mode mode)
+int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, enum xsk_mode mode)
 {
+	/* Given XDP_USE_NEED_WAKEUP, Intel's drivers stop the whole queue when the RX ring is full.
+	 */
+	static const uint16_t flags[] = {
+		[XSK_COPY] = XDP_COPY | XDP_USE_NEED_WAKEUP,
+		[XSK_COPY_MULTI_BUFFER] = XDP_COPY | XDP_USE_NEED_WAKEUP | XDP_USE_SG,
+		[XSK_ZERO_COPY] = XDP_ZEROCOPY,
+	};
 	struct sockaddr_xdp addr = {
 		.sxdp_family = AF_XDP,
-		.sxdp_flags = XDP_USE_NEED_WAKEUP | (mode.zero_copy ? XDP_ZEROCOPY : XDP_COPY) |
-			      (mode.multi_buffer ? XDP_USE_SG : 0),
+		.sxdp_flags = flags[mode],
 		.sxdp_ifindex = ifindex,
 		.sxdp_queue_id = queue,
 	};
 
 	xsk->mode = mode;
-	xsk->queue.zero_copy = mode.zero_copy;
+	xsk->queue.zero_copy = mode == XSK_ZERO_COPY;
 	return bind(xsk->queue.fd, (struct sockaddr *)&addr, sizeof(addr)) ? -errno : 0;
 }

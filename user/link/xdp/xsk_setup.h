@@ -14,6 +14,6 @@ int xsk_create(struct xsk_size size, int *socket_fd, int *umem_fd);
 /* The other half. Both descriptors are consumed, also on failure. */
 int xsk_open(struct xsk **out, int socket_fd, int umem_fd, struct xsk_size size);
 /* May be tried again, with another mode. */
-int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, struct xsk_mode mode);
+int xsk_bind(struct xsk *xsk, int ifindex, uint32_t queue, enum xsk_mode mode);
 
 #endif

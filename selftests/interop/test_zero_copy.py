@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Zero-copy, which virtio-net has from Linux 6.13. This needs a guest of its own."""
+import json
+import secrets
+import sys
+
+from harness import BUILD
+from harness.paths import ROOT
+from interop.guest import VIRTIO
+from interop.needs import boot
+
+NEW_KERNEL = "linux-image-amd64/trixie-backports"
+SECONDS = 60
+
+
+def test_torture_in_zero_copy_mode(lab):
+    guest = boot(lab, NEW_KERNEL, [VIRTIO])
+    guest.bridge.drop(0.5)
+    result = guest.run([sys.executable, "-Bm", "interop.zero_copy", secrets.randbelow(10**9), SECONDS],
+                       env={"XROCE_BUILD": BUILD, "PYTHONPATH": ROOT / "selftests"}, timeout=500)
+    counts = json.loads(result.output.splitlines()[-1])
+    print(counts)
+    assert counts["zero_copy"] == 2 and counts["xdp_undelivered"] == 0
+    for name in "bytes pairs_on_two_hosts daemon_stops rx_overruns retransmissions".split():
+        assert counts[name], name
+    guest.check()
