@@ -101,10 +101,14 @@ segmentation counts as its packets.
 The exit status is 1 if a frame is bad, and 2 if the file is unreadable or no frame
 could be checked.
 
-## doctor [IFACE]
+## doctor [IFACE [--peer ADDRESS]]
 
 Check that this machine and an interface can run xroce. Each problem comes with
 its fix, and makes the exit status 1. Nothing is changed.
+
+*--peer* _ADDRESS_
+	Also have the running daemon probe the path to another host: with small
+	packets, at each path MTU, and with a batch.
 
 ## attach [--native | --generic] IFACE
 

@@ -23,7 +23,8 @@ is already on the interface, from *xroce attach* or from
 	ip link set dev IFACE xdp obj /usr/lib/xroce/xroce.bpf.o sec xdp.frags
 
 the daemon adopts it and leaves it there. Otherwise it attaches its own, which
-goes when the daemon does.
+goes when the daemon does. Where libxdp's dispatcher runs other programs, xroce's
+joins them.
 
 The UDP link uses ordinary sockets instead. It needs no privilege and works on any
 kind of interface. A daemon that an ordinary user starts serves that user alone.
@@ -43,7 +44,8 @@ only networks that you trust.
 
 *--link* *xdp*|*udp*
 	How packets leave and arrive. By default the daemon uses XDP; where that is
-	not allowed, or an interface is not Ethernet, it says so and uses UDP.
+	not allowed, an interface is not Ethernet or has another program, or XDP
+	turns out to lose frames, it says so and uses UDP.
 
 *--mode* *native*|*generic*
 	Run the XDP program in the driver or in the network stack. The default is

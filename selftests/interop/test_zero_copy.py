@@ -10,13 +10,16 @@ from interop.guest import VIRTIO
 from interop.needs import boot
 
 NEW_KERNEL = "linux-image-amd64/trixie-backports"
+# Zero-copy needs the DMA API.
+NIC = f"{VIRTIO},disable-legacy=on,iommu_platform=on"
 SECONDS = 60
 
 
 def test_torture_in_zero_copy_mode(lab):
-    guest = boot(lab, NEW_KERNEL, [VIRTIO])
+    guest = boot(lab, NEW_KERNEL, [NIC, NIC])
     guest.bridge.drop(0.5)
-    result = guest.run([sys.executable, "-Bm", "interop.zero_copy", secrets.randbelow(10**9), SECONDS],
+    seed = secrets.randbelow(10**9)
+    result = guest.run([sys.executable, "-Bm", "interop.zero_copy", seed, SECONDS],
                        env={"XROCE_BUILD": BUILD, "PYTHONPATH": ROOT / "selftests"}, timeout=500)
     counts = json.loads(result.output.splitlines()[-1])
     print(counts)

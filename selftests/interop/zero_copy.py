@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""The torture, run inside a guest whose eth1 and eth2 have zero-copy. It prints its counts."""
+"""The torture, run inside a guest whose eth2 and eth3 have zero-copy. It prints its counts."""
 import json
 import os
 import socket
@@ -8,7 +8,7 @@ import sys
 
 from harness import Failure, Lab, run
 from harness.peer import UD, Op, Peer
-from torture import faults
+from torture import clients, faults
 from torture.stage import Stage
 
 RING = 256
@@ -40,7 +40,7 @@ class ZeroCopyStage(Stage):
 
     def make_hosts(self, mtu, queues, links):
         hosts = a, b = self.lab.host(), self.lab.host()
-        for number, host in enumerate(hosts, 1):
+        for number, host in enumerate(hosts, 2):
             run(f"ip link set eth{number} netns {host.namespace} name eth0")
             host.configure(f"link set eth0 mtu {mtu} up")
             host.add_addresses(f"192.0.2.{2 + number}/24", f"2001:db8::{2 + number}/64")
@@ -50,11 +50,14 @@ class ZeroCopyStage(Stage):
         listener.listen()
         client.connect(listener.getsockname())
         self.tcp = [self.lab.own(listener.accept()[0]), client]
+        for end in self.tcp:
+            end.settimeout(20)
         return hosts
 
 
 def main(seed, seconds):
-    socket.setdefaulttimeout(20)
+    # Emulation takes minutes over a round with thousands of QPs.
+    clients.OVERTIME *= 6
     with Lab() as lab:
         stage = ZeroCopyStage(lab, seed, (1500, 1, [("native_xdp", 1, RING)] * 2))
         stage.counts["zero_copy"] = sum(", zero-copy," in daemon.output for daemon in lab.daemons)
