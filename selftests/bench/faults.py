@@ -29,13 +29,21 @@ def bottleneck(bridge: Bridge, host: Host, megabits: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def marking(bridge: Bridge, host: Host, megabits: int) -> Iterator[None]:
-    """Nothing is dropped or delayed, so only DCQCN can hold the senders to this rate."""
+    """Nothing is dropped or delayed, so only DCQCN can hold the senders to this rate.
+
+    Batches are segmented first, because a switch decides for each frame.
+    """
+    senders = [other for other in bridge.ports if other is not host]
     try:
+        for sender in senders:
+            sender.run("ethtool -K eth0 tx-udp-segmentation off")
         bridge.mark_congestion(match=f"udp dport 4791 ip daddr {host.ip} limit rate over "
                                f"{megabits * 125_000} bytes/second")
         yield
     finally:
         bridge.heal()
+        for sender in senders:
+            sender.run("ethtool -K eth0 tx-udp-segmentation on")
 
 
 def received(bridge: Bridge, host: Host) -> tuple[int, int]:

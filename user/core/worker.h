@@ -28,7 +28,8 @@ struct worker {
 	int epoll_fd;
 	struct table contexts;
 	struct list watched; /* contexts that post without a system call, and so must be polled */
-	struct list awaited; /* contexts that a command is waiting for */
+	uint32_t watched_count;
+	struct list awaited;	/* contexts that a command is waiting for */
 	struct list backlogged; /* contexts that have held-back frames and can take them */
 };
 

@@ -20,12 +20,20 @@
 #define STREAM_MIN (20 * USEC)
 /* A program may be polling other things too. */
 #define WAIT_MAX (500 * USEC)
-/* For threads that the worker knows nothing of. */
+/* For a program that may be spinning on memory. */
 #define YIELD_PERIOD (5 * USEC)
+/* For threads that the worker knows nothing of. */
+#define YIELD_PERIOD_ALONE (50 * USEC)
+/* Time that yields give to other threads lengthens a spin, up to this. */
+#define SHARED_SPIN_MAX MSEC
+/* A yield that takes this many times the quickest has run another thread. */
+#define SWITCH_FACTOR 3
 /* Time for about a hundred posts. */
 #define NAP_TIME      (20 * USEC)
 #define LOOK_PERIOD   MSEC
 #define CROWDED_LOOKS 2
+/* More than other workers take to move away. */
+#define PASSIVE_CROWDED_LOOKS 8
 /* In one program. Any others wake by their timeout. */
 #define WAKE_THREADS_MAX 32
 /* Longer than a program that polls is kept off its core. */
@@ -98,6 +106,11 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 		idle->move_to = there;
 	if (there)
 		idle->polled_until = now + POLLER_MEMORY;
+	/* With only passive programs it has no core to move to, and here it would wait for slices.
+	 */
+	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS &&
+	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY))
+		idle->spin_after = now + SPIN_PAUSE;
 	idle->next_look = now + LOOK_PERIOD;
 }
 
@@ -132,6 +145,29 @@ static bool has_preempted_poster(struct worker *worker)
 	return false;
 }
 
+static bool programs_are_waiting(const struct worker *worker)
+{
+	const struct context *ctx;
+
+	list_for_each(ctx, &worker->watched, watched)
+		if (!__atomic_load_n(&ctx->doorbell->waiting, __ATOMIC_RELAXED))
+			return false;
+	return true;
+}
+
+static bool yield_is_due(const struct idle_policy *idle, const struct worker *worker, uint64_t now)
+{
+	uint64_t since = now - idle->yielded_at;
+
+	return idle->wake_count || idle->has_company || since >= YIELD_PERIOD_ALONE ||
+	       (since >= YIELD_PERIOD && !programs_are_waiting(worker));
+}
+
+static bool spin_is_over(const struct idle_policy *idle, uint64_t now)
+{
+	return now - idle->last_work >= SPIN_TIME + min(idle->given, SHARED_SPIN_MAX);
+}
+
 enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work, bool has_work)
 {
 	uint64_t now = did_work ? clock_now() : worker->engine.now;
@@ -141,10 +177,11 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 		announce(idle, worker, XROCE_OWN_CPU, MISINFORMED);
 		return REST_NONE;
 	}
-	if (idle->spinning && (did_work || now - idle->last_work >= SPIN_TIME))
+	if (idle->spinning && (did_work || spin_is_over(idle, now)))
 		end_spin(idle, did_work, now);
 	if (did_work) {
 		idle->last_work = now;
+		idle->given = 0;
 		idle->spell_began = idle->spell_began ?: worker->engine.now;
 	}
 	if (now >= idle->next_look)
@@ -159,8 +196,8 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	}
 	if (!has_work)
 		idle->spell_began = 0;
-	if (!has_work && (now - idle->last_work >= SPIN_TIME || now < idle->backoff.until ||
-			  now < idle->spin_after)) {
+	if (!has_work &&
+	    (spin_is_over(idle, now) || now < idle->backoff.until || now < idle->spin_after)) {
 		idle->spinning = false;
 		if (!announce(idle, worker, 0, WITH_NEWS))
 			return REST_NONE;
@@ -168,7 +205,7 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	}
 	idle->spinning = !has_work;
 	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);
-	return !has_work && (idle->wake_count || now >= idle->next_yield) ? REST_YIELD : REST_NONE;
+	return !has_work && yield_is_due(idle, worker, now) ? REST_YIELD : REST_NONE;
 }
 
 /* The thread stays free to be moved again. A client names the CPU, so it may be any number. */
@@ -186,6 +223,7 @@ static void move(uint32_t cpu)
 
 void idle_rest(struct idle_policy *idle, enum rest rest)
 {
+	bool for_program = idle->wake_count;
 	uint64_t began, took;
 
 	wake_programs(idle);
@@ -202,7 +240,12 @@ void idle_rest(struct idle_policy *idle, enum rest rest)
 	began = clock_now();
 	sched_yield();
 	took = clock_now() - began;
-	idle->next_yield = began + took + YIELD_PERIOD;
+	idle->yielded_at = began + took;
+	idle->quickest_yield = min(idle->quickest_yield ?: took, took);
+	if (!for_program)
+		idle->has_company = took > SWITCH_FACTOR * idle->quickest_yield;
+	if (idle->has_company)
+		idle->given += took;
 	yield_note(&idle->backoff, began + took, took);
 	if (took > YIELD_SLOW)
 		priority_go_ahead(true);

@@ -64,6 +64,8 @@ static enum rest run_pass(struct poller *poller)
 	if (engine->interrupted)
 		return REST_NONE;
 	posted = doorbells_poll(worker);
+	if (posted)
+		poller->idle.posted_at = engine->now;
 	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
 	share_budget(poller);
@@ -109,6 +111,7 @@ void poller_run(struct poller *poller)
 
 	while (threads_begin_pass(&poller->threads, worker->engine.now)) {
 		uint64_t now = worker->engine.now;
+		bool has_unwatched;
 		enum rest rest;
 
 		if (!next_look)
@@ -121,10 +124,11 @@ void poller_run(struct poller *poller)
 			return;
 		if (rest == REST_SLEEP && !try_sleep(poller))
 			rest = REST_NONE;
+		has_unwatched = worker->watched_count < worker->contexts.count;
 		worker_unlock(worker);
 
 		idle_rest(&poller->idle, rest);
-		if (rest == REST_SLEEP || now >= next_look) {
+		if (rest == REST_SLEEP || (has_unwatched && now >= next_look)) {
 			count = epoll_wait(worker->epoll_fd, events, EVENT_BATCH,
 					   rest == REST_SLEEP ? -1 : 0);
 			next_look = 0;

@@ -69,7 +69,7 @@ static int add_to_worker(struct context *ctx)
 static void remove_from_worker(struct context *ctx)
 {
 	worker_pause(ctx->worker);
-	list_remove(&ctx->watched);
+	context_unwatch(ctx);
 	backlog_clear(&ctx->backlog);
 	table_remove(&ctx->worker->contexts, ctx->worker_index);
 	worker_resume(ctx->worker);

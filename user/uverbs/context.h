@@ -66,8 +66,16 @@ static inline struct host *context_host(const struct context *ctx)
 /* With the worker's lock: have it poll the doorbell until it next sleeps. */
 static inline void context_watch(struct context *ctx)
 {
-	if (!list_linked(&ctx->watched))
-		list_append(&ctx->worker->watched, &ctx->watched);
+	if (list_linked(&ctx->watched))
+		return;
+	list_append(&ctx->worker->watched, &ctx->watched);
+	ctx->worker->watched_count++;
+}
+
+static inline void context_unwatch(struct context *ctx)
+{
+	ctx->worker->watched_count -= list_linked(&ctx->watched);
+	list_remove(&ctx->watched);
 }
 
 /* Its program may have something to see: a completion, or bytes in its memory. */

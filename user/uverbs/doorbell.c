@@ -67,7 +67,7 @@ bool doorbells_try_sleep(struct worker *worker)
 			__atomic_store_n(&ctx->doorbell->asleep, 0, __ATOMIC_RELAXED);
 			return false;
 		}
-		list_remove(&ctx->watched);
+		context_unwatch(ctx);
 	}
 	return true;
 }
