@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """xroced on bonds, VRFs and VLANs, which need the guest's kernel, against rxe beside it."""
+import itertools
 import re
 
 import pytest
@@ -197,3 +198,13 @@ def test_link_local_address_on_two_vlans_is_answered_on_each(guest, two_vlans, o
                  cm_listener)
         assert guest.bridge.hits()[0]
         guest.bridge.heal()
+
+
+def test_vlans_of_one_host_reach_each_other(two_vlans):
+    host, _ = two_vlans
+    addresses = {"vlan5": "192.0.2.129", "vlan6": "192.0.2.193"}
+    host.configure(*(f"address add {ip}/26 dev {name}" for name, ip in addresses.items()))
+    host.daemon("eth1")
+    for source, destination in itertools.permutations([host.ip, *addresses.values()], 2):
+        command = f"rping -V -C 1 -a {destination}"
+        run_pair(host, f"{command} -s", host, f"{command} -c -I {source}", cm_listener)

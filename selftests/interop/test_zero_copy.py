@@ -23,7 +23,7 @@ def test_torture_in_zero_copy_mode(lab):
                        env={"XROCE_BUILD": BUILD, "PYTHONPATH": ROOT / "selftests"}, timeout=500)
     counts = json.loads(result.output.splitlines()[-1])
     print(counts)
-    assert counts["zero_copy"] == 2 and counts["xdp_undelivered"] == 0
+    assert counts["zero_copy"] == 2
     for name in "bytes pairs_on_two_hosts daemon_stops rx_overruns retransmissions".split():
         assert counts[name], name
     guest.check()

@@ -124,6 +124,8 @@ class Stage:
         for host in self.hosts:
             self.check_nothing_is_left(host)
             self.counts.update(daemon_counters(host))
+        if self.counts["xdp_undelivered"]:
+            raise Failure("a daemon took overruns or waiting frames for undelivered ones")
         for daemon in self.lab.daemons:
             daemon.stop()
         return self.counts

@@ -205,8 +205,8 @@ static void add_port(void)
 		.netdev = { .name = "lo", .present = true, .running = true },
 		.active = true,
 		.active_mtu = XROCE_MAX_MTU,
-		.gids = { { { .raw = { 0xfe, 0x80, [15] = 1 } }, true, LOOPBACK_IFINDEX },
-			  { gid_from_ipv4(htonl(0xc0000201)), true, LOOPBACK_IFINDEX } },
+		.gids = { { { .raw = { 0xfe, 0x80, [15] = 1 } }, true, LOOPBACK_IFINDEX, 0 },
+			  { gid_from_ipv4(htonl(0xc0000201)), true, LOOPBACK_IFINDEX, 0 } },
 	};
 }
 

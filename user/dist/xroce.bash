@@ -61,7 +61,7 @@ _xroce() {
 		_xroce_offer_options "$program" "$command"
 	elif [[ $command == verify || $command/$previous == capture/-w ]]; then
 		_xroce_offer_files
-	elif [[ $command =~ ^(attach|detach|status|doctor)$ ]]; then
+	elif [[ $command =~ ^(attach|detach|status|doctor)$ && $previous != --peer ]]; then
 		_xroce_offer_interfaces
 	fi
 }

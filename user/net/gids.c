@@ -38,6 +38,28 @@ int port_receiving_gid(const struct port *port, const struct flow *flow)
 	return flow->vlan_id || port->sees_tags ? -1 : port_find_gid(port, &flow->dgid, 0);
 }
 
+bool port_find_local(struct port *from, int ifindex, const union xroce_gid *gid,
+		     struct local_gid *found)
+{
+	struct net *net = from->net;
+
+	*found = (struct local_gid){ from, ifindex };
+	if (port_find_gid(from, gid, ifindex) >= 0)
+		return true;
+	for (uint32_t i = 0; i < net->port_count; i++) {
+		found->port = &net->ports[(from->index + i) % net->port_count];
+		for (const struct port_gid *entry = found->port->gids;
+		     entry < found->port->gids + PORT_GIDS; entry++) {
+			found->ifindex = entry->ifindex;
+			if (entry->valid && gid_equal(&entry->gid, gid) &&
+			    (!from->ifindex ||
+			     netdev_vrf(net, entry->ifindex) == netdev_vrf(net, ifindex)))
+				return true;
+		}
+	}
+	return false;
+}
+
 struct port *net_find_address(struct net *net, const union xroce_gid *gid, int ifindex,
 			      int *gid_index)
 {

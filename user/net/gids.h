@@ -17,6 +17,16 @@ int port_find_gid(const struct port *port, const union xroce_gid *gid, int ifind
 /* The index of the GID that a received frame is for, on the VLAN that it came by, or -1. */
 int port_receiving_gid(const struct port *port, const struct flow *flow);
 
+struct local_gid {
+	struct port *port;
+	int ifindex;
+};
+
+/* Whether a GID is this host's, seen from one of a port's interfaces. Another VRF is another host.
+ */
+bool port_find_local(struct port *from, int ifindex, const union xroce_gid *gid,
+		     struct local_gid *found);
+
 /* Enter the GIDs and joined groups in the maps of the XDP program. */
 void port_claim_addresses(const struct port *port);
 

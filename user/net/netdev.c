@@ -33,6 +33,13 @@ struct netdev *netdev_find(const struct net *net, int ifindex)
 	return NULL;
 }
 
+int netdev_vrf(const struct net *net, int ifindex)
+{
+	const struct netdev *netdev = netdev_find(net, ifindex);
+
+	return netdev ? netdev->vrf : 0;
+}
+
 const char *netdev_name(const struct net *net, int ifindex)
 {
 	const struct netdev *netdev = netdev_find(net, ifindex);

@@ -45,6 +45,8 @@ int netdev_ethtool(const struct net *net, const char name[IF_NAMESIZE], void *co
 /* The largest path MTU that a port's GIDs on one interface can use, given room for the headers. */
 uint32_t netdev_path_mtu(const struct port *port, int ifindex, uint32_t header_room);
 
+/* The VRF that a GID's interface is in, or 0. */
+int netdev_vrf(const struct net *net, int ifindex);
 /* The name of a GID's interface, or "" if it is gone. */
 const char *netdev_name(const struct net *net, int ifindex);
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "net/fib.h"
+#include "net/gids.h"
 #include "net/neighbour.h"
 #include "net/netdev.h"
 #include "wire/bytes.h"
@@ -52,9 +53,12 @@ static void set_link(struct route *route, struct port *local, struct link_header
 		net->ops->resume_workers(net);
 }
 
-static void set_destination(struct route *route, struct port *local, const uint8_t mac[ETH_ALEN])
+/* Within this host, a frame has the tag of the destination's interface, as if it came by that. */
+static void set_destination(struct route *route, const struct local_gid *local,
+			    const uint8_t mac[ETH_ALEN])
 {
-	const struct netdev *netdev = netdev_find(route->port->net, route->ifindex);
+	const struct netdev *netdev =
+		netdev_find(route->port->net, local ? local->ifindex : route->ifindex);
 	struct link_header header = { 0 };
 	uint8_t *at = header.bytes + 2 * ETH_ALEN;
 
@@ -67,7 +71,7 @@ static void set_destination(struct route *route, struct port *local, const uint8
 		memcpy(header.priorities, netdev->vlan_priorities, sizeof(header.priorities));
 	}
 	header.len = at - header.bytes;
-	set_link(route, local, header);
+	set_link(route, local ? local->port : NULL, header);
 	settle(route, ROUTE_READY, 0);
 }
 
@@ -117,13 +121,6 @@ static bool derive_mac(const union xroce_gid *gid, uint8_t mac[ETH_ALEN])
 	return true;
 }
 
-static int vrf_of(const struct net *net, int ifindex)
-{
-	const struct netdev *netdev = netdev_find(net, ifindex);
-
-	return netdev ? netdev->vrf : 0;
-}
-
 static int find_next_hop(struct route *route)
 {
 	struct net *net = route->port->net;
@@ -137,7 +134,8 @@ static int find_next_hop(struct route *route)
 		return 0;
 	}
 	/* Given an interface, the kernel takes anything to be on-link; so try its VRF first. */
-	err = fib_look_up(net, &route->sgid, &route->dgid, vrf_of(net, route->ifindex), &result);
+	err = fib_look_up(net, &route->sgid, &route->dgid, netdev_vrf(net, route->ifindex),
+			  &result);
 	if (!err && !result.local && result.ifindex != route->ifindex)
 		err = fib_look_up(net, &route->sgid, &route->dgid, route->ifindex, &result);
 	if (err || result.ifindex != route->ifindex)
@@ -153,41 +151,22 @@ static bool needs_neighbour(const struct route *route)
 	return route->port->link != XROCE_LINK_UDP || !netdev || netdev->has_neighbours;
 }
 
-static bool has_destination(const struct port *port, const struct route *route)
-{
-	for (const struct port_gid *entry = port->gids; entry < port->gids + PORT_GIDS; entry++)
-		if (entry->valid && gid_equal(&entry->gid, &route->dgid) &&
-		    (!port->ifindex ||
-		     vrf_of(port->net, entry->ifindex) == vrf_of(port->net, route->ifindex)))
-			return true;
-	return false;
-}
-
-/* The port that has the destination, if it is on this host. Another VRF is another host. */
-static struct port *find_local(const struct route *route)
-{
-	struct net *net = route->port->net;
-
-	if (has_destination(route->port, route))
-		return route->port;
-	for (struct port *port = net->ports; port < net->ports + net->port_count; port++)
-		if (has_destination(port, route))
-			return port;
-	return NULL;
-}
-
 static void look_up(struct route *route)
 {
 	struct net *net = route->port->net;
 	struct neighbour neighbour = { .ifindex = route->ifindex };
-	struct port *local = find_local(route);
+	struct local_gid local;
 	int err;
 
 	route->next_hop = (union xroce_gid){ 0 };
+	if (port_find_local(route->port, route->ifindex, &route->dgid, &local)) {
+		set_destination(route, &local, neighbour.mac);
+		return;
+	}
 	/* On the UDP link it is the kernel that must know a unicast neighbour. */
-	if (local || ((route->port->link != XROCE_LINK_UDP || gid_is_multicast(&route->dgid)) &&
-		      derive_mac(&route->dgid, neighbour.mac))) {
-		set_destination(route, local, neighbour.mac);
+	if ((route->port->link != XROCE_LINK_UDP || gid_is_multicast(&route->dgid)) &&
+	    derive_mac(&route->dgid, neighbour.mac)) {
+		set_destination(route, NULL, neighbour.mac);
 		return;
 	}
 	err = find_next_hop(route);
