@@ -6,7 +6,7 @@ FUZZ_SUPPORT := $(filter-out %_fuzz.o,$(call objects,tests/fuzz)) \
 FUZZ_REPLACED := procmem_open procmem_close clock_now getrandom net_join_group net_leave_group \
 		 route_choose_source
 
-$(O)/%_fuzz: LDLIBS = -fsanitize=fuzzer -lbpf -lisal -lmnl $(FUZZ_REPLACED:%=-Wl,--wrap=%)
+$(O)/%_fuzz: LDLIBS = -fsanitize=fuzzer -lxdp -lbpf -lisal -lmnl $(FUZZ_REPLACED:%=-Wl,--wrap=%)
 $(O)/%_fuzz: $(O)/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT) $(CORE) $(LOADER)
 	$(link)
 
