@@ -165,8 +165,12 @@ static __always_inline __u8 *load_packet(struct xdp_md *ctx, const struct packet
 	barrier_var(len);
 	barrier_var(ip_header_len);
 	udp = (void *)ip + ip_header_len;
-	if (bpf_xdp_load_bytes(ctx, pkt->ip_offset, ip, ip_header_len + sizeof(*udp)) ||
-	    bpf_xdp_load_bytes(ctx, pkt->bth_offset, udp + 1, len))
+	/* A first or only packet follows its headers, so one call copies both. */
+	if (pkt->bth_offset == headers_end(pkt)
+		    ? bpf_xdp_load_bytes(ctx, pkt->ip_offset, ip,
+					 ip_header_len + sizeof(*udp) + len)
+		    : bpf_xdp_load_bytes(ctx, pkt->ip_offset, ip, ip_header_len + sizeof(*udp)) ||
+			      bpf_xdp_load_bytes(ctx, pkt->bth_offset, udp + 1, len))
 		return NULL;
 	udp->len = bpf_htons(pkt->udp_len);
 	if (ip[0] >> 4 == 4) {

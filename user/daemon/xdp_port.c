@@ -154,11 +154,15 @@ static void restart_count(struct xdp_port *xdp)
 
 uint64_t xdp_port_count_undelivered(struct xdp_port *xdp)
 {
-	int64_t lost = xdp->redirects - count_arrivals(xdp->port).most - xdp->explained;
+	uint64_t redirects = xdp->redirects;
+	int64_t lost = 0;
 
-	lost = max(lost, 0);
+	if (xdp->unsettled)
+		lost = max((int64_t)(redirects - count_arrivals(xdp->port).most - xdp->explained),
+			   0);
 	xdp->explained += lost;
 	xdp->redirects = count_redirects(xdp->port);
+	xdp->unsettled = xdp->redirects != redirects;
 	return lost;
 }
 

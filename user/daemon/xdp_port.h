@@ -19,6 +19,7 @@ struct xdp_port {
 
 	uint64_t redirects; /* by the program, at the last count; they have all arrived since */
 	uint64_t explained; /* of those that the sockets do not know of */
+	bool unsettled;	    /* some of them are yet to be looked for */
 };
 
 /* Give the port a program, a queue for each of the interface's, and its MTU. 0 or -errno. */
