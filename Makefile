@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #
 #   make [O=DIR] [SANITIZE=address,undefined]   build into DIR (default: build)
+#   make deps-build, make deps-demo             install what the build needs; and the demo too
 #   make deps                                   install what the build and the tests need
 #   make check, make lint                       the tests; formatting and static analysis
 #

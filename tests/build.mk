@@ -7,15 +7,18 @@ $(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lisal
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(CORE)
 	$(link)
 
-.PHONY: check deps sanitized
+.PHONY: check deps deps-build deps-demo sanitized
 
 # `make -j deps check` must not start compiling before the compiler is there.
-ifneq ($(filter deps,$(MAKECMDGOALS)),)
+ifneq ($(filter deps deps-%,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-deps:
-	$(Q)tests/install-packages tests/packages.txt
+deps-build: tests/packages-build.txt
+deps-demo: tests/packages-build.txt tests/packages-demo.txt
+deps: $(wildcard tests/packages*.txt)
+deps deps-build deps-demo:
+	$(Q)tests/install-packages $^
 
 sanitized:
 	$(Q)$(MAKE) --no-print-directory O=$(O)/asan SANITIZE=address,undefined $(O)/asan/xroced
