@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
@@ -42,16 +41,6 @@ struct name_text name_format(const char comm[16])
 	}
 	uselocale(before);
 	return out;
-}
-
-bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
-{
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((unsigned char)*text) && !*end && !errno && *number >= least &&
-	       *number <= most;
 }
 
 bool parse_qpn(const char *text, uint32_t *qpn)

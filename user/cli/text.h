@@ -3,7 +3,7 @@
 #ifndef XROCE_CLI_TEXT_H
 #define XROCE_CLI_TEXT_H
 
-#include "base/util.h"
+#include "base/quantity.h"
 
 struct name_text {
 	char text[64];
@@ -12,8 +12,6 @@ struct name_text {
 /* A process's name as printable UTF-8. Any other byte becomes \xNN, and so does a backslash. */
 struct name_text name_format(const char comm[16]);
 
-/* Decimal, or hexadecimal after 0x. */
-bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number);
 /* Says what is wrong, as a usage error. */
 bool parse_qpn(const char *text, uint32_t *qpn);
 
