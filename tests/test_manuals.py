@@ -70,6 +70,12 @@ def test_completion_offers_every_subcommand_and_option():
     ("xroce run --private --loss 1 --s", "--seed"),
     ("xroce run --private -- bas", "bash"),
     ("xroce run -- cat Makef", "Makefile"),
+    ("xroce run --private --delay 1ms --quiet bas", "bash"),
+    ("xroce run --private --report doc", "docs"),
+    ("xroce lab e", "exec"),
+    ("xroce lab run 4 --rep", "--report"),
+    ("xroce lab run --loss 1 4 -- bas", "bash"),
+    ("xroce lab exec h2 -- bas", "bash"),
     ("xroced --mode g", "generic"),
     ("xroced --group roo", "root"),
     ("xroced --workers 2 l", "lo"),
@@ -78,6 +84,9 @@ def test_completion_of_arguments(line, offered):
     assert offered in complete(*line.split())
 
 
-@pytest.mark.parametrize("line", ["xroce run --loss l", "xroce run -- ls --pri", "xroced --cpus l"])
+@pytest.mark.parametrize("line", [
+    "xroce run --loss l", "xroce run -- ls --pri", "xroced --cpus l", "xroce lab run bas",
+    "xroce lab up 2 bas",
+])
 def test_completion_offers_nothing_that_does_not_fit(line):
     assert not complete(*line.split())

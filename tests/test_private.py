@@ -16,7 +16,7 @@ from harness.needs import need
 XROCE = BUILD / "xroce"
 LIBRARY = BUILD / "libxroce-preload.so"
 PROBE = BUILD / "tests/preload/probe"
-PRIVATE = [XROCE, "run", "--private"]
+PRIVATE = [XROCE, "run", "--private", "--quiet"]
 NO_DAEMON = {"XROCE_SOCKET": "xroce-test-nobody-listens"}
 # Takes a port and a pingpong's command line, and starts the client when the server listens.
 PINGPONG = """
@@ -110,7 +110,7 @@ def test_installed_files_are_found(tmp_path):
         (tmp_path / directory).mkdir(parents=True)
         return shutil.copy(BUILD / name, tmp_path / directory)
 
-    command = [install("xroce", "bin"), "run", "--private", "printenv", "LD_PRELOAD"]
+    command = [install("xroce", "bin"), *PRIVATE[1:], "printenv", "LD_PRELOAD"]
     for name, directory in ("libxroce-preload.so", "lib/xroce"), ("xroced", "sbin"):
         result = run(command, check=False)
         assert result.status == 125 and f"{name} is in neither" in result.output

@@ -24,7 +24,7 @@ root sees the details of other users' QPs.
 
 # COMMANDS
 
-## run [--private [--loss PERCENT] [--seed N]] -- COMMAND [ARGUMENT...]
+## run [--private [OPTION...]] -- COMMAND [ARGUMENT...]
 
 Run a program, and its children, with xroce's preload library. They see xroce's
 devices and not the kernel's. Static programs cannot use xroce. *sudo*(8)
@@ -35,14 +35,60 @@ discards LD_PRELOAD, so it must come first: *sudo xroce run --* _COMMAND_.
 	reaches only this host's addresses; GID 1 is 127.0.0.1. Whatever the command
 	leaves running is ended along with the daemon.
 
-*--loss* _PERCENT_
-	Have the private daemon drop this share of the packets.
+The other options need *--private*. If the command fails or is ended by a signal,
+what *xroce why* says goes to standard error. A last line there always says how
+much RDMA sent.
 
-*--seed* _N_
-	Choose which ones.
+*--quiet*
+	Print neither.
+
+*--report* _DIR_
+	Save why.txt, stats.json and trace.txt there: the diagnosis, the counters and
+	the last events. The directory is made if need be.
+
+*--loss* _PERCENT_, *--delay* _TIME_, *--jitter* _TIME_, *--reorder* _PERCENT_, *--duplicate* _PERCENT_, *--corrupt* _PERCENT_, *--rate* _RATE_, *--seed* _N_
+	Have the daemon inject these network faults; see *xroced*(8).
 
 The exit status is the command's; or 125 if xroce fails, 126 if the command cannot
 be run, and 127 if it is not found.
+
+## lab ACTION [ARGUMENT...]
+
+Make up to 254 hosts on this machine: h1 to hN, at 192.0.2.1 upward, which is
+GID 1. Each has its own network namespace, name, daemon and device, and programs
+there have the preload library. Root gets the XDP link. Other users get the UDP
+link, in a user namespace where they keep their uid.
+
+*lab run* _N_ [_OPTION_]... *--* _COMMAND_ [_ARGUMENT_]...
+	Make a lab, run the command on h1, and remove the lab and whatever runs in it.
+
+*lab exec* [*--name* _NAME_] _HOST_ [[*--*] _COMMAND_ [_ARGUMENT_]...]
+	Run a command on a host, which is given by name or address. Without *--* it
+	stands in for *ssh*(1): the words are joined for /bin/sh, and with none $SHELL
+	is run. ssh's common options and _USER_@ are accepted; *-n* empties the input,
+	and the rest are ignored. *xroce-ssh* is another name for *xroce lab exec*.
+
+*lab up* _N_ [_OPTION_]...
+	Make a lab that stays.
+
+*lab list*
+	Show your labs.
+
+*lab down* [*--name* _NAME_]
+	Remove a lab and whatever runs in it.
+
+*--name* _NAME_
+	Which lab. *lab run* otherwise makes up a name. The others take $XROCE_LAB or
+	else "default", except that *lab exec* takes your only lab if you have one.
+
+*--quiet*, *--report* _DIR_
+	For *lab run*, as for *run*. The files' names start with the host's, as in
+	h2-why.txt, and h2-xroced.log is that daemon's log.
+
+*--loss* _PERCENT_, *--delay* _TIME_, *--jitter* _TIME_, *--reorder* _PERCENT_, *--duplicate* _PERCENT_, *--corrupt* _PERCENT_, *--rate* _RATE_, *--seed* _N_
+	Have every daemon inject these network faults; see *xroced*(8).
+
+*lab run* and *lab exec* have the exit statuses of *run*.
 
 ## stats [--watch[=SECONDS]] [--json | --prometheus]
 
@@ -149,6 +195,9 @@ Except as stated above: 0 on success, 1 on failure, and 2 for a usage error.
 	moment, other processes of its user can attach to it and gain lasting access
 	to its memory, so use it only where the server has a user of its own.
 
+*XROCE_LAB*
+	The default of *--name*. It is set for the programs in a lab.
+
 *XROCE_BPF_DEBUG*
 	If set, show libbpf's messages, the verifier's log among them.
 
@@ -157,6 +206,10 @@ Except as stated above: 0 on success, 1 on failure, and 2 for a usage error.
 Try RDMA without root:
 
 	xroce run --private -- ibv_devinfo
+
+Start an Open MPI job on four hosts of a lab:
+
+	xroce lab run 4 -- mpirun --mca plm_rsh_agent xroce-ssh --host h1,h2,h3,h4 ./program
 
 Measure bandwidth between two hosts that run *xroced*:
 

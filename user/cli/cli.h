@@ -20,6 +20,8 @@ struct subcommand {
 };
 
 extern const struct subcommand run_command;
+extern const struct subcommand lab_command;
+extern const struct subcommand lab_ssh_command;
 extern const struct subcommand attach_command;
 extern const struct subcommand detach_command;
 extern const struct subcommand status_command;

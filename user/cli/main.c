@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,8 +7,9 @@
 #include "cli/cli.h"
 
 static const struct subcommand *const commands[] = {
-	&run_command, &attach_command, &detach_command,	 &status_command, &stats_command,
-	&why_command, &trace_command,  &capture_command, &verify_command, &doctor_command,
+	&run_command,	  &lab_command,	   &attach_command, &detach_command,
+	&status_command,  &stats_command,  &why_command,    &trace_command,
+	&capture_command, &verify_command, &doctor_command,
 };
 
 static void print_overview(FILE *out)
@@ -40,6 +42,9 @@ int main(int argc, char **argv)
 {
 	int status = EXIT_SUCCESS;
 
+	/* For launchers that take the name of a program in place of ssh, and no arguments. */
+	if (!strcmp(program_invocation_short_name, "xroce-ssh"))
+		return cli_run(&lab_ssh_command, argc, argv);
 	if (argc < 2)
 		return overview_error();
 	if (cli_is_help(argv[1]))

@@ -23,28 +23,61 @@ _xroce_offer_options() {
 		grep -oE '[[ ]--?[a-z][a-z-]*' | cut -c2- | grep -vx -- --help | sort -u)"
 }
 
-# Whatever follows the options of `xroce run` is a command line of its own.
-_xroce_run() {
-	local i
+# Whatever follows the options is a command line of its own. Takes the program, the index of the
+# first option, and what to offer for an operand that comes before the command.
+_xroce_command_line() {
+	local i offer_operand=$3
 
-	for ((i = 2; i < COMP_CWORD; i++)); do
+	for ((i = $2; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
 		--) ((i++)) && break ;;
-		--loss | --seed) ((i++)) ;;
+		--private | --quiet) ;;
+		--*) ((i++)) ;;
 		-*) ;;
-		*) break ;;
+		*)
+			[[ $offer_operand ]] || break
+			offer_operand=
+			;;
 		esac
 	done
 	if ((i > COMP_CWORD)); then
-		return
+		_xroce_offer_value "$1"
 	elif ((i == COMP_CWORD)) && [[ ${COMP_WORDS[i]} == -* ]]; then
-		_xroce_offer_options "$1" run
+		_xroce_offer_options "$1" "${COMP_WORDS[1]}"
+	elif [[ $offer_operand ]]; then
+		"$offer_operand" "$1"
+	elif [[ ${COMP_WORDS[1]} == lab && ! ${COMP_WORDS[2]} =~ ^(run|exec)$ ]]; then
+		return
 	elif declare -F _command_offset >/dev/null; then
 		_command_offset "$i"
 	elif ((i == COMP_CWORD)); then
 		_xroce_offer -c
 	else
 		_xroce_offer_files
+	fi
+}
+
+_xroce_offer_value() {
+	case ${COMP_WORDS[COMP_CWORD - 1]} in
+	--report) _xroce_offer_files ;;
+	--name) _xroce_offer -W "$("$1" lab list 2>/dev/null | awk 'NR > 1 { print $1 }')" ;;
+	esac
+}
+
+_xroce_offer_hosts() {
+	_xroce_offer -W "$("$1" lab list 2>/dev/null |
+		awk 'NR > 1 { while (last < $2) print "h" ++last }')"
+}
+
+_xroce_lab() {
+	if ((COMP_CWORD == 2)) && [[ ${COMP_WORDS[2]} != -* ]]; then
+		_xroce_offer -W "run exec up list down"
+	elif ((COMP_CWORD == 2)); then
+		_xroce_offer_options "$1" lab
+	elif [[ ${COMP_WORDS[2]} == exec ]]; then
+		_xroce_command_line "$1" 3 _xroce_offer_hosts
+	else
+		_xroce_command_line "$1" 3 true
 	fi
 }
 
@@ -56,7 +89,9 @@ _xroce() {
 	elif ((COMP_CWORD == 1)); then
 		_xroce_offer -W "$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p')"
 	elif [[ $command == run ]]; then
-		_xroce_run "$program"
+		_xroce_command_line "$program" 2
+	elif [[ $command == lab ]]; then
+		_xroce_lab "$program"
 	elif [[ $word == -* ]]; then
 		_xroce_offer_options "$program" "$command"
 	elif [[ $command == verify || $command/$previous == capture/-w ]]; then

@@ -6,16 +6,29 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "base/fault_options.h"
+
 /* As env(1) and the shell have them. */
 #define EXIT_RUN_FAILED	    125
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND	    127
 
+#define MAX_FAULT_OPTIONS (FAULT_OPTION_END - FAULT_OPTION_FIRST)
+
+struct fault_argument {
+	char option[24];
+	const char *value; /* as it was typed; NULL if the option was not given */
+};
+
 struct run {
 	char library[PATH_MAX];
 	char daemon[PATH_MAX];
-	const char *loss, *seed; /* for a private daemon; may be NULL */
 	char **command;
+
+	/* The rest is for a command that has daemons of its own. */
+	struct fault_argument faults[MAX_FAULT_OPTIONS];
+	const char *report; /* a directory; may be NULL */
+	bool quiet;
 };
 
 /* Find the preload library, or say why it cannot be used. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "cli/stats/stats.h"
 #include "cli/text.h"
 #include "wire/packet.h"
@@ -124,6 +125,15 @@ static void print_device(const struct xroce_device_info *device, const struct sn
 	any = print_drop("rx_overruns", totals->rx_overruns, any);
 	any = print_drop("tx_drops", totals->tx_drops, any);
 	puts(any ? "" : " nothing");
+}
+
+void stats_log_traffic(uint64_t packets, uint64_t bytes)
+{
+	if (packets)
+		log_line("RDMA sent %s in %" PRIu64 " packet%s", scaled(bytes, " ", "B").text,
+			 packets, packets == 1 ? "" : "s");
+	else
+		log_line("RDMA sent no packets");
 }
 
 void stats_print_table(const struct snapshot *now, const struct snapshot *earlier)
