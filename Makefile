@@ -2,6 +2,7 @@
 #
 #   make [O=DIR] [SANITIZE=address,undefined]   build into DIR (default: build)
 #   make deps-build, make deps-demo             install what the build needs; and the demo too
+#   make deps-examples examples                 install Open MPI, and build the MPI example
 #   make deps                                   install what the build and the tests need
 #   make check, make lint                       the tests; formatting and static analysis
 #
@@ -55,7 +56,8 @@ CORE := $(O)/libxroce-core.a
 TRANSPORT_DIRS := user/transport $(addprefix user/transport/,requester responder congestion)
 
 include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk tests/*/build.mk \
-		   selftests/build.mk selftests/*/build.mk selftests/*/*/build.mk docs/build.mk)
+		   selftests/build.mk selftests/*/build.mk selftests/*/*/build.mk docs/build.mk \
+		   examples/build.mk)
 
 all: $(PRODUCT)
 testware: $(PRODUCT) $(TESTWARE)
@@ -74,7 +76,7 @@ $(O)/%.o: %.c
 clean:
 	rm -rf $(O)
 
-SOURCE_DIRS := $(wildcard include bpf loader user tests selftests)
+SOURCE_DIRS := $(wildcard include bpf loader user tests selftests examples)
 C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell' $(SOURCE_DIRS) $(wildcard .ci))
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, run, run_pair, tcp_listener
+from harness import BUILD, run_pair, tcp_listener
 from harness.counters import user_qps
-from harness.mpi import MPI_TRANSPORTS, mpirun
+from harness.mpi import MPI_TRANSPORTS, mpirun, need_pt2pt
 from harness.needs import missing, need
 
 # For QP 1, with this attribute in the MAD header.
@@ -71,8 +71,8 @@ def test_mpi_job_of_four_hosts(lab, tmp_path, transport):
     need("mpirun")
     if not MPI_CHECK.exists():
         missing("libopenmpi-dev")
-    if transport == "libfabric" and "osc: pt2pt" not in run("ompi_info").output:
-        pytest.skip("this Open MPI has no pt2pt component for the one-sided operations")
+    if transport == "libfabric":
+        need_pt2pt()
     _, *hosts = lab.bridged(4, mtu=9000)
     for host in hosts:
         host.daemon()

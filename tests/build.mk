@@ -7,7 +7,7 @@ $(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lisal
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(CORE)
 	$(link)
 
-.PHONY: check deps deps-build deps-demo sanitized
+.PHONY: check deps deps-build deps-demo deps-examples sanitized
 
 # `make -j deps check` must not start compiling before the compiler is there.
 ifneq ($(filter deps deps-%,$(MAKECMDGOALS)),)
@@ -16,8 +16,9 @@ endif
 
 deps-build: tests/packages-build.txt
 deps-demo: tests/packages-build.txt tests/packages-demo.txt
+deps-examples: tests/packages-build.txt tests/packages-examples.txt
 deps: $(wildcard tests/packages*.txt)
-deps deps-build deps-demo:
+deps deps-build deps-demo deps-examples:
 	$(Q)tests/install-packages $^
 
 sanitized:

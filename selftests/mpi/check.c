@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/util.h"
-
 #define COUNT (1 << 18)
 
 static int rank, ranks;
@@ -38,7 +36,7 @@ static void point_to_point(void)
 {
 	static const int counts[] = { 1, 100, 5000, COUNT };
 
-	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+	for (size_t i = 0; i < sizeof(counts) / sizeof(counts[0]); i++) {
 		for (int distance = 1; distance < ranks; distance++) {
 			int to = (rank + distance) % ranks,
 			    from = (rank + ranks - distance) % ranks;
