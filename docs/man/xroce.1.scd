@@ -27,7 +27,8 @@ root sees the details of other users' QPs.
 ## run [--private [OPTION...]] -- COMMAND [ARGUMENT...]
 
 Run a program, and its children, with xroce's preload library. They see xroce's
-devices and not the kernel's. Static programs cannot use xroce. *sudo*(8)
+devices and not the kernel's. Static programs cannot use xroce, nor can those that
+are setuid or have file capabilities; xroce warns of the latter two. *sudo*(8)
 discards LD_PRELOAD, so it must come first: *sudo xroce run --* _COMMAND_.
 
 *--private*

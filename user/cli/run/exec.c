@@ -9,8 +9,11 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/run/secure.h"
 
 #define LIBRARY "libxroce-preload.so"
+/* A program built with AddressSanitizer otherwise refuses to start behind any preload. */
+#define ASAN_OPTION "verify_asan_link_order=0"
 
 /* Look beside this program, as in the build directory, and then where installing puts the file. */
 static bool locate(char path[PATH_MAX], const char *name, const char *installed)
@@ -67,11 +70,26 @@ static int append_env(const char *name, const char *item)
 	return err;
 }
 
+/* `env ASAN_OPTIONS=...` replaces the variable, so its argument needs the option too. */
+static int append_to_env_argument(char **command)
+{
+	bool in_env = false;
+
+	for (char **word = command; *word; word++) {
+		if (in_env && !strncmp(*word, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) &&
+		    asprintf(word, "%s:" ASAN_OPTION, *word) < 0)
+			return -1;
+		if (**word != '-' && !strchr(*word, '='))
+			in_env = !strcmp(*word, "env") || !strcmp(*word, "/usr/bin/env");
+	}
+	return 0;
+}
+
 void run_exec(const struct run *run)
 {
-	/* A program built with AddressSanitizer otherwise refuses to start behind any preload. */
-	if (append_env("LD_PRELOAD", run->library) ||
-	    append_env("ASAN_OPTIONS", "verify_asan_link_order=0")) {
+	warn_of_secure_execution(run->command);
+	if (append_env("LD_PRELOAD", run->library) || append_env("ASAN_OPTIONS", ASAN_OPTION) ||
+	    append_to_env_argument(run->command)) {
 		log_line("cannot set the environment: %m");
 		_exit(EXIT_RUN_FAILED);
 	}
