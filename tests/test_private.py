@@ -1,17 +1,21 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """`xroce run`, and above all `xroce run --private`."""
 import contextlib
+import json
 import os
 import re
 import shutil
 import signal
 import socket
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Process, run, wait_for
-from harness.needs import need
+from harness import BUILD, Process, puppet, run, wait_for
+from harness.needs import need, need_built
+from harness.observe import NOBODY
 
 XROCE = BUILD / "xroce"
 LIBRARY = BUILD / "libxroce-preload.so"
@@ -45,6 +49,11 @@ def survivors(socket_name):
             if socket_name.encode() in environ.read_bytes():
                 found.append(int(environ.parent.name))
     return found
+
+
+def children(pid):
+    need("pgrep")
+    return [int(child) for child in run(["pgrep", "-P", pid]).output.split()]
 
 
 def is_listening(socket_name):
@@ -186,3 +195,125 @@ def test_nothing_is_left_when_xroce_is_killed(kill):
         assert survivors(job.socket_name) and is_listening(job.socket_name)
         kill(job.pid, signal.SIGKILL)
         wait_for(job.is_gone, "the job to go")
+
+
+def loud(*command):
+    """Without --quiet. Only standard error is kept."""
+    return ["sh", "-c", 'exec "$@" >/dev/null', "sh", *(w for w in command if w != "--quiet")]
+
+
+def test_summary_says_whether_rdma_was_used():
+    assert run(loud(*PRIVATE, "echo", "hello")).output == "xroce: RDMA sent no packets\n"
+    summary = run(loud(*pingpong("ibv_rc_pingpong -n 100 -s 1024"))).output
+    size, packets = re.fullmatch(r"xroce: RDMA sent (\d+) kB in (\d+) packets\n", summary).groups()
+    assert int(size) >= 204 and int(packets) >= 200
+
+
+@pytest.mark.parametrize("script, event", [
+    ("exit 3", "exited with status 3"), ("kill -KILL $$", "was ended by signal 9 (Killed)"),
+])
+def test_failure_is_diagnosed_unless_quiet(script, event):
+    output = run(loud(*shell(script)), check=False).output
+    assert output.startswith(f"xroce: the command {event}; `xroce why` says:\nNo QP")
+    assert run(shell(script), check=False).output == ""
+
+
+def hung_job(tmp_path, script, cause):
+    """Python with two connected endpoints. It says "hung" once `xroce why` names the cause."""
+    (tmp_path / "job.py").write_text(f"""
+import runpy, subprocess, time
+Endpoint = runpy.run_path("{puppet.PROGRAM}", run_name="endpoint")["Endpoint"]
+a, b = Endpoint("xroce0"), Endpoint("xroce0")
+a_qpn, b_qpn = a.create_qp(), b.create_qp()
+a.connect("127.0.0.1", b_qpn), b.connect("127.0.0.1", a_qpn)
+{script}
+while b"{cause}" not in subprocess.run(["{XROCE}", "why"], capture_output=True).stdout:
+    time.sleep(0.1)
+print("hung", flush=True)
+time.sleep(600)
+""")
+    return [XROCE, "run", "--private", "--report", tmp_path, *puppet.PYTHON, tmp_path / "job.py"]
+
+
+def test_diagnosis_precedes_a_signal_for_xroce(tmp_path):
+    with Process(hung_job(tmp_path, "b.post_recv(8), a.post_send(8)", "unpolled")) as job:
+        job.expect("^hung$")
+        job.signal(signal.SIGTERM)
+        assert job.wait(check=False).status == 128 + signal.SIGTERM
+    assert job.output.count("`xroce why` says") == 1 and "received SIGTERM" in job.output
+    assert "unpolled" in job.output and "destroyed" not in job.output
+    assert "unpolled" in (tmp_path / "why.txt").read_text()
+    assert "SUCCESS, 8 bytes" in (tmp_path / "trace.txt").read_text()
+    assert len(json.loads((tmp_path / "stats.json").read_text())["qps"]) == 2
+
+
+def test_hang_is_diagnosed_under_timeout(tmp_path):
+    """SIGALRM is how timeout learns that the time is up. It then signals the whole group."""
+    with Process(["timeout", 600, *hung_job(tmp_path, "a.post_send(8)", "no receive")]) as job:
+        job.expect("^hung$")
+        job.signal(signal.SIGALRM)
+        assert job.wait(check=False).status == 124
+    assert re.search(r"`xroce why` says:\n(.*\n)*QP \d+: .*no receive posted", job.output)
+
+
+def test_report_is_saved_after_success_too(tmp_path):
+    run([*PRIVATE, "--report", tmp_path / "a/b", "true"])
+    assert {path.name for path in (tmp_path / "a/b").iterdir()} == {
+        "why.txt", "stats.json", "trace.txt"}
+
+
+def test_report_that_cannot_be_saved_stops_the_command():
+    result = run([*PRIVATE, "--report", "/dev/null", "echo", "ran"], check=False)
+    assert (result.status, result.output) == (
+        125, "xroce: cannot write the report to /dev/null: Not a directory\n")
+
+
+def test_cleaning_up_needs_no_reader_of_the_diagnosis():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        result = run([XROCE, "run", "--private", "sh", "-c", "echo $XROCE_SOCKET; exit 3"],
+                     stderr=closed, check=False)
+    assert result.status == 3 and not survivors(result.output.strip())
+
+
+def test_sanitized_program_runs_with_options_of_its_own():
+    program = need_built(BUILD / "asan/xroced")
+    result = run([*PRIVATE, "env", "A=1", "ASAN_OPTIONS=detect_leaks=1", program, "--version"])
+    assert result.output.startswith("xroced ")
+    assert run([*PRIVATE, "echo", "ASAN_OPTIONS=a"]).output == "ASAN_OPTIONS=a\n"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.parametrize("grant, cause", [
+    ("setcap cap_ipc_lock+ep", "has file capabilities"), ("chmod g+s", "is setgid"),
+])
+def test_program_that_ignores_the_preload_library_is_named(grant, cause):
+    need("ibv_devices", "setcap")
+    with tempfile.TemporaryDirectory() as directory:
+        if os.statvfs(directory).f_flag & os.ST_NOSUID:
+            pytest.skip("the temporary directory is mounted nosuid")
+        os.chmod(directory, 0o755)
+        for path in XROCE, LIBRARY, BUILD / "xroced", *map(shutil.which, ("ibv_devices", "true")):
+            shutil.copy(path, directory)
+        run(["sh", "-c", f"{grant} ibv_devices; {grant} true; cp ibv_devices copy"], cwd=directory)
+        private = [*NOBODY.split(), "./xroce", *PRIVATE[1:]]
+        output = run([*private, "env", "./ibv_devices"], cwd=directory, check=False).output
+        assert output.startswith(f"xroce: ./ibv_devices {cause}") and "xroce0" not in output
+        assert "xroce0" in run([*private, "./copy"], cwd=directory).output
+        assert run([*private, "./true"], cwd=directory).output == ""
+
+
+def test_diagnosis_gives_up_on_a_stopped_daemon():
+    script = 'echo $PPID $$; read line; exit 3'
+    with Process([XROCE, "run", "--private", "sh", "-c", script], stdin=subprocess.PIPE) as job:
+        supervisor, command = map(int, job.expect(r"^(\d+) (\d+)$").groups())
+        daemon, = set(children(supervisor)) - {command}
+        server, = children(daemon)
+        os.kill(server, signal.SIGSTOP)
+        try:
+            job.popen.stdin.close()
+            job.expect("^xroced did not answer")
+        finally:
+            os.kill(server, signal.SIGCONT)
+        assert job.wait(check=False).status == 3

@@ -38,10 +38,11 @@ static bool is_on_path(const char *dir, const char *path)
 static bool add_self_to_path(void)
 {
 	const char *path = getenv("PATH") ?: "/usr/bin:/bin", *dir;
-	char self[PATH_MAX], *both;
+	char self[PATH_MAX] = "", *both;
 	int err;
 
-	if (!realpath("/proc/self/exe", self))
+	/* Not realpath(), which fails once a rebuild has replaced this program. */
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
 		return false;
 	dir = dirname(self);
 	if (is_on_path(dir, path))

@@ -220,7 +220,8 @@ void report_totals(const struct run *run, const struct hosts *hosts)
 		return;
 	ask(hosts, query_totals, &answers);
 	for (unsigned int host = 1; host <= answers.count; host++) {
-		if (pread(answers.files[host], &totals, sizeof(totals), 0) != sizeof(totals)) {
+		if (lseek(answers.files[host], 0, SEEK_END) != sizeof(totals) ||
+		    pread(answers.files[host], &totals, sizeof(totals), 0) != sizeof(totals)) {
 			silent++;
 			continue;
 		}
