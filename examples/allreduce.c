@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #define ROUNDS 20
-#define COUNT (1 << 16)
+#define COUNT  (1 << 16)
 
 static void fail(const char *reason)
 {
