@@ -60,10 +60,10 @@ static uint32_t icrc_without(const struct suspect *s, unsigned int fields)
 	return icrc_compute(copy, s->len);
 }
 
-/* Random damage passes for this once in 65,536 times. */
-static bool another_id_fits(const struct suspect *s, uint32_t right)
+/* In the 16 bits at offset. Random damage passes for this once in 65,536 times. */
+static bool another_value_fits(const struct suspect *s, uint32_t right, size_t offset)
 {
-	return !(icrc_explain(s->icrc ^ right, s->len - offsetof(struct iphdr, id)) & UINT16_MAX);
+	return !(icrc_explain(s->icrc ^ right, s->len - offset) & UINT16_MAX);
 }
 
 const char *icrc_likely_cause(const struct frame *frame)
@@ -97,7 +97,11 @@ const char *icrc_likely_cause(const struct frame *frame)
 		if (cause && s.icrc == icrc_without(&s, late[i].fields))
 			return cause;
 	}
-	if (s.ipv4 && another_id_fits(&s, right))
+	if (s.ipv4 && another_value_fits(&s, right, offsetof(struct iphdr, id)))
 		return "the IPv4 id changed after the sender computed the ICRC";
-	return NULL;
+	if (!another_value_fits(&s, right, s.udp + offsetof(struct udphdr, source)))
+		return NULL;
+	return load_be(s.ip + s.udp + offsetof(struct udphdr, source), 2) == XROCE_UDP_PORT
+		       ? "the UDP source port was rewritten to 4791 after the sender computed the ICRC"
+		       : "the UDP source port was rewritten, as by NAT, after the sender computed the ICRC";
 }

@@ -4,17 +4,12 @@
 #include <string.h>
 #include <xroce/wire.h>
 
-#define BLOCK_SECTION	0x0a0d0d0a
-#define BLOCK_INTERFACE 1
-#define BLOCK_PACKET	6
-
 #define OPTION_END	  0
 #define OPTION_COMMENT	  1
 #define SHB_USER_APPL	  4
 #define IF_NAME		  2
 #define IF_TSRESOL	  9
 #define EPB_FLAGS	  2
-#define BYTE_ORDER_MAGIC  0x1a2b3c4d
 #define LINKTYPE_ETHERNET 1
 #define SNAP_LEN	  65535
 #define MAX_STRING	  128
@@ -58,11 +53,11 @@ void pcapng_write_header(FILE *file)
 {
 	struct block block = { 0 };
 
-	add(&block, &(uint32_t){ BYTE_ORDER_MAGIC }, 4);
+	add(&block, &(uint32_t){ PCAPNG_BYTE_ORDER_MAGIC }, 4);
 	add(&block, (uint16_t[]){ 1, 0 }, 4); /* the version */
 	add(&block, &(int64_t){ -1 }, 8);     /* the section's length is unknown */
 	add_string(&block, SHB_USER_APPL, "xroce " XROCE_VERSION);
-	finish(file, BLOCK_SECTION, &block);
+	finish(file, PCAPNG_BLOCK_SECTION, &block);
 }
 
 void pcapng_write_interface(FILE *file, const char *name)
@@ -73,7 +68,7 @@ void pcapng_write_interface(FILE *file, const char *name)
 	add(&block, &(uint32_t){ SNAP_LEN }, 4);
 	add_string(&block, IF_NAME, name);
 	add_option(&block, IF_TSRESOL, &(uint8_t){ 9 }, 1); /* nanoseconds */
-	finish(file, BLOCK_INTERFACE, &block);
+	finish(file, PCAPNG_BLOCK_INTERFACE, &block);
 }
 
 void pcapng_write_packet(FILE *file, const struct pcapng_packet *packet)
@@ -87,5 +82,5 @@ void pcapng_write_packet(FILE *file, const struct pcapng_packet *packet)
 	add(&block, packet->data, packet->len);
 	add_option(&block, EPB_FLAGS, &(uint32_t){ packet->direction }, 4);
 	add_string(&block, OPTION_COMMENT, packet->comment);
-	finish(file, BLOCK_PACKET, &block);
+	finish(file, PCAPNG_BLOCK_PACKET, &block);
 }

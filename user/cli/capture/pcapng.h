@@ -7,6 +7,16 @@
 
 #include "base/util.h"
 
+#define PCAPNG_BYTE_ORDER_MAGIC 0x1a2b3c4d
+
+enum pcapng_block_type {
+	PCAPNG_BLOCK_INTERFACE = 1,
+	PCAPNG_BLOCK_OBSOLETE_PACKET = 2,
+	PCAPNG_BLOCK_SIMPLE_PACKET = 3,
+	PCAPNG_BLOCK_PACKET = 6,
+	PCAPNG_BLOCK_SECTION = 0x0a0d0d0a,
+};
+
 enum pcapng_direction {
 	PCAPNG_UNKNOWN,
 	PCAPNG_INBOUND,
