@@ -136,3 +136,20 @@ def test_output_that_cannot_be_written(hosts):
     for path, cause in ("/dev/full", "No space"), ("/nonexistent/file", "No such file"):
         result = hosts[0].run(f"{XROCE} capture -w {path}", check=False)
         assert result.status == 1 and f"cannot write {path}: {cause}" in result.output
+
+
+@pytest.mark.parametrize("redirection, state", [(">&-", "not open"), ("<&- >&-", "not open"),
+                                                ("1</dev/null", "open only for reading")])
+def test_standard_output_that_cannot_be_written(hosts, redirection, state):
+    result = hosts[0].run(["sh", "-c", f"exec {XROCE} capture -w - {redirection}"], check=False)
+    assert (result.status, result.output) == (
+        1, f"xroce: standard output (descriptor 1) is {state}\n")
+
+
+def test_closed_standard_streams_do_not_reach_the_daemon_or_the_file(hosts, file):
+    need("ibv_rc_pingpong")
+    capture = hosts[0].start(["sh", "-c", f"exec {XROCE} capture -w {file} -c 7 <&- >&- 2>&-"])
+    capture.wait_until(file.exists, "the file")
+    stock_pair(*hosts, "ibv_rc_pingpong -g 1 -n 20")
+    capture.wait()
+    assert "7 of them RoCEv2: 7 good" in run([XROCE, "verify", file]).output

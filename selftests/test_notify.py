@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""Readiness notification, with a datagram socket in the service manager's place."""
+"""Readiness: --ready-fd, and a datagram socket in the service manager's place."""
+import os
 import socket
 import struct
 
@@ -66,4 +67,32 @@ def test_a_private_daemon_does_not_speak_for_the_service_that_runs_it(host):
 def test_a_bad_socket_is_reported_and_the_daemon_serves(host, name):
     daemon = host.daemon(env={"NOTIFY_SOCKET": name})
     daemon.expect("NOTIFY_SOCKET")
+    assert "xroce0" in host.run("ibv_devices", xroce=True).output
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    ("99 eth0", "(descriptor 99) is not open"),
+    # The daemon's own first socket would get this number.
+    ("3 --private 3>&-", "(descriptor 3) is not open"),
+    ("1 eth0 >&-", "(descriptor 1) is not open"),
+    ("3 eth0 3</dev/null", "(descriptor 3) is open only for reading"),
+])
+def test_ready_fd_that_cannot_be_written(host, arguments, complaint):
+    result = host.run(["sh", "-c", f"exec {BUILD}/xroced --ready-fd {arguments}"], check=False)
+    assert (result.status, result.output) == (1, f"xroced: --ready-fd {complaint}\n")
+
+
+def test_ready_fd_may_be_standard_error(host):
+    daemon = host.daemon("--ready-fd 2 eth0")
+    daemon.expect(r"^\n")
+    host.configure("link set eth0 down")
+    daemon.expect("port is down")
+
+
+def test_closed_standard_streams_are_not_reused(host):
+    manager = listen(host, "@notify")
+    daemon = host.start(["sh", "-c", f"exec {BUILD}/xroced eth0 <&- >&- 2>&-"],
+                        env={"NOTIFY_SOCKET": "@notify"})
+    assert hear(manager)[0] == "READY=1"
+    assert {os.readlink(f"/proc/{daemon.pid}/fd/{fd}") for fd in range(3)} == {"/"}
     assert "xroce0" in host.run("ibv_devices", xroce=True).output

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "daemon/control.h"
@@ -121,6 +122,25 @@ static int make_sysfs_dir(const struct options *options, char path[PATH_MAX])
 	return -1;
 }
 
+/* Both processes close the descriptor, which must not free a standard stream's number. */
+static bool take_ready_fd(struct options *options)
+{
+	int given = options->ready_fd;
+
+	if (given < 0)
+		return true;
+	if (!descriptor_check_writable(given, "--ready-fd"))
+		return false;
+	options->ready_fd = fcntl(given, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (options->ready_fd < 0) {
+		log_line("cannot duplicate descriptor %d of --ready-fd: %m", given);
+		return false;
+	}
+	if (given != STDERR_FILENO)
+		close(given);
+	return true;
+}
+
 static void prepare_process(void)
 {
 	struct rlimit files;
@@ -136,6 +156,7 @@ static void prepare_process(void)
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	umask(022);
+	reserve_standard_descriptors();
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
@@ -192,6 +213,8 @@ int main(int argc, char **argv)
 	int status;
 
 	options_parse(&options, argc, argv);
+	if (!take_ready_fd(&options))
+		return EXIT_FAILURE;
 	prepare_process();
 	gets.listener = listen_for_clients(&options);
 	if (gets.listener < 0)
