@@ -11,6 +11,10 @@ from harness import BUILD
 from harness.needs import need
 
 ALICE, BOB = 61001, 61002
+BWRAP = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--die-with-parent"]
+TRUST = "XROCE_TRUST_UNMAPPED=1"
+PINGPONG = """ibv_rc_pingpong -g 1 -c -n 20 & until ss -Hltn | grep -q 18515; do sleep 0.02; done
+              ibv_rc_pingpong -g 1 -c -n 20 127.0.0.1 && wait $!"""
 # Holds the daemon's name, and reports what each client sends.
 IMPOSTOR = f"""
 import socket
@@ -31,7 +35,7 @@ def as_user(uid):
 @pytest.fixture(scope="module")
 def xroce():
     """A copy that other users can reach, wherever the build directory is."""
-    need("setpriv", "ibv_devinfo")
+    need("setpriv", "ibv_devinfo", "bwrap", "ss")
     with tempfile.TemporaryDirectory() as directory:
         Path(directory).chmod(0o755)
         for name in "xroce", "xroced", "libxroce-preload.so":
@@ -44,7 +48,9 @@ def xroce():
     (as_user(ALICE), f"uid {BOB}, which is not trusted"),
     # With nobody mapped, both the program and the impostor appear to be uid 65534.
     (["unshare", "--user"], "cannot tell from this user namespace"),
-], ids=["root", "user", "unmapped"])
+    (["env", "XROCE_TRUST_UNMAPPED=0", *as_user(ALICE), *BWRAP], "set XROCE_TRUST_UNMAPPED=1"),
+    (["env", TRUST, *as_user(ALICE)], f"uid {BOB}, which is not trusted"),
+], ids=["root", "user", "unmapped", "bwrap", "mapped"])
 def test_impostor_is_told_nothing(lab, xroce, wrapper, reason):
     host = lab.host()
     impostor = host.start([*as_user(BOB), "/usr/bin/python3", "-c", IMPOSTOR], cwd="/")
@@ -62,6 +68,23 @@ def test_user_reaches_roots_daemon(hosts, xroce):
 def test_private_daemon_needs_no_privilege(lab, xroce):
     result = lab.host().run([*as_user(ALICE), xroce, "run", "--private", "ibv_devinfo"])
     assert "PORT_ACTIVE" in result.output
+
+
+@pytest.mark.parametrize("options", [[], ["--unshare-pid", "--proc", "/proc", "--tmpfs", "/run"]],
+                         ids=["user", "user-pid-mount"])
+def test_sandboxed_program_reaches_roots_daemon_if_told_to_trust_it(hosts, xroce, options):
+    sandbox = [*as_user(ALICE), *BWRAP, *options, xroce, "run", "--"]
+    refusal = hosts[0].run([*sandbox, "ibv_devinfo"], check=False)
+    assert refusal.status != 0 and TRUST in refusal.output
+    assert hosts[0].run(["env", TRUST, *sandbox, "sh", "-c", PINGPONG]).output.count("iters") == 2
+
+
+def test_private_daemon_as_the_overflow_uid(lab, xroce):
+    sandbox = [*as_user(ALICE), *BWRAP, "--uid", "65534", "--unshare-net",
+               xroce, "run", "--private"]
+    host = lab.host()
+    assert TRUST in host.run([*sandbox, "ibv_devinfo"], check=False).output
+    assert host.run(["env", TRUST, *sandbox, "sh", "-c", PINGPONG]).output.count("iters") == 2
 
 
 @pytest.mark.parametrize("case", ["setuid_before_the_first_verb", "setuid_in_a_forked_child"])

@@ -12,6 +12,7 @@
 #include "base/timer.h"
 
 #define DEFAULT_OVERFLOW_UID 65534
+#define TRUST_UNMAPPED_ENV   "XROCE_TRUST_UNMAPPED"
 #define SHORT_REPLY	     1024
 
 #define REPLY_SPIN     (100 * USEC)
@@ -143,6 +144,18 @@ static __printf(3, 4) int refuse(struct rpc *rpc, int err, const char *fmt, ...)
 	return err;
 }
 
+static int check_unmapped(struct rpc *rpc)
+{
+	const char *trust = secure_getenv(TRUST_UNMAPPED_ENV);
+
+	if (trust && !strcmp(trust, "1"))
+		return 0;
+	return refuse(
+		rpc, -EPERM,
+		"cannot tell from this user namespace who runs xroced, which would get this program's memory; if you trust every user of this network namespace, set " TRUST_UNMAPPED_ENV
+		"=1");
+}
+
 /*
  * Anyone can bind an abstract name, and a client hands its memory to whoever did. The credentials
  * are those of the call to listen(), which xroced makes before it gives up root.
@@ -157,9 +170,7 @@ static int check_owner(struct rpc *rpc)
 	if (peer.uid == 0)
 		return 0;
 	if (uid_is_ambiguous(peer.uid))
-		return refuse(
-			rpc, -EPERM,
-			"cannot tell from this user namespace who runs xroced, so it is not trusted; map its user, or use `xroce run --private` as a mapped user");
+		return check_unmapped(rpc);
 	if (peer.uid == geteuid() || uid_is_service(peer.uid))
 		return 0;
 	return refuse(
