@@ -7,6 +7,10 @@ from socket import AF_INET, AF_INET6, SOCK_DGRAM
 import pytest
 
 from harness import BUILD
+from harness.needs import need
+from harness.observe import public_directory
+
+USER = "setpriv --reuid=61001 --regid=61001 --clear-groups"
 
 
 @pytest.fixture
@@ -84,7 +88,11 @@ def test_driver_that_needs_other_settings(host, driver, commands):
 @pytest.mark.parametrize("family", [AF_INET, AF_INET6])
 def test_port_taken(host, family):
     host.socket(family, SOCK_DGRAM).bind(("", 4791))
-    assert "PROBLEM UDP port 4791 is taken" in doctor(host)
+    for modules in "", "rdma_rxe":
+        output = doctor(host, wrapper=with_mount(
+            f"mount -t tmpfs none /sys/module && mkdir -p /sys/module/{modules}"))
+        assert "PROBLEM UDP port 4791 is taken" in output
+        assert ("modprobe -r rdma_rxe" in output) == bool(modules)
 
 
 def test_soft_roce_device(host):
@@ -120,3 +128,64 @@ def test_missing_libraries(host, tmp_path):
                     program=shutil.copy(BUILD / "xroce", tmp_path))
     assert "install ibverbs-providers" in output
     assert re.search("libxroce-preload.so .*reinstall\nPROBLEM libraries", output)
+
+
+@pytest.fixture
+def xroce(lab):
+    return public_directory(lab) / "xroce"
+
+
+@pytest.mark.parametrize("user", ["", USER], ids=["root", "user"])
+def test_user_namespace_gets_the_udp_link(host, xroce, user):
+    wrapper = f"{user} unshare -Ur"
+    output = doctor(host, wrapper=wrapper, program=xroce)
+    assert re.search("note privileges .* in a user namespace .*--link udp", output)
+    assert "0 problems" in output and not re.search("no privilege|CONFIG_", output)
+    daemon = host.daemon(binary=xroce.with_name("xroced"), wrapper=wrapper)
+    assert "using the UDP link" in daemon.output
+    assert "0 problems" in doctor(host, wrapper=wrapper, program=xroce)
+
+
+def test_user_namespace_with_its_own_network(host, xroce):
+    output = doctor(host, "", f"{USER} unshare -Urn", xroce)
+    assert "in a user namespace" in output and "0 problems" in output
+
+
+@pytest.mark.parametrize("wrapper, arguments, problem", [
+    (f"{USER} unshare -Ur", "eth0", "daemon .*XROCE_TRUST_UNMAPPED=1"),
+    (USER, "--group root eth0", "daemon .*join that group"),
+    (USER, "--group root --link udp eth0", "daemon .*join that group"),
+    ("env XROCE_SOCKET=stale", "eth0", "daemon .*=stale; unset that to use the one that is"),
+], ids=["unmapped", "group", "udp", "socket"])
+def test_daemon_that_cannot_be_used_is_the_one_problem(host, xroce, wrapper, arguments, problem):
+    host.daemon(arguments)
+    output = doctor(host, "eth0 --peer 192.0.2.2", wrapper, xroce)
+    assert re.search(f"PROBLEM {problem}", output) and "1 problem found" in output
+    assert not re.search("rdma_rxe|CONFIG_|no privilege|start `xroced", output)
+
+
+@pytest.mark.parametrize("wrapper", ["unshare -Ur", USER,
+                                     f"env XROCE_TRUST_UNMAPPED=1 {USER} unshare -Ur"],
+                         ids=["root-mapped", "user", "unmapped"])
+def test_beside_a_daemon_that_can_be_used(host, xroce, wrapper):
+    host.daemon()
+    output = doctor(host, wrapper=wrapper, program=xroce)
+    for line in "ok privileges none are needed", "ok device xroce0 is active", "0 problems":
+        assert line in output
+
+
+def test_under_a_private_daemon(host):
+    host.daemon()
+    output = doctor(host, wrapper=f"{BUILD}/xroce run --private --")
+    assert "running, and private" in output and "leave `xroce run --private`" in output
+
+
+@pytest.mark.parametrize("call, error, finding", [
+    ("bpf", "EPERM", "BPF a seccomp filter or a security module forbids"),
+    ("socket", "EACCES", "AF_XDP a seccomp filter or a security module forbids"),
+    ("socket", "EAFNOSUPPORT", "AF_XDP .*CONFIG_XDP_SOCKETS"),
+])
+def test_call_that_fails_despite_the_capabilities(host, call, error, finding):
+    need("strace")
+    output = doctor(host, "", f"strace -o /dev/null -e inject={call}:error={error}")
+    assert re.search(f"PROBLEM {finding}", output) and "no privilege" not in output

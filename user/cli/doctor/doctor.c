@@ -3,7 +3,6 @@
 #include "cli/doctor/doctor.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -47,14 +46,7 @@ static int doctor_main(int argc, char **argv)
 
 	if (err)
 		return err;
-	err = rpc_connect(&rpc);
-	daemon = err ? NULL : &rpc;
-	if (err == -ECONNREFUSED)
-		doctor_say(NOTE, "daemon", "none in this network namespace; start `xroced %s`",
-			   ifindex ? argv[optind] : "IFACE");
-	else
-		doctor_say(err ? PROBLEM : FINE, "daemon", "%s", err ? rpc.problem : "running");
-
+	daemon = doctor_daemon(&rpc, ifindex ? argv[optind] : "IFACE") ? &rpc : NULL;
 	link = doctor_host(daemon);
 	if (ifindex)
 		doctor_interface(argv[optind], ifindex, daemon, link);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -19,9 +20,12 @@
 #include "cli/run/exec.h"
 #include "loader/loader.h"
 
-#define UDP_HINT "`xroced --link udp` works without"
+#define UDP_HINT  "`xroced --link udp` works without"
+#define FORBIDDEN "a seccomp filter or a security module forbids %s; allow that (" UDP_HINT ")"
 /* Enough for as many packets in flight as on the XDP link. */
 #define RECEIVE_BUFFER 4194304
+/* The inode of the initial user namespace. */
+#define PROC_USER_INIT_INO 0xeffffffdU
 
 static void check_kernel(void)
 {
@@ -46,6 +50,13 @@ static void check_kernel(void)
 			"BPF is interpreted, which is slow; run `sysctl net.core.bpf_jit_enable=1`");
 }
 
+static bool in_user_namespace(void)
+{
+	struct stat ns;
+
+	return !stat("/proc/self/ns/user", &ns) && ns.st_ino != PROC_USER_INIT_INO;
+}
+
 static bool check_privileges(bool daemon_runs)
 {
 	static const struct {
@@ -60,40 +71,52 @@ static bool check_privileges(bool daemon_runs)
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {};
 	char lacking[64] = "", *end = lacking;
+	bool confined = in_user_namespace();
 
 	syscall(SYS_capget, &header, held);
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
 		if (!(held[CAP_TO_INDEX(needed[i].bit)].effective & CAP_TO_MASK(needed[i].bit)))
 			end = stpcpy(end, needed[i].name);
-	if (!lacking[0])
-		doctor_say(FINE, "privileges", "enough to start xroced");
+	if (!lacking[0] && !confined)
+		doctor_say(FINE, "privileges", "the capabilities that the XDP link needs");
 	else if (daemon_runs)
 		doctor_say(FINE, "privileges", "none are needed to use the running daemon");
+	else if (confined)
+		doctor_say(
+			NOTE, "privileges",
+			"capabilities in a user namespace do not count for the XDP link; use sudo outside it (" UDP_HINT
+			")");
 	else
 		doctor_say(
 			NOTE, "privileges",
 			"the XDP link needs%s; use sudo, or grant them to the container (" UDP_HINT
 			")",
 			lacking);
-	return !lacking[0];
+	return !lacking[0] && !confined;
 }
 
+/* For a process that has the capabilities, so a refusal has another cause. */
 static void check_xdp(void)
 {
-	int sock = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0);
+	int sock = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0), err;
 	char why[LOADER_WHY_LEN];
 
-	if (sock < 0) {
-		doctor_say(
-			PROBLEM, "AF_XDP",
-			"%s; use a kernel with CONFIG_XDP_SOCKETS, and let any sandbox allow the family (" UDP_HINT
-			")",
-			strerror(errno));
-	} else {
+	if (sock >= 0) {
 		doctor_say(FINE, "AF_XDP", "available");
 		close(sock);
+	} else if (errno == EPERM || errno == EACCES) {
+		doctor_say(PROBLEM, "AF_XDP", FORBIDDEN, "the address family");
+	} else {
+		doctor_say(
+			PROBLEM, "AF_XDP", "%m%s (" UDP_HINT ")",
+			errno == EAFNOSUPPORT
+				? "; use a kernel with CONFIG_XDP_SOCKETS, and let any sandbox allow the family"
+				: "");
 	}
-	if (loader_probe(why))
+	err = loader_probe(why);
+	if (err == -EPERM)
+		doctor_say(PROBLEM, "BPF", FORBIDDEN, "loading programs");
+	else if (err)
 		doctor_say(PROBLEM, "BPF", "%s", why);
 	else
 		doctor_say(FINE, "BPF", "the kernel accepts xroce's program");
@@ -128,15 +151,21 @@ static bool port_is_listed(const char *table)
 	return found;
 }
 
-static void check_port(void)
+static void check_port(bool daemon_runs)
 {
-	if (port_is_listed("/proc/net/udp") || port_is_listed("/proc/net/udp6"))
+	if (!port_is_listed("/proc/net/udp") && !port_is_listed("/proc/net/udp6"))
+		doctor_say(FINE, "UDP port", "%d is free", XROCE_UDP_PORT);
+	else if (daemon_runs)
+		doctor_say(FINE, "UDP port", "%d is in use, as it is while xroced runs",
+			   XROCE_UDP_PORT);
+	else
 		doctor_say(
 			PROBLEM, "UDP port",
-			"%d is taken; `ss -uanp 'sport = %d'` names the process, and if it names none, unload Soft-RoCE with `modprobe -r rdma_rxe`",
-			XROCE_UDP_PORT, XROCE_UDP_PORT);
-	else
-		doctor_say(FINE, "UDP port", "%d is free", XROCE_UDP_PORT);
+			"%d is taken; `ss -uanp 'sport = %d'` names the process%s", XROCE_UDP_PORT,
+			XROCE_UDP_PORT,
+			access("/sys/module/rdma_rxe", F_OK)
+				? ""
+				: ", and if it names none, unload Soft-RoCE with `modprobe -r rdma_rxe`");
 }
 
 /* Only Soft-RoCE's devices have a parent attribute. */
@@ -195,18 +224,20 @@ static void check_libraries(void)
 enum xroce_link doctor_host(const struct rpc *daemon)
 {
 	enum xroce_link link = daemon ? interface_link(daemon) : XROCE_LINK_XDP;
+	bool daemon_runs = daemon || daemon_is_listening();
 
 	if (link != XROCE_LINK_UDP) {
 		check_kernel();
-		if (check_privileges(daemon))
+		/* A daemon on the XDP link has shown what the kernel allows it. */
+		if (!check_privileges(daemon_runs))
+			link = daemon ? link : XROCE_LINK_UDP;
+		else if (!daemon || link != XROCE_LINK_XDP)
 			check_xdp();
-		else if (!daemon)
-			link = XROCE_LINK_UDP;
 	}
-	if (link == XROCE_LINK_UDP)
+	if (link == XROCE_LINK_UDP && (daemon || !daemon_runs))
 		check_receive_buffer();
 	if (!daemon)
-		check_port();
+		check_port(daemon_runs);
 	check_soft_roce();
 	check_libraries();
 	return link;

@@ -119,6 +119,9 @@ void doctor_interface(const char *name, int ifindex, const struct rpc *daemon, e
 		doctor_say(device.active ? FINE : PROBLEM, "device", "%.*s is %s",
 			   (int)sizeof(device.name), device.name,
 			   device.active ? "active" : "down; xroced's log says why");
+	} else if (daemon && interface_link(daemon) == XROCE_LINK_NONE) {
+		doctor_say(PROBLEM, "device",
+			   "a private daemon cannot serve %s; leave `xroce run --private`", name);
 	} else if (daemon) {
 		doctor_say(
 			PROBLEM, "device",

@@ -104,6 +104,10 @@ void doctor_peer(const char *name, int ifindex, const struct rpc *daemon,
 	struct xroce_device_info device;
 	int err;
 
+	if (!daemon && daemon_is_listening()) {
+		doctor_say(NOTE, "peer", "not probed, since the daemon cannot be used from here");
+		return;
+	}
 	if (!daemon || !interface_device(daemon, ifindex, &device)) {
 		doctor_say(PROBLEM, "peer", "only a daemon can probe it; start `xroced %s`", name);
 		return;
