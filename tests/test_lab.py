@@ -95,6 +95,11 @@ def root():
     yield from new_user(0)
 
 
+@pytest.fixture
+def nobody(root):
+    yield from new_user(65534)
+
+
 @pytest.fixture(params=["ordinary", "root"])
 def user(request):
     return request.getfixturevalue(request.param)
@@ -143,6 +148,10 @@ def test_verbs_between_hosts_on_the_users_link(user):
     assert re.search(r"^mode: +(\w+)", output, re.M)[1] in (["udp"] if user.uid else XDP_MODES)
     assert int(re.search(r"^xroce: RDMA sent .* in (\d+) packets\n\Z", output, re.M)[1]) >= 20
     assert "xroce why" not in output
+
+
+def test_the_uid_of_unmapped_users_can_have_a_lab(nobody):
+    assert nobody.script(2, "pingpong h1 h2 -n 10").output.count("10 iters in") == 2
 
 
 def test_64_hosts(ordinary):

@@ -54,9 +54,11 @@ static bool add_self_to_path(void)
 	return !err;
 }
 
-static bool set_environment(const char *name)
+/* Uid 65534 looks like an unmapped user, but no other user can enter a lab of its own. */
+static bool set_environment(const char *name, struct lab_info info)
 {
-	if (add_self_to_path() && !setenv(LAB_ENV, name, 1) && !unsetenv(XROCE_SOCKET_ENV))
+	if (add_self_to_path() && !setenv(LAB_ENV, name, 1) && !unsetenv(XROCE_SOCKET_ENV) &&
+	    (info.is_privileged || !setenv("XROCE_TRUST_UNMAPPED", "1", 1)))
 		return true;
 	log_line("cannot set the environment: %m");
 	return false;
@@ -87,7 +89,7 @@ bool lab_enter(const char *name, unsigned int host)
 
 	if (!lab_open_host(name, host, &info, &fds))
 		return false;
-	done = set_environment(name) && (info.is_privileged || namespaces_enter_user(&fds)) &&
+	done = set_environment(name, info) && (info.is_privileged || namespaces_enter_user(&fds)) &&
 	       enter_in_place(&fds);
 	message_fds_close(&fds);
 	return done;
