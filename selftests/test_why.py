@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Each fault is set up for real, and `xroce why` has to name it."""
+import json
 import socket
 import struct
 import time
@@ -299,8 +300,67 @@ def test_only_recent_failures_are_kept(fresh):
         qpns.append(puppet.create_qp())
         with pytest.raises(OSError):
             puppet.connect(fresh[1].ip, 17, gid_index=50)
-    assert why(fresh[0]).output.count("that source GID index is empty") == 64 + 1
+    findings = json.loads(why(fresh[0], "--json").output)["findings"]
+    assert [found["qpn"] for found in findings if found["kind"] == "qp"] == qpns[:4:-1]
     assert (why(fresh[0], qpns[4]).status, why(fresh[0], qpns[5]).status) == (2, 1)
+
+
+def test_live_trouble_comes_first_and_repeats_are_folded(fresh):
+    puppets = [Puppet(host) for host in fresh]
+    live, _ = connect(fresh, puppets, dict(rnr_retry=0))
+    assert puppets[0].timed_send(8)[0] == "RNR_RETRY_EXC_ERR"
+    for port in range(7001, 7005):
+        fresh[0].run(f"rping -c -a {fresh[1].ip} -p {port}", xroce=True, check=False)
+    first, second = diagnosis(fresh[0], "4 times in all").split("\n\n")
+    assert first.startswith(f"QP {live}: ") and "port 7004 was rejected" in second
+    assert second.count("QP") >= 4
+    for limit in f"--pid {puppets[0].process.pid}", "--since 1us":
+        assert why(fresh[0], limit).output == first + "\n"
+    assert why(fresh[0], "--pid 1").output == "No QP of that process is in trouble.\n"
+
+
+def test_json(hosts, puppets):
+    qpn, peer_qpn = connect(hosts, puppets, dict(rnr_retry=0))
+    assert json.loads(why(hosts[0], f"--json {qpn}").output)["trouble"] is False
+    assert puppets[0].timed_send(8)[0] == "RNR_RETRY_EXC_ERR"
+    answer = why(hosts[0], f"--json --pid {puppets[0].process.pid}")
+    assert answer.status == 1 and json.loads(answer.output) == dict(trouble=True, findings=[dict(
+        kind="qp", subject=f"QP {qpn}", health="failed", live=True, age_ms=0, count=1,
+        text="SEND (wr_id 0x0): the peer has no receive posted, and rnr_retry is 0", qpn=qpn,
+        device="xroce0", type="RC", state="ERR", pid=puppets[0].process.pid, process="python3",
+        peer=hosts[1].ip, peer_qpn=peer_qpn)])
+
+
+@pytest.mark.parametrize("command, cause", [
+    ("ibv_xsrq_pingpong -g 1", "ibv_open_xrcd: Operation not supported: xroce has no XRC"),
+    ("rping -c -a 2001:db8:1::1",
+     "rdma_resolve_addr: Network is unreachable: there is no route to 2001:db8:1::1"),
+    ("ibv_rc_pingpong -g 1 -r 1000000", "ibv_create_qp: Invalid argument: a queue holds at most"),
+])
+def test_refused_call(fresh, command, cause):
+    assert fresh[0].run(command, xroce=True, check=False).status
+    answer = why(fresh[0])
+    assert answer.status == 0 and cause in answer.output
+    assert f"({command.split()[0][:15]})" in answer.output
+
+
+def test_address_handle_without_a_route(fresh):
+    with pytest.raises(OSError):
+        Puppet(fresh[0]).create_ah("2001:db8:1::1", gid_index=2)
+    assert "ibv_create_ah: Network is unreachable: from GID 2 to" in why(fresh[0]).output
+
+
+def test_fence_of_ucx(hosts, puppets):
+    qpns = connect(hosts, puppets)
+    puppets[0].post_send(8, opcode="RDMA_READ", region=(0, 0xFF))
+    for side in 0, 1:
+        diagnosis(hosts[side], "UCX sends this as a fence: set UCX_FENCE_MODE=weak", qpns[side])
+
+
+def test_unaligned_atomic(fresh):
+    verbs_pair(*fresh, "atomic_write_must_be_aligned")
+    both = "".join(diagnosis(host, "aligned") for host in fresh)
+    assert "is not aligned to 8 bytes" in both and "is not on 8 aligned bytes" in both
 
 
 def test_other_users_learn_nothing(lab, hosts, puppets):

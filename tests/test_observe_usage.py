@@ -10,7 +10,7 @@ NO_DAEMON = {"XROCE_SOCKET": "xroce-test-nobody-listens"}
 @pytest.mark.parametrize("arguments, status, message", [
     ("stats --json --prometheus", 2, "either"), ("stats --watch --prometheus", 2, "one scrape"),
     ("stats --watch=nan", 2, "seconds"), ("stats 5", 2, "unexpected"), ("stats", 1, "no daemon"),
-    ("why 0x1000000", 2, "not a QP number"), ("why -1", 2, "not a QP number"),
+    ("why 0x1000000", 2, "not a QP number"), ("why -- -1", 2, "not a QP number"),
     ("why 1 2", 2, "at most one"), ("why", 2, "no daemon"),
     ("trace 17", 2, "--qp"), ("trace --qp 17x", 2, "not a QP number"), ("trace", 1, "no daemon"),
     ("capture", 2, "-w"), ("capture -w - -c 0", 2, "number of frames"),

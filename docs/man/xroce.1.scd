@@ -116,14 +116,83 @@ up to its error if it has had one, even when nobody is tracing.
 *--history*
 	Print what has been kept, and exit.
 
-## why [QPN]
+## why [--json] [--since TIME] [QPN | --pid PID]
 
 Say why a QP is stuck or has failed, with the evidence. _QPN_ is decimal, or
-hexadecimal after 0x. Without one, list the QPs in trouble, including those
-destroyed in the last ten minutes.
+hexadecimal after 0x. Without one, list the QPs in trouble, the injected faults
+and the calls that were refused. Live trouble comes first. Of what is over, repeats
+are folded into the latest.
 
-The exit status is 0 if all is well, 1 if there is trouble, and 2 if there is no
-answer.
+*--json*
+	Print one JSON object, in which nothing is folded.
+
+*--pid* _PID_
+	Only this process's QPs and calls.
+
+*--since* _TIME_
+	How far back to look for what is over, as in 30s or 2h; 10min by default.
+
+The exit status is 1 if a QP, a connection or the link is in trouble, 2 if there is
+no answer, and otherwise 0.
+
+## fault [FAULT [LIMIT...] | --clear [ID]]
+
+Inject a fault into the running daemon. Alone, list those in force. Only root and the
+user who started the daemon may change them. _TIME_ needs a unit: us, ms, s, min or h.
+
+Network faults act on the packets that this host sends, and can be combined:
+
+*--loss* _PERCENT_, *--duplicate* _PERCENT_, *--corrupt* _PERCENT_
+	Drop this share, send it twice, or give it a bad ICRC.
+
+*--delay* _TIME_, *--jitter* _TIME_
+	Delay every packet, give or take the jitter, keeping the order.
+
+*--reorder* _PERCENT_
+	Hold this share for 1 ms, while later packets go ahead.
+
+*--rate* _RATE_
+	Send no faster than this, as in 500kbit, 100mbit or 1gbit. Packets that would
+	queue for over 50 ms are dropped.
+
+*--seed* _N_
+	Choose which packets suffer.
+
+Other faults:
+
+*--partition*
+	Let nothing pass to or from other hosts.
+
+*--port-down*
+	The same, and the port is down until the fault ends.
+
+*--fail-qp* _STATUS_
+	Fail QPs now. Each one's next completion has this status, such as
+	RETRY_EXC_ERR, and the rest are flushed.
+
+*--fatal*
+	Raise IBV_EVENT_DEVICE_FATAL, and fail every QP.
+
+*--fail-call* _VERB_ [*--errno* _NAME_] [*--nth* _N_]
+	Fail every call of a verb, or only the Nth from now, by default with ENOMEM.
+	_VERB_ is ibv_open_device, ibv_query_device, ibv_query_port,
+	ibv_create_comp_channel, ibv_reg_mr, ibv_dereg_mr, ibv_attach_mcast or
+	ibv_detach_mcast; a function that allocates, creates, modifies, resizes, queries,
+	deallocates or destroys a PD, MW, CQ, QP, SRQ or AH; or rdma\_ and one of
+	create_id, destroy_id, migrate_id, bind_addr, resolve_addr, resolve_route, listen,
+	connect, accept, reject, disconnect, notify, set_option, join_multicast and
+	leave_multicast.
+
+Limits:
+
+*--peer* _ADDRESS_, *--qp* _QPN_, *--device* _NAME_
+	Only the traffic or the QPs with this peer, this QP of this host, or this device.
+
+*--for* _TIME_
+	End the fault after this long.
+
+*--clear* [_ID_]
+	End one fault now, or all.
 
 ## capture -w FILE [-c COUNT]
 

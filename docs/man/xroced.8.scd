@@ -84,11 +84,9 @@ only networks that you trust.
 *--group* _NAME_
 	Let only root and this group use the devices. By default every user may.
 
-*--loss* _PERCENT_
-	Drop this share of the packets sent, to try programs on a bad network.
-
-*--seed* _N_
-	Choose which packets *--loss* drops.
+*--loss* _PERCENT_, *--delay* _TIME_, *--jitter* _TIME_, *--reorder* _PERCENT_, *--duplicate* _PERCENT_, *--corrupt* _PERCENT_, *--rate* _RATE_, *--seed* _N_
+	Start with a network fault, to try programs on a bad network. See *fault* in
+	*xroce*(1), which lists it as fault 1 and can clear it.
 
 *--private*
 	Serve only this host's own addresses, with no interface and no privilege.

@@ -84,7 +84,10 @@ enum xroce_request_op {
 	XROCE_READ_TOTALS,
 	/* arg: a QPN. Reply: struct xroce_diagnosis. */
 	XROCE_DIAGNOSE,
-	/* Like XROCE_LIST_QPS, with a struct xroce_diagnosis for each QP that is not healthy. */
+	/*
+	 * Like XROCE_LIST_QPS, with a struct xroce_diagnosis for each QP that is not healthy. Body,
+	 * which may be missing: a __u64, the greatest age of the departed ones in nanoseconds.
+	 */
 	XROCE_LIST_TROUBLE,
 	/* arg: a QPN, or 0 for all. value: the file. Descriptor: a struct xroce_tap. */
 	XROCE_OPEN_TRACE,
@@ -102,6 +105,19 @@ enum xroce_request_op {
 	 * interface. EHOSTUNREACH: the neighbour is silent.
 	 */
 	XROCE_PROBE_PATH,
+
+	/*
+	 * Body: struct xroce_fault, of fault.h. value: its id. EPERM: neither root nor the daemon's
+	 * owner. ENODEV, ENOENT, ENOSYS: no such device, QP or verb. ESRCH: no QP to fail. ENOSPC:
+	 * too many faults.
+	 */
+	XROCE_INJECT_FAULT,
+	/* arg: an id, or 0 for all. EPERM as above. ENOENT: that one is not in force. */
+	XROCE_CLEAR_FAULT,
+	/* Reply: an array of struct xroce_fault_info, with some that have ended. */
+	XROCE_LIST_FAULTS,
+	/* Reply: an array of struct xroce_refusal. */
+	XROCE_LIST_REFUSALS,
 };
 
 enum xroce_link {

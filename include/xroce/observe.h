@@ -4,6 +4,7 @@
 #define XROCE_OBSERVE_H
 
 #include <xroce/control.h>
+#include <xroce/fault.h>
 #include <xroce/trace.h>
 
 /* One device since the daemon started. QP 1 is not included. */
@@ -27,7 +28,13 @@ struct xroce_device_totals {
 	X(batches_sent, "Batches of packets that were sent with segmentation offload") \
 	X(ids_recovered, "IPv4 packets on the UDP link whose id had to be worked out from the ICRC") \
 	X(xdp_misses, "Datagrams for UDP port 4791 that the XDP link did not claim") \
-	X(xdp_undelivered, "Frames that XDP steered to a socket and the kernel did not deliver")
+	X(xdp_undelivered, "Frames that XDP steered to a socket and the kernel did not deliver") \
+	X(injected_drops, "Packets dropped by an injected fault") \
+	X(injected_delays, "Packets delayed by an injected fault") \
+	X(injected_reorders, "Packets reordered by an injected fault") \
+	X(injected_duplicates, "Packets duplicated by an injected fault") \
+	X(injected_corruptions, "Packets corrupted by an injected fault") \
+	X(injected_errors, "Calls, QPs, ports and devices failed by an injected fault")
 /* clang-format on */
 
 /* New fields go at the end. A reply has as many as both sides know. */
@@ -77,6 +84,20 @@ struct xroce_diagnosis {
 	__u32 departed; /* the QP has been destroyed, and this is how it was then */
 	__u64 age;	/* nanoseconds since then */
 	char text[496];
+};
+
+/* How far back `xroce why` looks unless it is told otherwise, in nanoseconds. */
+#define XROCE_RECENT 600000000000ULL
+
+/* A process's calls of one verb that failed with one errno. */
+struct xroce_refusal {
+	__u32 pid;
+	__u32 error;
+	__u64 count;
+	__u64 age; /* nanoseconds since the last */
+	char comm[16];
+	char verb[XROCE_VERB_LEN];
+	char cause[224]; /* of the last; may be empty */
 };
 
 /*

@@ -19,7 +19,18 @@ enum xroce_trace_type {
 	XROCE_TRACE_BIND,	   /* enum xroce_key_fault, the new key, length */
 	XROCE_TRACE_INVALIDATE,	   /* enum xroce_key_fault, the key */
 	XROCE_TRACE_TIMEOUT,	   /* retries left, the oldest unacknowledged PSN */
-	XROCE_TRACE_CM, /* enum xroce_trace_cm_detail, that detail or 0; text is the message */
+	XROCE_TRACE_CM,	   /* enum xroce_trace_cm_detail, that detail or 0; text is the message */
+	XROCE_TRACE_FAULT, /* enum xroce_fault_effect, the packet's PSN, the fault's id */
+};
+
+/* What an injected fault did. */
+enum xroce_fault_effect {
+	XROCE_EFFECT_DROP,
+	XROCE_EFFECT_DELAY,
+	XROCE_EFFECT_REORDER,
+	XROCE_EFFECT_DUPLICATE,
+	XROCE_EFFECT_CORRUPT,
+	XROCE_EFFECT_ERROR, /* to no packet */
 };
 
 /* For a packet, a holds this flag above the PSN, and b holds the syndrome above the length. */

@@ -87,7 +87,7 @@ class Endpoint:
 
     def create_qp(self, service="RC"):
         if self.qp:
-            self.qp.close()
+            self.destroy_qp()
         self.qp = QP(self.pd, QPInitAttr(qp_type=getattr(e, f"IBV_QPT_{service}"), scq=self.cq,
                                          rcq=self.cq, cap=QPCap(128, 128, 1, 1)))
         return self.qp.qp_num

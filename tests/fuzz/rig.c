@@ -134,11 +134,11 @@ static void send_packet(struct engine *engine, const struct path *path, const st
 	require(frame_parse(&frame, raw->bytes, raw->len) == FRAME_OK);
 }
 
-static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
+static void transmit(struct qp *qp, const struct path *path, const struct packet *packets,
 		     uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
-		send_packet(engine, path, &packets[i]);
+		send_packet(qp->config.engine, path, &packets[i]);
 }
 
 static void check_access(struct context *ctx)

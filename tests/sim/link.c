@@ -170,11 +170,11 @@ static void send_packet(struct engine *engine, const struct path *path, const st
 		link_send(from->host, to->host, &path->flow, &pkt);
 }
 
-static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
+static void transmit(struct qp *qp, const struct path *path, const struct packet *packets,
 		     uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
-		send_packet(engine, path, &packets[i]);
+		send_packet(qp->config.engine, path, &packets[i]);
 }
 
 /* Frames are built at once. */

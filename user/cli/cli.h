@@ -31,6 +31,7 @@ extern const struct subcommand trace_command;
 extern const struct subcommand capture_command;
 extern const struct subcommand verify_command;
 extern const struct subcommand doctor_command;
+extern const struct subcommand fault_command;
 
 bool cli_is_help(const char *arg);
 /* Run a subcommand or print its help. argv[0] is its name. Returns the exit status. */

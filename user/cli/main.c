@@ -9,7 +9,7 @@
 static const struct subcommand *const commands[] = {
 	&run_command,	  &lab_command,	   &attach_command, &detach_command,
 	&status_command,  &stats_command,  &why_command,    &trace_command,
-	&capture_command, &verify_command, &doctor_command,
+	&capture_command, &verify_command, &doctor_command, &fault_command,
 };
 
 static void print_overview(FILE *out)

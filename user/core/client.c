@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <xroce/doorbell.h>
 
 #include "base/log.h"
@@ -29,17 +31,29 @@ static const char *const resource_name[RESOURCES] = {
 	[RESOURCE_CM_ID] = "rdma_cm ids",     [RESOURCE_RING_BYTES] = "bytes of queues",
 };
 
+void client_explain(struct client *client, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(client->cause, sizeof(client->cause), fmt, args);
+	va_end(args);
+}
+
 int client_charge(struct client *client, enum resource resource, uint64_t amount)
 {
 	if (amount > resource_limit[resource] - client->used[resource]) {
-		log_limited("process %d has reached its quota of %" PRIu64 " %s", client->pid,
-			    resource_limit[resource], resource_name[resource]);
+		client_explain(client, "process %d has reached its quota of %" PRIu64 " %s",
+			       client->pid, resource_limit[resource], resource_name[resource]);
+		log_limited("%s", client->cause);
 		return -ENOMEM;
 	}
 	if (client->account && !account_has_room(client->account, resource, amount)) {
-		log_limited(
+		client_explain(
+			client,
 			"process %d: the processes of user %u have reached their joint quota of %s",
 			client->pid, client->uid, resource_name[resource]);
+		log_limited("%s", client->cause);
 		return -ENOMEM;
 	}
 	client->used[resource] += amount;
@@ -73,11 +87,16 @@ static int socket_option(int fd, int name)
 }
 
 /* The kernel made that socket only for a thread with the capability in this network namespace. */
+bool client_is_master(const struct client *client)
+{
+	return client->is_root || (client->uid && client->account->unlimited);
+}
+
 bool client_has_net_raw(const struct client *client, const struct command *cmd)
 {
 	int fd = cmd->fds_in.fd[0];
 
-	if (client->is_root || (client->uid && client->account->unlimited))
+	if (client_is_master(client))
 		return true;
 	return cmd->fds_in.count && socket_option(fd, SO_DOMAIN) == AF_INET &&
 	       socket_option(fd, SO_TYPE) == SOCK_RAW && namespace_of(fd) &&

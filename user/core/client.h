@@ -41,6 +41,7 @@ struct client {
 	uint64_t abandoned_at;
 	struct table files;
 	uint64_t used[RESOURCES];
+	char cause[sizeof(((struct xroce_refusal *)0)->cause)]; /* see client_explain() */
 };
 
 struct file;
@@ -71,6 +72,7 @@ struct command {
 	void *reply; /* XROCE_MAX_REPLY - sizeof(struct xroce_reply) bytes, 8-byte aligned */
 	size_t reply_len;
 	uint32_t value;
+	bool is_counted;   /* by the faults that fail calls, in an earlier run */
 	uint64_t progress; /* 0 at first, and kept for the handler from one run to the next */
 	struct message_fds fds_in;  /* closed afterwards, unless the handler lowers count */
 	struct message_fds fds_out; /* stay the handler's */
@@ -81,6 +83,12 @@ static inline bool client_may_see(const struct client *asker, uid_t owner)
 {
 	return asker->is_root || asker->uid == owner;
 }
+
+/* Root, or the user who started the daemon. */
+bool client_is_master(const struct client *client);
+
+/* Keep, for `xroce why`, the reason why the request in hand is about to be refused. */
+void client_explain(struct client *client, const char *fmt, ...) __printf(2, 3);
 
 /* Returns 0, or logs the quota and returns -ENOMEM. */
 int client_charge(struct client *client, enum resource resource, uint64_t amount);

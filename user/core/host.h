@@ -3,7 +3,7 @@
  * What the kernel's RDMA core would hold for a network namespace: its clients and their QPs.
  *
  * All of it belongs to the control thread. A worker reads qp_workers, its own entries in
- * qps, and the groups, which change only while every worker is paused.
+ * qps, and the groups and faults, which change only while every worker is paused.
  */
 #ifndef XROCE_CORE_HOST_H
 #define XROCE_CORE_HOST_H
@@ -12,6 +12,7 @@
 
 #include "base/list.h"
 #include "base/table.h"
+#include "core/faults.h"
 #include "net/net.h"
 
 #define HOST_MAX_WORKERS 64
@@ -57,6 +58,7 @@ struct host {
 	struct {
 		XROCE_DAEMON_COUNTERS(XROCE_COUNTER_FIELD)
 	} counters;
+	struct faults faults;
 
 	struct worker *workers[HOST_MAX_WORKERS];
 	uint32_t worker_count;

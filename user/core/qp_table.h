@@ -16,6 +16,8 @@ struct qp_entry {
 
 	struct xroce_qp_stats untallied; /* arrivals that XDP did not count */
 	struct ipv4_ids ids;
+	uint32_t fault_id; /* of the injected fault that last hit it, or 0 */
+	uint64_t faulted_at;
 	/* What the device's totals include of it, and qp->trace.seen at that time. */
 	struct {
 		uint64_t seen, rx_packets, rx_bytes;

@@ -13,6 +13,7 @@
 #include "daemon/device.h"
 #include "daemon/fallback.h"
 #include "daemon/heap.h"
+#include "daemon/inject.h"
 #include "daemon/listener.h"
 #include "daemon/log_queue.h"
 #include "daemon/path_probe.h"
@@ -175,8 +176,7 @@ static int open_datapath(struct daemon *daemon)
 	int err;
 
 	*datapath = (struct datapath){ .options = options, .host = &daemon->host };
-	daemon->mad_sender.datapath = datapath;
-	daemon->mad_sender.faults = (struct faults){ options->loss, ~options->seed };
+	sender_init(&daemon->mad_sender, datapath, &daemon->loop.timers, -1);
 	err = mailbox_open(&datapath->mads, MAD_MAILBOX_SIZE);
 	for (uint32_t i = 0; !err && i < options->workers; i++)
 		err = poller_create(datapath) ?: threads_start(datapath->pollers[i]);
@@ -246,6 +246,7 @@ static bool start(struct daemon *daemon)
 		log_line("cannot start: %s", strerror(-err));
 	if (err || !devices_are_usable(&daemon->devices))
 		return false;
+	inject_start(&daemon->host, &options->fault);
 	publisher_start(&daemon->observer);
 	host_resume(&daemon->host);
 	return true;
@@ -289,6 +290,7 @@ static void stop(struct daemon *daemon)
 	for (uint32_t i = 0; i < host->worker_count; i++)
 		threads_stop(datapath->pollers[i]);
 	ucma_destroy(host);
+	sender_destroy(&daemon->mad_sender);
 	for (uint32_t i = 0; i < host->worker_count; i++)
 		poller_free(datapath->pollers[i]);
 	datapath->mads.queue.ops->close(&datapath->mads.queue);

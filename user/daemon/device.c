@@ -29,10 +29,12 @@ static void resume_workers(struct net *net)
 	host_resume(devices_of(net)->host);
 }
 
-static void set_active(struct devices *devices, struct port *port, bool active)
+static void set_active(struct devices *devices, struct port *port, bool is_up)
 {
+	bool active = is_up && !faults_find_port_down(&devices->host->faults, port->index);
 	bool changed = port->active != active;
 
+	devices->all[port->index].is_up = is_up;
 	if (changed)
 		PORT_SET(port, active, active);
 	sysfs_write_device(devices->sysfs, port);
@@ -159,6 +161,15 @@ bool devices_are_usable(const struct devices *devices)
 		if (devices->all[i].last_error || !devices->net.ports[i].netdev.present)
 			return false;
 	return true;
+}
+
+void devices_follow_faults(struct net *net)
+{
+	struct devices *devices = devices_of(net);
+
+	for (uint32_t i = 0; i < net->port_count; i++)
+		if (devices->all[i].is_up)
+			set_active(devices, &net->ports[i], true);
 }
 
 void devices_check(struct devices *devices)

@@ -8,6 +8,7 @@
 struct device {
 	struct port *port;
 	struct xdp_port xdp; /* unused with the UDP link */
+	bool is_up;	     /* unless an injected fault holds the port down */
 	int last_error;	     /* of updating its link */
 	struct timer retry;  /* of what failed, or has changed unannounced */
 	uint64_t retry_delay;
@@ -31,6 +32,8 @@ void devices_init(struct devices *devices, struct datapath *datapath, struct loo
 		  int supervisor, int sysfs);
 /* After the first net_refresh(). If not, the log says why. */
 bool devices_are_usable(const struct devices *devices);
+/* A fault that holds ports down has begun or ended. */
+void devices_follow_faults(struct net *net);
 /* Notice what netlink does not announce. */
 void devices_check(struct devices *devices);
 void devices_close(struct devices *devices);

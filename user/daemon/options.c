@@ -2,14 +2,14 @@
 #include "daemon/options.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <getopt.h>
 #include <grp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/fault_options.h"
 #include "base/log.h"
+#include "base/quantity.h"
 
 #define EXIT_USAGE 2
 
@@ -33,20 +33,17 @@ static const char help[] =
 	"  --rx-ring N            receive buffers for each queue, a power of two (default: 2048)\n"
 	"  --tos N                the type of service of rdma_cm ids that set none (default: 0)\n"
 	"  --group NAME           let only root and this group use the devices\n"
-	"  --loss PERCENT         drop this share of the packets sent\n"
-	"  --seed N               choose which packets --loss drops\n"
 	"  --private              serve this host alone, without privilege; see xroce run --private\n"
 	"  --ready-fd FD          write a byte to FD when ready\n"
-	"  --help, --version\n";
+	"  --help, --version\n"
+	"\n"
+	"Faults to inject from the start, as `xroce fault` does later:\n" FAULT_OPTIONS_HELP;
 
-static uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most)
+static uint64_t option_number(const char *option, const char *text, uint64_t least, uint64_t most)
 {
-	char *end;
 	uint64_t value;
 
-	errno = 0;
-	value = strtoull(text, &end, 10);
-	if (!isdigit(*text) || *end || errno || value < least || value > most)
+	if (!parse_number(text, least, most, &value))
 		usage_error("--%s needs a number from %ju to %ju, not '%s'", option,
 			    (uintmax_t)least, (uintmax_t)most, text);
 	return value;
@@ -59,8 +56,9 @@ static void parse_cpus(struct options *options, char *list)
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	options->cpu_count = 0;
 	for (char *range; (range = strsep(&list, ","));) {
-		uint64_t first = parse_number("cpus", strsep(&range, "-"), 0, CPU_SETSIZE - 1);
-		uint64_t last = range ? parse_number("cpus", range, first, CPU_SETSIZE - 1) : first;
+		uint64_t first = option_number("cpus", strsep(&range, "-"), 0, CPU_SETSIZE - 1);
+		uint64_t last =
+			range ? option_number("cpus", range, first, CPU_SETSIZE - 1) : first;
 
 		for (uint64_t cpu = first; cpu <= last && options->cpu_count < HOST_MAX_WORKERS;
 		     cpu++) {
@@ -79,17 +77,15 @@ static void parse_group(struct options *options, const char *name)
 	if (!group && !isdigit(*name))
 		usage_error("--group: there is no group '%s'; groupadd creates one", name);
 	options->group = name;
-	options->gid = group ? group->gr_gid : parse_number("group", name, 0, UINT32_MAX - 1);
+	options->gid = group ? group->gr_gid : option_number("group", name, 0, UINT32_MAX - 1);
 }
 
-static double parse_loss(const char *text)
+static void parse_fault(struct options *options, int option, const char *text)
 {
-	char *end;
-	double percent = strtod(text, &end);
+	const char *problem = fault_option_parse(&options->fault, option, text);
 
-	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-		usage_error("--loss needs a percentage from 0 to 100, not '%s'", text);
-	return percent / 100;
+	if (problem)
+		usage_error("%s", problem);
 }
 
 static enum loader_mode parse_mode(const char *text)
@@ -152,7 +148,7 @@ static void take_option(struct options *options, int letter, const char *name)
 		options->mode = parse_mode(optarg);
 		break;
 	case 'w':
-		options->workers = parse_number(name, optarg, 1, HOST_MAX_WORKERS);
+		options->workers = option_number(name, optarg, 1, HOST_MAX_WORKERS);
 		break;
 	case 'c':
 		parse_cpus(options, optarg);
@@ -162,30 +158,27 @@ static void take_option(struct options *options, int letter, const char *name)
 		break;
 	case 'i':
 		/* 0 means "no limit" to the XDP program, and no frame is shorter than 1. */
-		options->icrc_xdp_max = parse_number(name, optarg, 0, UINT16_MAX) ?: 1;
+		options->icrc_xdp_max = option_number(name, optarg, 0, UINT16_MAX) ?: 1;
 		break;
 	case 'r':
-		options->rx_ring = parse_number(name, optarg, RX_RING_MIN, RX_RING_MAX);
+		options->rx_ring = option_number(name, optarg, RX_RING_MIN, RX_RING_MAX);
 		if (options->rx_ring != roundup_pow2(options->rx_ring))
 			usage_error("--rx-ring must be a power of two");
 		break;
 	case 't':
-		options->tos = parse_number(name, optarg, 0, UINT8_MAX);
+		options->tos = option_number(name, optarg, 0, UINT8_MAX);
 		break;
 	case 'g':
 		parse_group(options, optarg);
 		break;
-	case 'l':
-		options->loss = parse_loss(optarg);
-		break;
-	case 's':
-		options->seed = parse_number(name, optarg, 0, UINT64_MAX);
+	case FAULT_OPTION_FIRST ... FAULT_OPTION_END - 1:
+		parse_fault(options, letter, optarg);
 		break;
 	case 'p':
 		options->private = true;
 		break;
 	case 'f':
-		options->ready_fd = parse_number(name, optarg, 0, INT32_MAX);
+		options->ready_fd = option_number(name, optarg, 0, INT32_MAX);
 		break;
 	case 'h':
 		fputs(help, stdout);
@@ -211,8 +204,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		{ "rx-ring", required_argument, NULL, 'r' },
 		{ "tos", required_argument, NULL, 't' },
 		{ "group", required_argument, NULL, 'g' },
-		{ "loss", required_argument, NULL, 'l' },
-		{ "seed", required_argument, NULL, 's' },
+		FAULT_OPTIONS,
 		{ "private", no_argument, NULL, 'p' },
 		{ "ready-fd", required_argument, NULL, 'f' },
 		{ "help", no_argument, NULL, 'h' },
@@ -222,7 +214,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	int letter, index = 0;
 
 	*options = (struct options){
-		.batch = true, .workers = 1, .seed = clock_now(), .ready_fd = -1
+		.batch = true, .workers = 1, .fault.seed = clock_now(), .ready_fd = -1
 	};
 	while ((letter = getopt_long(argc, argv, "hV", known, &index)) != -1)
 		take_option(options, letter, known[index].name);

@@ -36,8 +36,7 @@ struct options {
 	const char *group;
 	gid_t gid;
 
-	double loss; /* 0 to 1 */
-	uint64_t seed;
+	struct xroce_fault fault; /* to inject from the start */
 	int ready_fd;
 };
 

@@ -16,8 +16,6 @@
 #define EVENT_BATCH   32
 /* A busy worker still looks this often for doorbells that it is not polling. */
 #define EPOLL_PERIOD (50 * USEC)
-/* Nothing announces that the kernel has room to transmit again. */
-#define BLOCKED_RETRY (50 * USEC)
 
 /* The data of an epoll event that only wakes. Doorbells have their context's index. */
 #define WAKE_ONLY UINT64_MAX
@@ -172,9 +170,7 @@ int poller_create(struct datapath *datapath)
 		return -ENOMEM;
 	memset(poller, 0, sizeof(*poller));
 	poller->datapath = datapath;
-	poller->sender.datapath = datapath;
-	poller->sender.index = index;
-	poller->sender.faults = (struct faults){ options->loss, options->seed + index };
+	sender_init(&poller->sender, datapath, &poller->worker.engine.timers, index);
 	poller->wakes_at = NEVER;
 	poller->idle.never_sleeps = options->busy_poll;
 	poller->idle.may_move = !options->cpu_count;
@@ -193,6 +189,7 @@ void poller_free(struct poller *poller)
 {
 	poller->mailbox.queue.ops->close(&poller->mailbox.queue);
 	close(poller->timer_fd);
+	sender_destroy(&poller->sender);
 	worker_destroy(&poller->worker);
 	free(poller);
 }

@@ -121,6 +121,9 @@ static void dispatch(struct arrival *in, struct verbs_qp *qp)
 	}
 	if (!validate(in, qp ? &qp->entry : NULL))
 		return;
+	if (datapath->host->faults.on_packets && !(in->flags & LINK_LOCAL) &&
+	    impair_arrival(datapath->host, in->port, qp ? &qp->entry : NULL, &in->frame))
+		return;
 	if (capture_is_on(datapath->host->observer) && !(in->flags & (LINK_LOCAL | LINK_FORWARDED)))
 		capture(in);
 	if (in->frame.packet.dest_qpn == XROCE_QPN_GSI)

@@ -4,7 +4,10 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "daemon/calls.h"
+#include "daemon/inject.h"
 #include "daemon/path_probe.h"
+#include "daemon/verb_names.h"
 #include "observe/capture.h"
 #include "observe/report.h"
 #include "observe/totals.h"
@@ -46,6 +49,14 @@ static int dispatch(struct client *client, const struct xroce_request *request, 
 		return report_link(observer, request->arg, cmd);
 	case XROCE_PROBE_PATH:
 		return path_probe_send(client->host, request->arg, cmd);
+	case XROCE_INJECT_FAULT:
+		return inject_fault(client, cmd);
+	case XROCE_CLEAR_FAULT:
+		return inject_clear(client, request->arg);
+	case XROCE_LIST_FAULTS:
+		return inject_list(client->host, cmd);
+	case XROCE_LIST_REFUSALS:
+		return refusals_list(&observer->refusals, client, cmd);
 	default:
 		return -EOPNOTSUPP;
 	}
@@ -62,9 +73,24 @@ static void explain_limit(const struct client *client, int err)
 			    client->pid);
 }
 
+static int serve_verb(struct client *client, const char *verb, const struct xroce_request *request,
+		      struct command *cmd)
+{
+	int err;
+
+	client->cause[0] = '\0';
+	err = calls_begin(client, verb, cmd) ?: dispatch(client, request, cmd);
+	if (err == -EINPROGRESS)
+		calls_take_back(client->host, verb);
+	else if (err && err != COMMAND_WAITS && err != COMMAND_CONTINUES)
+		refusals_add(&client->host->observer->refusals, client, verb, -err);
+	return err;
+}
+
 int request_serve(struct client *client, const struct xroce_request *request, struct command *cmd)
 {
-	int err = dispatch(client, request, cmd);
+	const char *verb = verb_name(request->op, cmd);
+	int err = verb ? serve_verb(client, verb, request, cmd) : dispatch(client, request, cmd);
 
 	explain_limit(client, err);
 	return err;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/transmit.h"
 
+#include <stdlib.h>
+
 #include "daemon/poller.h"
 #include "net/route.h"
 #include "observe/capture_frame.h"
@@ -9,6 +11,8 @@
 /* Room that QPs leave for what cannot wait its turn: MADs, and the last ACK of a QP that stops. */
 #define TX_RESERVE 8U
 #define TURN_MIN   16U
+/* The most delayed packets that one pass sends. */
+#define RELEASE_MAX 64
 
 static struct poller *poller_of_engine(struct engine *engine)
 {
@@ -101,7 +105,7 @@ static void send_locally(struct sender *sender, struct route *route, const struc
 	burst.capture = capture_is_on(burst.capture_arg) ? capture_local : NULL;
 	/* A datagram needs its IP header, and a capture needs whole frames. */
 	if (queue == &sender->datapath->pollers[sender->index]->mailbox.queue && !burst.capture &&
-	    !(packet_flags(burst.packets) & XROCE_HAS_DETH))
+	    !burst.corrupt && !(packet_flags(burst.packets) & XROCE_HAS_DETH))
 		add_to_outbox(&sender->looped, (struct destination){ queue, route }, &burst);
 	else
 		queue->ops->transmit(queue, &burst, 1);
@@ -134,7 +138,7 @@ static void send_on_wire(struct sender *sender, struct route *route, struct link
 
 /* Either all of the packets fit the port's MTU, or there is only one. */
 static void send_burst(struct sender *sender, const struct path *path, const struct packet *packets,
-		       uint32_t count)
+		       uint32_t count, bool corrupt)
 {
 	const struct host *host = sender->datapath->host;
 	struct route *route = path->route;
@@ -143,6 +147,7 @@ static void send_burst(struct sender *sender, const struct path *path, const str
 		.flow = path->flow,
 		.packets = packets,
 		.count = count,
+		.corrupt = corrupt,
 		.capture_arg = host->observer,
 	};
 
@@ -156,31 +161,34 @@ static void send_burst(struct sender *sender, const struct path *path, const str
 	send_on_wire(sender, route, burst);
 }
 
-/* A packet that is lost on purpose, or is too long for the port, cuts the burst in two. */
-static void send_packets(struct sender *sender, const struct path *path,
+/* A packet that a fault takes, or that is too long for the port, cuts the burst in two. */
+static void send_packets(struct sender *sender, struct qp_entry *from, const struct path *path,
 			 const struct packet *packets, uint32_t count)
 {
+	bool has_faults = sender->impairer.host->faults.on_packets;
 	uint32_t first = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		bool lost = faults_drop(&sender->faults);
+		bool taken =
+			has_faults && impair_departure(&sender->impairer, from, path, &packets[i]);
 
-		if (!lost && packets[i].len <= path->route->port->active_mtu)
+		if (!taken && packets[i].len <= path->route->port->active_mtu)
 			continue;
 		if (i > first)
-			send_burst(sender, path, packets + first, i - first);
-		if (!lost)
-			send_burst(sender, path, packets + i, 1);
+			send_burst(sender, path, packets + first, i - first, false);
+		if (!taken)
+			send_burst(sender, path, packets + i, 1, false);
 		first = i + 1;
 	}
 	if (count > first)
-		send_burst(sender, path, packets + first, count - first);
+		send_burst(sender, path, packets + first, count - first, false);
 }
 
-static void transmit(struct engine *engine, const struct path *path, const struct packet *packets,
+static void transmit(struct qp *qp, const struct path *path, const struct packet *packets,
 		     uint32_t count)
 {
-	send_packets(&poller_of_engine(engine)->sender, path, packets, count);
+	send_packets(&poller_of_engine(qp->config.engine)->sender,
+		     &container_of(qp, struct verbs_qp, qp)->entry, path, packets, count);
 }
 
 static void release_payload(struct engine *engine)
@@ -222,16 +230,56 @@ bool transmit_flush(struct sender *sender)
 	return transmit_to_wire(sender);
 }
 
+static uint32_t room_on(struct sender *sender, const struct route *route, uint32_t dest_qpn)
+{
+	return route->local ? room_in(local_queue(sender, dest_qpn), &sender->looped)
+			    : room_in(wire_queue(sender, route->port, route), &sender->wire);
+}
+
+static void send_delayed(struct timer *timer)
+{
+	struct sender *sender = container_of(timer, struct sender, impairer.line.timer);
+	struct delay_line *line = &sender->impairer.line;
+	struct held_packet *sent[RELEASE_MAX], *held;
+	uint64_t now = clock_now();
+	uint32_t count = 0;
+
+	while (count < RELEASE_MAX && (held = delay_line_peek(line)) && held->due.deadline <= now &&
+	       room_on(sender, &held->route, held->packet.dest_qpn) > TX_RESERVE) {
+		delay_line_remove(line, held);
+		send_burst(sender, &held->path, &held->packet, 1, held->corrupt);
+		sent[count++] = held;
+	}
+	if (!transmit_flush(sender))
+		timer_arm(line->timers, timer, now + BLOCKED_RETRY);
+	timer_arm_by(line->timers, timer,
+		     max(timers_next(&line->heap), now + (count ? 1 : BLOCKED_RETRY)));
+	while (count)
+		free(sent[--count]);
+}
+
+void sender_init(struct sender *sender, struct datapath *datapath, struct timers *timers,
+		 int worker)
+{
+	sender->datapath = datapath;
+	sender->index = max(worker, 0);
+	sender->impairer.host = datapath->host;
+	sender->impairer.seed_offset = worker;
+	sender->impairer.line.timers = timers;
+	timer_init(&sender->impairer.line.timer, send_delayed);
+}
+
+void sender_destroy(struct sender *sender)
+{
+	delay_line_clear(&sender->impairer.line);
+}
+
 bool transmit_mads(struct sender *sender, const struct path *path, const struct packet *packets,
 		   uint32_t count)
 {
-	const struct route *route = path->route;
-
-	if (room_in(route->local ? local_queue(sender, packets->dest_qpn)
-				 : wire_queue(sender, route->port, route),
-		    &sender->wire) < count)
+	if (room_on(sender, path->route, packets->dest_qpn) < count)
 		return false;
-	send_packets(sender, path, packets, count);
+	send_packets(sender, NULL, path, packets, count);
 	outbox_transmit(&sender->wire, clock_now());
 	return true;
 }

@@ -3,9 +3,12 @@
 #ifndef XROCE_DAEMON_TRANSMIT_H
 #define XROCE_DAEMON_TRANSMIT_H
 
+#include "daemon/impair.h"
 #include "daemon/outbox.h"
-#include "link/faults.h"
 #include "transport/engine.h"
+
+/* Nothing announces that the kernel has room to transmit again. */
+#define BLOCKED_RETRY (50 * USEC)
 
 struct datapath;
 
@@ -14,13 +17,18 @@ struct sender {
 	struct datapath *datapath;
 	uint32_t index;	       /* of the worker whose queues it uses */
 	uint32_t unsent_ports; /* a bit for each with frames that the kernel has not taken */
-	struct faults faults;
+	struct impairer impairer;
 	struct outbox wire;
 	/* For the worker's own QPs. Unless flushed, they are received without being framed. */
 	struct outbox looped;
 };
 
 extern const struct engine_ops transmit_ops;
+
+/* For one that is all zero. timers are its thread's. A worker's is its index; the MADs' is -1. */
+void sender_init(struct sender *sender, struct datapath *datapath, struct timers *timers,
+		 int worker);
+void sender_destroy(struct sender *sender);
 
 /* Have the kernel send the packets for the wire. Returns false if it left some for later. */
 bool transmit_to_wire(struct sender *sender);

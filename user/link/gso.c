@@ -50,13 +50,13 @@ static void capture(const struct link_burst *burst, const struct flow *flow,
 
 	headers_resize(ip, headers_len, packet_wire_len(pkt), ipv4_id);
 	headers_checksum(ip, headers_len);
-	frame_seal(frame, len, burst->header);
+	link_seal(burst, frame, len);
 	burst->capture(burst, frame, len);
 }
 
 /* headers are the IP and UDP headers that the packet will have on the wire. */
 static void add_packet(struct writer *writer, const uint8_t *headers, size_t headers_len,
-		       const struct packet *pkt)
+		       const struct packet *pkt, bool corrupt)
 {
 	uint8_t *bth = writer->at, *at = build_transport(bth, pkt), *piece = bth;
 	uint32_t pad = -pkt->len % 4, icrc;
@@ -75,7 +75,7 @@ static void add_packet(struct writer *writer, const uint8_t *headers, size_t hea
 		memset(at, 0, 4);
 		icrc = icrc_begin(headers, headers_len, bth, at + pad - bth);
 	}
-	stored = htole32(icrc);
+	stored = htole32(icrc ^ corrupt);
 	writer->at = mempcpy(at + pad, &stored, sizeof(stored));
 	writer->iov->iov_len += writer->at - piece;
 }
@@ -121,7 +121,7 @@ static void add_message(struct writer *writer, const struct link_burst *burst,
 	message->len = 0;
 	for (const struct packet *pkt = packets; pkt < packets + count; pkt++) {
 		headers_resize(headers, headers_len, packet_wire_len(pkt), ipv4_id);
-		add_packet(writer, headers, headers_len, pkt);
+		add_packet(writer, headers, headers_len, pkt, burst->corrupt);
 		if (burst->capture)
 			capture(burst, &flow, pkt, ipv4_id);
 		message->len += packet_wire_len(pkt);

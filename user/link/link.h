@@ -53,6 +53,7 @@ struct link_burst {
 	uint32_t count;
 	uint8_t port;
 	bool may_batch; /* the peer takes them with segmentation offload */
+	bool corrupt;	/* they get a bad ICRC, as an injected fault */
 	/* If set, is shown each frame, with its ICRC. */
 	void (*capture)(const struct link_burst *burst, const uint8_t *frame, uint32_t len);
 	void *capture_arg;
@@ -83,6 +84,13 @@ struct link_ops {
 
 	void (*close)(struct link_queue *queue);
 };
+
+/* Fill in the ICRC of a frame built from a burst. */
+static inline void link_seal(const struct link_burst *burst, uint8_t *frame, size_t len)
+{
+	frame_seal(frame, len, burst->header);
+	frame[len - XROCE_ICRC_LEN] ^= burst->corrupt;
+}
 
 /* Where the next frame goes, or NULL if there are enough for one pass. */
 static inline uint8_t *link_frames_tail(struct link_frames *to)

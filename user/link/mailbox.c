@@ -66,15 +66,17 @@ static uint32_t room(struct link_queue *queue)
 static void append_packet(struct mailbox *box, const struct link_burst *burst,
 			  const struct packet *pkt)
 {
-	struct mail *mail = append(box, burst->port, LINK_LOCAL | LINK_UNCOUNTED);
+	struct mail *mail =
+		append(box, burst->port,
+		       LINK_LOCAL | LINK_UNCOUNTED | (burst->corrupt ? LINK_UNCHECKED : 0));
 
 	if (!mail)
 		return;
 	mail->len = frame_build(mail->frame, burst->header, &burst->flow, pkt);
-	if (burst->capture) {
-		frame_seal(mail->frame, mail->len, burst->header);
+	if (burst->capture || burst->corrupt)
+		link_seal(burst, mail->frame, mail->len);
+	if (burst->capture)
 		burst->capture(burst, mail->frame, mail->len);
-	}
 }
 
 /* What finds no room is counted here, as an overrun. */

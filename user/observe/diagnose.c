@@ -10,6 +10,7 @@
 #include "net/netdev.h"
 #include "net/route.h"
 #include "transport/snapshot.h"
+#include "wire/fault_text.h"
 
 /* Loss, a late receive and a busy program are all normal for less than this. */
 #define STUCK_AFTER    SEC
@@ -92,7 +93,9 @@ static bool say_obstacle(const struct subject *s, const char *lead)
 
 	if (!route || route->local)
 		return false;
-	if (!port->active)
+	if (faults_find_port_down(&context_host(s->vqp->ctx)->faults, port->index))
+		say(s, "%sthe port is down, by an injected fault", lead);
+	else if (!port->active)
 		say(s, "%sthe port is down: see `ip link show %s`", lead, port->netdev.name);
 	else if (route->state == ROUTE_FAILED && route->error == ETIMEDOUT)
 		say(s, "%sthe neighbour %s is unresolved: it does not answer %s on %s", lead,
@@ -129,16 +132,39 @@ static bool say_local_peer(const struct subject *s)
 	return true;
 }
 
+/* The injected fault that last hit the QP, or NULL. */
+static const struct fault *last_fault(const struct subject *s)
+{
+	return faults_find(&context_host(s->vqp->ctx)->faults, s->vqp->entry.fault_id);
+}
+
+static void say_fault(const struct subject *s)
+{
+	const struct qp_entry *entry = &s->vqp->entry;
+	const struct fault *fault = last_fault(s);
+
+	if (!entry->fault_id)
+		return;
+	say(s, "; injected fault %u", entry->fault_id);
+	if (fault)
+		say(s, " (%s)", fault_format(&fault->spec).text);
+	say(s, " last hit it %s ago", since(s, entry->faulted_at).text);
+}
+
 /* The likeliest reason why requests have gone unacknowledged. */
 static void say_cause_of_silence(const struct subject *s)
 {
 	const struct qp *qp = s->qp;
 	const struct port *port = s->vqp->ctx->port;
+	const struct fault *fault = last_fault(s);
 	const struct missed *missed = &port->net->missed;
 	const struct route *route = qp->attr.path.route;
 	int ifindex = route ? route->ifindex : port->ifindex;
 	uint32_t mtu = netdev_path_mtu(port, ifindex, XROCE_HEADER_ROOM);
 
+	/* say_fault() names it. */
+	if (fault && fault_is_total(fault) && s->vqp->entry.faulted_at >= s->snap.unacked_since)
+		return;
 	if (say_obstacle(s, "; "))
 		return;
 	if (qp->remarked_at >= s->snap.unacked_since)
@@ -383,4 +409,5 @@ void diagnose(const struct verbs_qp *qp, bool departing, struct xroce_diagnosis 
 		out->health = checks[i](&subject);
 	if (!out->health && !departing)
 		say_healthy(&subject);
+	say_fault(&subject);
 }

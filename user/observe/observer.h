@@ -4,6 +4,7 @@
 #define XROCE_OBSERVE_OBSERVER_H
 
 #include "core/client.h"
+#include "observe/refusals.h"
 #include "transport/trace.h"
 
 #define MAX_DEPARTED 64
@@ -47,6 +48,7 @@ struct observer {
 	struct list tracers, captures; /* of struct tap */
 	struct departed departed[MAX_DEPARTED];
 	uint64_t departed_count; /* ever */
+	struct refusals refusals;
 	struct publisher publisher;
 	struct port_observer ports[XROCE_MAX_DEVICES];
 };

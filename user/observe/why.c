@@ -7,9 +7,6 @@
 #include "observe/diagnose.h"
 #include "observe/report.h"
 
-/* Older departures are told of only to someone who asks for the QP by number. */
-#define DEPARTED_LISTED (600 * SEC)
-
 static void examine(const struct verbs_qp *qp, bool departing, struct xroce_diagnosis *out)
 {
 	memset(out, 0, sizeof(*out));
@@ -70,15 +67,14 @@ int why_qp(struct observer *observer, const struct client *asker, uint32_t qpn, 
 
 /* Positions run through the departed and then the slots of the living. False if none is there. */
 static bool diagnose_at(const struct observer *observer, const struct client *asker,
-			uint32_t position, struct xroce_diagnosis *out)
+			uint32_t position, uint64_t max_age, struct xroce_diagnosis *out)
 {
 	const struct departed *gone = departed_at(observer, position);
 	const struct verbs_qp *qp =
 		position < MAX_DEPARTED ? NULL
 					: verbs_qp_of(observer->host->qps[position - MAX_DEPARTED]);
 
-	if (gone && client_may_see(asker, gone->uid) &&
-	    observer->host->now - gone->when < DEPARTED_LISTED)
+	if (gone && client_may_see(asker, gone->uid) && observer->host->now - gone->when < max_age)
 		recall(observer, gone, out);
 	else if (qp && client_may_see(asker, qp->entry.client->uid))
 		examine(qp, false, out);
@@ -93,11 +89,12 @@ int why_list(struct observer *observer, const struct client *asker, uint32_t pos
 	const uint32_t end = MAX_DEPARTED + XROCE_MAX_DEVICE_QPS;
 	struct xroce_diagnosis *list = cmd->reply;
 	size_t room = (XROCE_MAX_REPLY - sizeof(struct xroce_reply)) / sizeof(*list), count = 0;
+	uint64_t max_age = cmd->len >= sizeof(__u64) ? *(const __u64 *)cmd->body : XROCE_RECENT;
 	bool slice_over = false;
 
 	host_pause(observer->host);
 	for (; position < end && count < room && !slice_over; position++) {
-		if (!diagnose_at(observer, asker, position, &list[count]))
+		if (!diagnose_at(observer, asker, position, max_age, &list[count]))
 			continue;
 		count += list[count].health != XROCE_HEALTHY;
 		slice_over = host_slice_is_over(observer->host);

@@ -49,11 +49,11 @@ struct engine_ops {
 	/* How many packets the QP may hand to transmit now. */
 	uint32_t (*room)(struct engine *engine, const struct qp *qp);
 	/*
-	 * All are for one QP, and any may be lost. Their payload is in the engine's dma, and stays
+	 * Any may be lost. Their payload is in the engine's dma, and stays
 	 * valid until release_payload or the next engine_run().
 	 */
-	void (*transmit)(struct engine *engine, const struct path *path,
-			 const struct packet *packets, uint32_t count);
+	void (*transmit)(struct qp *qp, const struct path *path, const struct packet *packets,
+			 uint32_t count);
 	void (*release_payload)(struct engine *engine);
 };
 

@@ -42,6 +42,7 @@ static void clear(struct qp *qp)
 	congestion_destroy(&qp->cc);
 	congestion_init(&qp->cc, qp->config.engine);
 	qp->abort_reason = NULL;
+	qp->injected_status = IBV_WC_SUCCESS;
 	qp->trace.frozen = false;
 	qp_forget_trouble(qp);
 	list_init(&qp->req.node);

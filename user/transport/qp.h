@@ -69,7 +69,8 @@ struct qp {
 	struct congestion cc;
 	struct timer timer;
 	struct list parked;
-	const char *abort_reason; /* if set, the QP fails on its next turn */
+	const char *abort_reason;	    /* if set, the QP fails on its next turn */
+	enum ibv_wc_status injected_status; /* if set, of the next request that is flushed */
 
 	void *send_wqes;
 	uint32_t send_slots, send_wqe_size;
@@ -125,6 +126,15 @@ static inline uint64_t qp_now(const struct qp *qp)
 static inline struct dma *qp_dma(const struct qp *qp)
 {
 	return qp->config.engine->dma;
+}
+
+/* The status for one request that is being flushed. */
+static inline enum ibv_wc_status qp_take_flush_status(struct qp *qp)
+{
+	enum ibv_wc_status status = qp->injected_status ?: IBV_WC_WR_FLUSH_ERR;
+
+	qp->injected_status = IBV_WC_SUCCESS;
+	return status;
 }
 
 static inline bool qp_can_send(const struct qp *qp)

@@ -67,3 +67,11 @@ void qp_count_completion(struct qp *qp, enum xroce_trace_type type, const struct
 	qp->abort_reason = "its completion queue overran; poll it more often, or create it larger";
 	requester_schedule(qp);
 }
+
+/* UCX 1.22 fences one-sided operations with a READ through a key that only mlx5 devices have. */
+const char *known_cause_of_bad_rkey(uint32_t rkey, uint64_t va, uint32_t len)
+{
+	return rkey == 0xff && !va && len == 8
+		       ? "; UCX sends this as a fence: set UCX_FENCE_MODE=weak"
+		       : "";
+}

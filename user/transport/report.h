@@ -13,6 +13,9 @@ void qp_forget_trouble(struct qp *qp);
 void qp_count_completion(struct qp *qp, enum xroce_trace_type type, const struct ib_uverbs_wc *wc,
 			 bool delivered);
 
+/* The end of an explanation for a refused R_Key: a cause that is known for that access, or "". */
+const char *known_cause_of_bad_rkey(uint32_t rkey, uint64_t va, uint32_t len);
+
 static inline void qp_trace_packet(struct qp *qp, enum xroce_trace_type type,
 				   const struct packet *pkt)
 {

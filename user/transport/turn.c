@@ -43,10 +43,8 @@ static void count_packet(struct qp *qp, const struct packet *pkt)
 
 void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pkt)
 {
-	struct engine *engine = qp->config.engine;
-
 	count_packet(qp, pkt);
-	engine->ops->transmit(engine, path, pkt, 1);
+	qp->config.engine->ops->transmit(qp, path, pkt, 1);
 }
 
 void burst_add(struct qp *qp, const struct packet *pkt)
@@ -64,7 +62,7 @@ void burst_transmit(struct qp *qp)
 	struct engine *engine = qp->config.engine;
 
 	if (engine->burst_len)
-		engine->ops->transmit(engine, &qp->attr.path, engine->burst, engine->burst_len);
+		engine->ops->transmit(qp, &qp->attr.path, engine->burst, engine->burst_len);
 	engine->burst_len = 0;
 }
 

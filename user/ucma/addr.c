@@ -268,6 +268,9 @@ int ucma_resolve_addr(struct ucma_call *call)
 		fail_resolving(id, err);
 		return 0;
 	}
+	if (err == -ENETUNREACH)
+		client_explain(ucma_client(id), "there is no route to %s",
+			       gid_format(&id->cm->remote.ip).text);
 	if (err)
 		return err;
 	id->stage = UCMA_RESOLVING;

@@ -13,7 +13,7 @@
 
 /* What stands still while a handler runs. */
 enum exclusion {
-	PAUSES_LANE,   /* for work that is short, whatever the client asks */
+	PAUSES_WORKER, /* for work that is short, whatever the client asks */
 	HOLDS_CONTEXT, /* for longer work, which leaves the engine alone */
 	CONCURRENT,    /* nothing, since no worker touches what it does */
 };
@@ -157,6 +157,8 @@ int uverbs_command(struct client *client, uint32_t number, struct command *cmd)
 		return -EBADF;
 	if (cmd->len < sizeof(*hdr))
 		return -EINVAL;
+	if (hdr->command == IB_USER_VERBS_CMD_OPEN_XRCD)
+		client_explain(client, "xroce has no XRC; use RC QPs, with an SRQ if need be");
 	verb = find_verb(hdr->command);
 	err = verb ? measure(cmd, verb, &layout) : -EOPNOTSUPP;
 	if (err)
@@ -171,6 +173,8 @@ int uverbs_command(struct client *client, uint32_t number, struct command *cmd)
 	if (verb->resolve)
 		verb->resolve(&call);
 	err = run_handler(verb, &call);
+	if (err && err == call.path_error)
+		client_explain(client, "%s", call.path_fault);
 	if (call.path.route)
 		route_put(call.path.route);
 	context_trim(call.ctx);

@@ -126,6 +126,14 @@ static int create_qp(struct call *call, const struct ib_uverbs_ex_create_qp *cmd
 	int err = within_limits(cmd) ? find_service(cmd->qp_type, &config.service) : -EINVAL;
 	struct verbs_qp *qp;
 
+	if (err == -EOPNOTSUPP)
+		client_explain(context_client(call->ctx),
+			       "xroce has RC, UC and UD QPs, and no XRC or raw packet QPs");
+	else if (err)
+		client_explain(
+			context_client(call->ctx),
+			"a queue holds at most %u requests, each with %u SGEs or %u inline bytes",
+			MAX_WR, MAX_SGE, MAX_INLINE);
 	if (err)
 		return err;
 	qp = object_create(call->ctx, RESOURCE_QP, sizeof(*qp));

@@ -111,3 +111,19 @@ const char *wr_opcode_name(uint32_t opcode)
 	return opcode < ARRAY_SIZE(names) && names[opcode] ? names[opcode]
 							   : "request of an unknown kind";
 }
+
+const char *wc_status_name(uint32_t status)
+{
+#define STATUS(name) [IBV_WC_##name] = #name
+	static const char *const names[] = {
+		STATUS(SUCCESS),	   STATUS(LOC_LEN_ERR),	   STATUS(LOC_QP_OP_ERR),
+		STATUS(LOC_PROT_ERR),	   STATUS(WR_FLUSH_ERR),   STATUS(MW_BIND_ERR),
+		STATUS(BAD_RESP_ERR),	   STATUS(LOC_ACCESS_ERR), STATUS(REM_INV_REQ_ERR),
+		STATUS(REM_ACCESS_ERR),	   STATUS(REM_OP_ERR),	   STATUS(RETRY_EXC_ERR),
+		STATUS(RNR_RETRY_EXC_ERR), STATUS(REM_ABORT_ERR),  STATUS(FATAL_ERR),
+		STATUS(RESP_TIMEOUT_ERR),  STATUS(GENERAL_ERR),
+	};
+#undef STATUS
+
+	return status < ARRAY_SIZE(names) ? names[status] : NULL;
+}

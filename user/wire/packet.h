@@ -170,5 +170,7 @@ const char *drop_reason_name(enum xroce_drop_reason reason);
 const char *key_fault_text(enum xroce_key_fault fault);
 /* "SEND", "READ" and so on. */
 const char *wr_opcode_name(uint32_t opcode);
+/* An enum ibv_wc_status without its prefix, or NULL for one that RoCE has no use for. */
+const char *wc_status_name(uint32_t status);
 
 #endif

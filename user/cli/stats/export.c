@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce stats, for programs: JSON and Prometheus. */
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <stdio.h>
 
+#include "cli/json.h"
 #include "cli/stats/stats.h"
 #include "cli/text.h"
 #include "wire/packet.h"
@@ -53,30 +53,20 @@ static uint64_t value_of(const struct counter *counter, const void *base)
 	return *(const __u64 *)((const char *)base + counter->offset);
 }
 
-static void add_number(json_object *object, const char *key, uint64_t number)
-{
-	json_object_object_add(object, key, json_object_new_uint64(number));
-}
-
-static void add_string(json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, json_object_new_string(text));
-}
-
 static json_object *device_to_json(const struct xroce_device_info *device,
 				   const struct xroce_totals *totals)
 {
 	json_object *object = json_object_new_object(), *drops = json_object_new_object();
 
-	add_string(object, "name", device->name);
-	add_string(object, "interface", name_format(device->ifname).text);
-	json_object_object_add(object, "active", json_object_new_boolean(device->active));
-	add_number(object, "active_mtu", device->active_mtu);
+	json_add_string(object, "name", device->name);
+	json_add_string(object, "interface", name_format(device->ifname).text);
+	json_add_boolean(object, "active", device->active);
+	json_add_number(object, "active_mtu", device->active_mtu);
 	for (size_t i = 0; i < ARRAY_SIZE(device_counters); i++)
-		add_number(object, device_counters[i].name,
-			   value_of(&device_counters[i], &totals->devices[device->index]));
+		json_add_number(object, device_counters[i].name,
+				value_of(&device_counters[i], &totals->devices[device->index]));
 	for (int reason = 0; reason < XROCE_DROP_REASONS; reason++)
-		add_number(drops, drop_reason_name(reason), device->drops[reason]);
+		json_add_number(drops, drop_reason_name(reason), device->drops[reason]);
 	json_object_object_add(object, "drops", drops);
 	return object;
 }
@@ -84,24 +74,17 @@ static json_object *device_to_json(const struct xroce_device_info *device,
 static json_object *qp_to_json(const struct xroce_qp_info *qp)
 {
 	json_object *object = json_object_new_object();
-	char device[16];
 
-	snprintf(device, sizeof(device), "xroce%u", qp->device);
-	add_number(object, "qpn", qp->proto.qpn);
-	add_string(object, "device", device);
-	add_string(object, "type", service_name(qp->service));
-	add_string(object, "state", qp_state_name(qp->proto.state));
-	json_object_object_add(object, "hidden", json_object_new_boolean(qp->hidden));
+	json_add_qp(object, qp);
+	json_add_boolean(object, "hidden", qp->hidden);
 	if (qp->hidden)
 		return object;
-	add_number(object, "pid", qp->proto.pid);
-	add_string(object, "process", name_format(qp->comm).text);
-	add_string(object, "peer", qp->proto.peer);
-	add_number(object, "peer_qpn", qp->proto.peer_qpn);
-	add_number(object, "sq_psn", qp->sq_psn);
-	add_number(object, "rq_psn", qp->rq_psn);
+	json_add_owner(object, qp);
+	json_add_peer(object, qp);
+	json_add_number(object, "sq_psn", qp->sq_psn);
+	json_add_number(object, "rq_psn", qp->rq_psn);
 	for (size_t i = 0; i < ARRAY_SIZE(qp_counters); i++)
-		add_number(object, qp_counters[i].name, value_of(&qp_counters[i], qp));
+		json_add_number(object, qp_counters[i].name, value_of(&qp_counters[i], qp));
 	return object;
 }
 
@@ -115,17 +98,13 @@ void stats_print_json(const struct snapshot *snapshot, bool one_line)
 				      device_to_json(&snapshot->devices[i], &snapshot->totals));
 	for (size_t i = 0; i < snapshot->qp_count; i++)
 		json_object_array_add(qps, qp_to_json(&snapshot->qps[i]));
-	add_number(root, "monotonic_ms", snapshot->time / MSEC);
+	json_add_number(root, "monotonic_ms", snapshot->time / MSEC);
 	for (size_t i = 0; i < ARRAY_SIZE(daemon_counters); i++)
-		add_number(root, daemon_counters[i].name,
-			   value_of(&daemon_counters[i], &snapshot->totals));
+		json_add_number(root, daemon_counters[i].name,
+				value_of(&daemon_counters[i], &snapshot->totals));
 	json_object_object_add(root, "devices", devices);
 	json_object_object_add(root, "qps", qps);
-	puts(json_object_to_json_string_ext(
-		root, JSON_C_TO_STRING_NOSLASHESCAPE |
-			      (one_line ? JSON_C_TO_STRING_PLAIN
-					: JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED)));
-	json_object_put(root);
+	json_print(root, one_line);
 }
 
 /* The metric's name is xroce_, the scope and the name, and for a counter _total. */

@@ -10,21 +10,6 @@
 #include "cm/cm.h"
 #include "wire/packet.h"
 
-static const char *status_name(uint8_t status)
-{
-#define STATUS(name) [IBV_WC_##name] = #name
-	static const char *const names[] = {
-		STATUS(SUCCESS),	   STATUS(LOC_LEN_ERR),	   STATUS(LOC_QP_OP_ERR),
-		STATUS(LOC_PROT_ERR),	   STATUS(WR_FLUSH_ERR),   STATUS(MW_BIND_ERR),
-		STATUS(BAD_RESP_ERR),	   STATUS(LOC_ACCESS_ERR), STATUS(REM_INV_REQ_ERR),
-		STATUS(REM_ACCESS_ERR),	   STATUS(REM_OP_ERR),	   STATUS(RETRY_EXC_ERR),
-		STATUS(RNR_RETRY_EXC_ERR), STATUS(FATAL_ERR),	   STATUS(GENERAL_ERR),
-	};
-#undef STATUS
-
-	return status < ARRAY_SIZE(names) && names[status] ? names[status] : "an unknown error";
-}
-
 static const char *syndrome_name(uint8_t syndrome)
 {
 	static const char *const naks[] = {
@@ -58,9 +43,24 @@ static void print_packet(uint8_t opcode, uint32_t psn, uint64_t detail)
 
 static void print_completion(const char *queue, uint8_t status, uint32_t len, uint64_t wr_id)
 {
-	printf("%s, wr_id 0x%" PRIx64 ": %s", queue, wr_id, status_name(status));
+	printf("%s, wr_id 0x%" PRIx64 ": %s", queue, wr_id,
+	       wc_status_name(status) ?: "an unknown error");
 	if (status == IBV_WC_SUCCESS)
 		printf(", %u bytes", len);
+}
+
+static void print_fault(uint8_t effect, uint32_t psn, uint32_t id)
+{
+	static const char *const effects[] = {
+		[XROCE_EFFECT_DROP] = "dropped",      [XROCE_EFFECT_DELAY] = "delayed",
+		[XROCE_EFFECT_REORDER] = "reordered", [XROCE_EFFECT_DUPLICATE] = "duplicated",
+		[XROCE_EFFECT_CORRUPT] = "corrupted",
+	};
+
+	if (effect < ARRAY_SIZE(effects))
+		printf("PSN %u %s by injected fault %u", psn, effects[effect], id);
+	else
+		printf("failed by injected fault %u", id);
 }
 
 static void print_details(enum xroce_trace_type type, uint8_t code, uint32_t a, uint64_t b,
@@ -107,6 +107,9 @@ static void print_details(enum xroce_trace_type type, uint8_t code, uint32_t a, 
 							       : cm_reject_text(a),
 			       a);
 		break;
+	case XROCE_TRACE_FAULT:
+		print_fault(code, a, b);
+		break;
 	}
 }
 
@@ -135,6 +138,7 @@ void event_print(const struct xroce_record *record, const char *text, uint64_t e
 		[XROCE_TRACE_INVALIDATE] = "invalidate",
 		[XROCE_TRACE_TIMEOUT] = "timeout",
 		[XROCE_TRACE_CM] = "cm",
+		[XROCE_TRACE_FAULT] = "fault",
 	};
 	uint64_t time = epoch + record->time;
 	uint32_t qpn = record->event.qpn;

@@ -193,7 +193,7 @@ static uint32_t submit_burst(struct xsk *xsk, const struct link_burst *burst)
 		uint8_t *frame = xsk->umem + slot_addr(xsk, slot);
 		size_t len = frame_build(frame, burst->header, &burst->flow, &burst->packets[i]);
 
-		frame_seal(frame, len, burst->header);
+		link_seal(burst, frame, len);
 		if (burst->capture)
 			burst->capture(burst, frame, len);
 		submit(xsk, slot, len);

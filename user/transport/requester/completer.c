@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "transport/psn.h"
+#include "transport/report.h"
 #include "transport/requester/recovery.h"
 #include "transport/requester/segment.h"
 #include "transport/requester/sendq.h"
@@ -63,6 +64,12 @@ static void note_credits(struct qp *qp, uint8_t syndrome)
 	requester_schedule(qp);
 }
 
+static bool is_misaligned(const struct send_wqe *wqe)
+{
+	return (wqe_is_atomic(wqe) || wqe->opcode == IBV_WR_ATOMIC_WRITE) &&
+	       wqe->remote.addr % ATOMIC_SIZE;
+}
+
 static void refused(struct qp *qp, uint64_t psn, uint8_t code)
 {
 	uint32_t index = qp->req.head;
@@ -79,8 +86,14 @@ static void refused(struct qp *qp, uint64_t psn, uint8_t code)
 	else if (code == XROCE_NAK_REMOTE_ACCESS)
 		wqe_fail(qp, wqe, IBV_WC_REM_ACCESS_ERR,
 			 "the peer refused R_Key 0x%08x for %u bytes at 0x%" PRIx64
-			 ": the key is stale, out of range or lacks access",
-			 wqe->remote.rkey, wqe->length, wqe->remote.addr);
+			 ": the key is stale, out of range or lacks access%s",
+			 wqe->remote.rkey, wqe->length, wqe->remote.addr,
+			 known_cause_of_bad_rkey(wqe->remote.rkey, wqe->remote.addr, wqe->length));
+	else if (code == XROCE_NAK_INVALID_REQUEST && is_misaligned(wqe))
+		wqe_fail(qp, wqe, IBV_WC_REM_INV_REQ_ERR,
+			 "the peer calls it invalid: its address, 0x%" PRIx64
+			 ", is not aligned to 8 bytes",
+			 wqe->remote.addr);
 	else if (code == XROCE_NAK_INVALID_REQUEST)
 		wqe_fail(
 			qp, wqe, IBV_WC_REM_INV_REQ_ERR,

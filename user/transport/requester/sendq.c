@@ -205,7 +205,7 @@ void sq_flush(struct qp *qp)
 		const struct send_wqe *wqe = sq_at(qp, req->head);
 		bool at_fault = !reported && wqe->status && (int32_t)(req->head - req->begun) < 0;
 
-		complete(qp, wqe, at_fault ? wqe->status : IBV_WC_WR_FLUSH_ERR);
+		complete(qp, wqe, at_fault ? wqe->status : qp_take_flush_status(qp));
 		reported |= at_fault;
 	}
 	req->next = req->begun = req->tail;
@@ -216,5 +216,5 @@ void sq_flush(struct qp *qp)
 	/* Bounded, because the consumer can refill the queue; it rings again if it does. */
 	for (uint32_t i = 0; i < qp->send_slots && qp->config.ops->fetch_send(qp, sq_at(qp, 0));
 	     i++)
-		complete(qp, sq_at(qp, 0), IBV_WC_WR_FLUSH_ERR);
+		complete(qp, sq_at(qp, 0), qp_take_flush_status(qp));
 }

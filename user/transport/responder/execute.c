@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "transport/report.h"
 #include "transport/responder/recvq.h"
 
 enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint64_t va,
@@ -21,8 +22,9 @@ enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint
 	fault = len ? key_resolve(&qp->config.keys, rkey, va, len, access, addr) : XROCE_KEY_OK;
 	if (fault)
 		return refuse(qp, OUTCOME_ACCESS,
-			      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s", what,
-			      len, va, rkey, key_fault_text(fault));
+			      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s%s", what,
+			      len, va, rkey, key_fault_text(fault),
+			      known_cause_of_bad_rkey(rkey, va, len));
 	return OUTCOME_DONE;
 }
 

@@ -76,7 +76,7 @@ void rq_fail(struct qp *qp)
 {
 	struct ib_uverbs_wc wc = {
 		.opcode = IBV_WC_RECV,
-		.status = qp->resp.recv_status ? qp->resp.recv_status : IBV_WC_WR_FLUSH_ERR,
+		.status = qp->resp.recv_status ?: qp_take_flush_status(qp),
 	};
 
 	/* The consumer may reuse the buffer as soon as it sees this. */

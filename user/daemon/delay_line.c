@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/delay_line.h"
+
+#include <stdlib.h>
+
+/* About 70 MB of the longest packets. */
+#define HELD_MAX 16384
+
+bool delay_line_add(struct delay_line *line, const struct path *path, const struct packet *pkt,
+		    uint64_t due, bool corrupt)
+{
+	struct held_packet *held = line->count < HELD_MAX ? malloc(sizeof(*held) + pkt->len) : NULL;
+	const struct route *route = path->route;
+
+	if (!held)
+		return false;
+	*held = (struct held_packet){
+		.corrupt = corrupt,
+		.path = { path->flow, &held->route },
+		.route = { .port = route->port,
+			   .ifindex = route->ifindex,
+			   .state = __atomic_load_n(&route->state, __ATOMIC_RELAXED),
+			   .local = route->local,
+			   .header = route->header },
+		.packet = *pkt,
+	};
+	if (pkt->len)
+		held->packet.payload = memcpy(held->payload, pkt->payload, pkt->len);
+	timer_arm(&line->heap, &held->due, due);
+	line->count++;
+	timer_arm_by(line->timers, &line->timer, due);
+	return true;
+}
+
+struct held_packet *delay_line_peek(const struct delay_line *line)
+{
+	return line->count ? container_of(line->heap.root, struct held_packet, due) : NULL;
+}
+
+void delay_line_remove(struct delay_line *line, struct held_packet *held)
+{
+	timer_cancel(&line->heap, &held->due);
+	line->count--;
+}
+
+void delay_line_clear(struct delay_line *line)
+{
+	for (struct held_packet *held; (held = delay_line_peek(line)); free(held))
+		delay_line_remove(line, held);
+	timer_cancel(line->timers, &line->timer);
+}
