@@ -255,3 +255,20 @@ def test_forbidden_user_namespaces_are_explained(ordinary):
                           wrapper=["unshare", "-Ur", "sh", "-c", script, "sh"])
     assert result.status == 125
     assert "needs root or a user namespace" in result.output and "sysctl" in result.output
+
+
+def test_host_that_is_cut_off_is_named(user):
+    result = user.script(3, "xroce lab exec h2 -- xroce fault --partition; pingpong h2 h1 -e",
+                         check=False)
+    assert result.status == 1
+    assert re.search(r"^xroce: h2 \(192\.0\.2\.2\):\n((?!xroce:).*\n)*.*[Ii]njected", result.output,
+                     re.M)
+
+
+def test_fault_options_reach_every_daemon_of_a_lab_that_is_up(ordinary):
+    ordinary.lab("up", 2, "--delay", "3ms", "--duplicate", 7)
+    ordinary.lab("exec", "h2", "xroce fault --partition")
+    first, second = (ordinary.lab("exec", host, "xroce fault").output for host in ("h1", "h2"))
+    ordinary.lab("down")
+    assert all("--delay 3ms --duplicate 7%" in text for text in (first, second))
+    assert "partition" in second and "partition" not in first
