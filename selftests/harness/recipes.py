@@ -11,7 +11,7 @@ from .needs import need_built
 from .paths import BUILD, ROOT
 from .process import Failure, run, words
 
-# Not nobody, whose uid also stands for every user that a user namespace does not map.
+# Not nobody, whose uid is special: it also stands for every user that a namespace does not map.
 ORDINARY_USER = "setpriv --reuid=daemon --regid=daemon --clear-groups" if os.geteuid() == 0 else ""
 UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9}
 

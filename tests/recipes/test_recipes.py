@@ -11,6 +11,8 @@ from harness.mpi import MESSAGE_BYTES, ONE_SIDED_BYTES, check_job, check_recipe,
 from harness.needs import need
 from harness.recipes import Workspace, code_blocks, rdma_bytes
 
+# In each of 20 sums, each of four ranks has to send at least its own 256 KiB.
+README_JOB_BYTES = 20 * 4 * (256 << 10)
 # Two programs that meet through rdma_cm alone, and so take no TCP port of this machine.
 YOUR_TESTS = """
 rdma_server -s 127.0.0.1 &
@@ -48,8 +50,19 @@ def readme_commands():
 
 
 def test_readme_job(open_mpi):
-    # In 20 sums of 256 KiB, each of the four ranks has to send at least that much.
-    check_job(open_mpi.run(readme_commands()[0]), 20 * 4 * (256 << 10))
+    check_job(open_mpi.run(readme_commands()[0]), README_JOB_BYTES)
+
+
+def test_readme_job_with_a_host_cut_off(open_mpi):
+    job = open_mpi.run(readme_commands()[1], check=False)
+    assert job.status != 0 and "all results are right" not in job.output, str(job)
+    assert rdma_bytes(job) >= README_JOB_BYTES / 2, str(job)
+
+    diagnoses = dict(re.findall(r"^xroce: (h\d).*\n((?:(?!xroce:).*\n)*)", job.output, re.M))
+    assert re.search(r"^Fault 1: --partition.*\n +injected", diagnoses["h3"], re.M), str(job)
+    # Timing decides which end of a connection gives up first.
+    assert (re.search(r"^QP \d+: .*QP \d+ at 192\.0\.2\.3\b", job.output, re.M)
+            or re.search(r"^QP \d+: .*injected fault 1", diagnoses["h3"], re.M)), str(job)
 
 
 def test_open_mpi_4_over_ucx(open_mpi):
@@ -99,9 +112,10 @@ def test_ci_job_of_several_steps(workspace, user_namespaces):
         steps = [job.enter_context(Process(workspace.command(step))).wait()
                  for step in ci_steps("Several hosts, in several steps")]
         output = "".join(step.output for step in steps)
-        assert re.search(r"rc_bw:\s+bw += +[1-9]", output), output
-        assert output.count("is in trouble") == 2, output
-        assert device_counters(workspace.path / "h2-stats.json")["rx_bytes"] >= 1 << 16
+        assert len(re.findall(r"rc_bw:\s+bw += +[1-9]", output)) == 2, output
+        assert re.search(r"Fault 1: --loss 1.*\n +injected", output), output
+        counters = device_counters(workspace.path / "h1-stats.json")
+        assert counters["tx_bytes"] >= 1 << 16 and counters["retransmissions"] > 0
 
         assert workspace.environment["XROCE_LAB"] not in workspace.run("xroce lab list").output
         # The server is gone, if no process has its working directory here.
