@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 from harness import wait_for
+from harness.observe import XROCE
 
 
 @contextlib.contextmanager
@@ -79,6 +80,14 @@ def throttle(stage, random):
     stage.bridge.remove_queue(host)
 
 
+def inject(stage, random):
+    """The daemon's own faults, which also reach packets within one host."""
+    host = random.choice(stage.hosts)
+    host.run(f"{host.public(XROCE)} fault --loss 1 --delay 100us --jitter 100us --reorder 1"
+             f" --duplicate 1 --corrupt 1 --seed {random.getrandbits(32)} --for 500ms")
+    yield 0.5
+
+
 def in_turn(stage, random, faults):
     """Run the faults for ever, each once in every turn and with a rest after it."""
     while True:
@@ -90,4 +99,4 @@ def in_turn(stage, random, faults):
 
 # One of each list can be in force at a time.
 PROCESS_FAULTS = stop_daemon, stop_daemon, stop_daemon, stop_client, kill_client, kill_client
-NETWORK_FAULTS = lose, duplicate, reorder, throttle
+NETWORK_FAULTS = lose, duplicate, reorder, throttle, inject

@@ -14,7 +14,7 @@ PROOFS = {
     "bridge": "frames_lost frames_duplicated frames_reordered",
     "daemons": """native_xdp generic_xdp unbatched_xdp udp one_worker several_workers batches_sent
         rx_overruns tx_full memory_stalls retransmissions duplicates out_of_sequence naks_sent
-        rnr_naks_sent""",
+        rnr_naks_sent injected_delays injected_corruptions""",
 }
 
 
