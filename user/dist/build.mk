@@ -24,6 +24,7 @@ INSTALLED_UNIT = "$(DESTDIR)$(PREFIX)/lib/systemd/system/xroced.service"
 INSTALLED_CONFIG = "$(DESTDIR)$(SYSCONFDIR)/default/xroce"
 # bash-completion looks for a file that is named after the command.
 INSTALLED_ALIAS = "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/xroced.bash"
+INSTALLED_SSH = "$(DESTDIR)$(PREFIX)/bin/xroce-ssh"
 
 define install_file
 $(Q)install -D -m $(call installed_field,1,$(1)) $(installed_source) $(installed_path)
@@ -38,13 +39,14 @@ install deb: $(foreach file,$(INSTALLED),$(call installed_source,$(file)))
 install:
 	$(foreach file,$(INSTALLED),$(call install_file,$(file)))
 	$(Q)ln -sf xroce.bash $(INSTALLED_ALIAS)
+	$(Q)ln -sf xroce $(INSTALLED_SSH)
 	$(Q)sed 's|@PREFIX@|$(PREFIX)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' user/dist/xroced.service.in | \
 		install -D -m 644 /dev/stdin $(INSTALLED_UNIT)
 	$(Q)test -e $(INSTALLED_CONFIG) || install -D -m 644 user/dist/xroce.default $(INSTALLED_CONFIG)
 
 uninstall:
 	$(Q)rm -f $(foreach file,$(INSTALLED),$(call installed_path,$(file))) \
-		$(INSTALLED_ALIAS) $(INSTALLED_UNIT)
+		$(INSTALLED_ALIAS) $(INSTALLED_SSH) $(INSTALLED_UNIT)
 	$(Q)test ! -d "$(DESTDIR)$(PREFIX)/lib/xroce" || rmdir "$(DESTDIR)$(PREFIX)/lib/xroce"
 	$(Q)if cmp -s user/dist/xroce.default $(INSTALLED_CONFIG); then rm $(INSTALLED_CONFIG); \
 	elif test -e $(INSTALLED_CONFIG); then echo Keeping $(INSTALLED_CONFIG), which was edited.; fi
