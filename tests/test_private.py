@@ -247,13 +247,16 @@ def test_diagnosis_precedes_a_signal_for_xroce(tmp_path):
     assert len(json.loads((tmp_path / "stats.json").read_text())["qps"]) == 2
 
 
-def test_hang_is_diagnosed_under_timeout(tmp_path):
+@pytest.mark.parametrize("script, cause", [
+    ("a.post_send(8)", "no receive posted"), ("b.post_recv(8), a.post_send(8)", "unpolled"),
+])
+def test_hang_is_diagnosed_under_timeout(tmp_path, script, cause):
     """SIGALRM is how timeout learns that the time is up. It then signals the whole group."""
-    with Process(["timeout", 600, *hung_job(tmp_path, "a.post_send(8)", "no receive")]) as job:
+    with Process(["timeout", 600, *hung_job(tmp_path, script, cause)]) as job:
         job.expect("^hung$")
         job.signal(signal.SIGALRM)
         assert job.wait(check=False).status == 124
-    assert re.search(r"`xroce why` says:\n(.*\n)*QP \d+: .*no receive posted", job.output)
+    assert re.search(rf"`xroce why` says:\n(.*\n)*QP \d+: .*{cause}", job.output)
 
 
 def test_report_is_saved_after_success_too(tmp_path):

@@ -19,7 +19,8 @@ void why_qp_destroyed(struct observer *observer, const struct verbs_qp *qp)
 	struct xroce_diagnosis diagnosis;
 	struct departed *gone;
 
-	examine(qp, true, &diagnosis);
+	/* A program that was killed did not give its QPs up, so what it hung on still counts. */
+	examine(qp, !qp->entry.client->abandoned_at, &diagnosis);
 	if (diagnosis.health == XROCE_HEALTHY)
 		return;
 	gone = departed_add(observer, qp->entry.client);
