@@ -282,9 +282,8 @@ def test_cleaning_up_needs_no_reader_of_the_diagnosis():
 
 def test_sanitized_program_runs_with_options_of_its_own():
     program = need_built(BUILD / "asan/xroced")
-    result = run([*PRIVATE, "env", "A=1", "ASAN_OPTIONS=detect_leaks=1", program, "--version"])
+    result = run(shell('ASAN_OPTIONS=detect_leaks=1 "$1" --version', program))
     assert result.output.startswith("xroced ")
-    assert run([*PRIVATE, "echo", "ASAN_OPTIONS=a"]).output == "ASAN_OPTIONS=a\n"
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

@@ -70,26 +70,10 @@ static int append_env(const char *name, const char *item)
 	return err;
 }
 
-/* `env ASAN_OPTIONS=...` replaces the variable, so its argument needs the option too. */
-static int append_to_env_argument(char **command)
-{
-	bool in_env = false;
-
-	for (char **word = command; *word; word++) {
-		if (in_env && !strncmp(*word, "ASAN_OPTIONS=", strlen("ASAN_OPTIONS=")) &&
-		    asprintf(word, "%s:" ASAN_OPTION, *word) < 0)
-			return -1;
-		if (**word != '-' && !strchr(*word, '='))
-			in_env = !strcmp(*word, "env") || !strcmp(*word, "/usr/bin/env");
-	}
-	return 0;
-}
-
 void run_exec(const struct run *run)
 {
 	warn_of_secure_execution(run->command);
-	if (append_env("LD_PRELOAD", run->library) || append_env("ASAN_OPTIONS", ASAN_OPTION) ||
-	    append_to_env_argument(run->command)) {
+	if (append_env("LD_PRELOAD", run->library) || append_env("ASAN_OPTIONS", ASAN_OPTION)) {
 		log_line("cannot set the environment: %m");
 		_exit(EXIT_RUN_FAILED);
 	}
