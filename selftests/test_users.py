@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Whom the preload library trusts, and programs that change their user."""
+import errno
 import shutil
 import socket
 import tempfile
@@ -12,6 +13,8 @@ from harness.needs import need
 
 ALICE, BOB = 61001, 61002
 BWRAP = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--die-with-parent"]
+AS_OVERFLOW = [*BWRAP, "--uid", "65534"]
+SO_PEERPIDFD = 77
 TRUST = "XROCE_TRUST_UNMAPPED=1"
 PINGPONG = """ibv_rc_pingpong -g 1 -c -n 20 & until ss -Hltn | grep -q 18515; do sleep 0.02; done
               ibv_rc_pingpong -g 1 -c -n 20 127.0.0.1 && wait $!"""
@@ -50,7 +53,8 @@ def xroce():
     (["unshare", "--user"], "cannot tell from this user namespace"),
     (["env", "XROCE_TRUST_UNMAPPED=0", *as_user(ALICE), *BWRAP], "set XROCE_TRUST_UNMAPPED=1"),
     (["env", TRUST, *as_user(ALICE)], f"uid {BOB}, which is not trusted"),
-], ids=["root", "user", "unmapped", "bwrap", "mapped"])
+    ([*as_user(ALICE), *AS_OVERFLOW], "cannot tell from this user namespace"),
+], ids=["root", "user", "unmapped", "bwrap", "mapped", "overflow"])
 def test_impostor_is_told_nothing(lab, xroce, wrapper, reason):
     host = lab.host()
     impostor = host.start([*as_user(BOB), "/usr/bin/python3", "-c", IMPOSTOR], cwd="/")
@@ -79,12 +83,35 @@ def test_sandboxed_program_reaches_roots_daemon_if_told_to_trust_it(hosts, xroce
     assert hosts[0].run(["env", TRUST, *sandbox, "sh", "-c", PINGPONG]).output.count("iters") == 2
 
 
-def test_private_daemon_as_the_overflow_uid(lab, xroce):
-    sandbox = [*as_user(ALICE), *BWRAP, "--uid", "65534", "--unshare-net",
-               xroce, "run", "--private"]
+def needs_peer_pidfd():
+    try:
+        with socket.socket(socket.AF_UNIX) as unconnected:
+            unconnected.getsockopt(socket.SOL_SOCKET, SO_PEERPIDFD)
+    except OSError as error:
+        if error.errno == errno.ENOPROTOOPT:
+            pytest.skip("this kernel has no SO_PEERPIDFD")
+
+
+@pytest.mark.parametrize("sandbox", [
+    AS_OVERFLOW, [*AS_OVERFLOW, "--unshare-all", "--proc", "/proc"], ["env", TRUST, *AS_OVERFLOW],
+], ids=["user", "all", "trusting"])
+def test_private_daemon_as_the_overflow_uid(lab, xroce, sandbox):
+    if TRUST not in sandbox:
+        needs_peer_pidfd()
+    result = lab.host().run([*as_user(ALICE), *sandbox, xroce, "run", "--private", "sh", "-c",
+                             PINGPONG])
+    assert result.output.count("iters") == 2
+
+
+def test_daemon_as_the_overflow_uid_tells_its_owner_from_others(lab, xroce):
+    needs_peer_pidfd()
     host = lab.host()
-    assert TRUST in host.run([*sandbox, "ibv_devinfo"], check=False).output
-    assert host.run(["env", TRUST, *sandbox, "sh", "-c", PINGPONG]).output.count("iters") == 2
+    daemon = host.start([*as_user(ALICE), "unshare", "--map-user=65534",
+                         xroce.with_name("xroced"), "--private", "--ready-fd", "1"])
+    daemon.expect(r"\A\n")
+    host.run([*as_user(ALICE), xroce, "stats"])
+    result = host.run(["env", TRUST, *as_user(BOB), *BWRAP, xroce, "stats"], check=False)
+    assert result.status != 0 and "serves only" in result.output
 
 
 @pytest.mark.parametrize("case", ["setuid_before_the_first_verb", "setuid_in_a_forked_child"])

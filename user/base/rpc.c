@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/timer.h"
@@ -14,6 +15,10 @@
 #define DEFAULT_OVERFLOW_UID 65534
 #define TRUST_UNMAPPED_ENV   "XROCE_TRUST_UNMAPPED"
 #define SHORT_REPLY	     1024
+
+#ifndef SO_PEERPIDFD
+#define SO_PEERPIDFD 77 /* from Linux 6.5 */
+#endif
 
 #define REPLY_SPIN     (100 * USEC)
 #define VAIN_SPIN_COST 8
@@ -118,11 +123,30 @@ static unsigned long read_number(const char *path, int nth, unsigned long fallba
 	return number;
 }
 
-/* In a user namespace, all the users that it does not map show as one and the same uid. */
-static bool uid_is_ambiguous(uid_t uid)
+bool uid_is_ambiguous(uid_t uid)
 {
 	return uid == read_number("/proc/sys/kernel/overflowuid", 0, DEFAULT_OVERFLOW_UID) &&
 	       read_number("/proc/self/uid_map", 2, 0) != UINT32_MAX;
+}
+
+/* The permission to signal is checked with the real uids, and a pidfd outlasts a reused pid. */
+static bool may_signal_peer(int sock)
+{
+	int pidfd;
+	bool may;
+
+	if (getsockopt(sock, SOL_SOCKET, SO_PEERPIDFD, &pidfd, &(socklen_t){ sizeof(pidfd) }))
+		return false;
+	may = !syscall(SYS_pidfd_send_signal, pidfd, 0L, NULL, 0L);
+	close(pidfd);
+	return may;
+}
+
+bool ambiguous_peer_is_trusted(int sock, bool shows_our_uid)
+{
+	const char *trust = secure_getenv(TRUST_UNMAPPED_ENV);
+
+	return (trust && !strcmp(trust, "1")) || (shows_our_uid && may_signal_peer(sock));
 }
 
 bool uid_is_service(uid_t uid)
@@ -144,18 +168,6 @@ static __printf(3, 4) int refuse(struct rpc *rpc, int err, const char *fmt, ...)
 	return err;
 }
 
-static int check_unmapped(struct rpc *rpc)
-{
-	const char *trust = secure_getenv(TRUST_UNMAPPED_ENV);
-
-	if (trust && !strcmp(trust, "1"))
-		return 0;
-	return refuse(
-		rpc, -EPERM,
-		"cannot tell from this user namespace who runs xroced, which would get this program's memory; if you trust every user of this network namespace, set " TRUST_UNMAPPED_ENV
-		"=1");
-}
-
 /*
  * Anyone can bind an abstract name, and a client hands its memory to whoever did. The credentials
  * are those of the call to listen(), which xroced makes before it gives up root.
@@ -164,15 +176,21 @@ static int check_owner(struct rpc *rpc)
 {
 	socklen_t len = sizeof(struct ucred);
 	struct ucred peer;
+	bool ambiguous;
 
 	if (getsockopt(rpc->sock, SOL_SOCKET, SO_PEERCRED, &peer, &len))
 		return refuse(rpc, -EPERM, "cannot tell who runs xroced: %m");
 	if (peer.uid == 0)
 		return 0;
-	if (uid_is_ambiguous(peer.uid))
-		return check_unmapped(rpc);
-	if (peer.uid == geteuid() || uid_is_service(peer.uid))
+	ambiguous = uid_is_ambiguous(peer.uid);
+	if (ambiguous ? ambiguous_peer_is_trusted(rpc->sock, peer.uid == geteuid())
+		      : peer.uid == geteuid() || uid_is_service(peer.uid))
 		return 0;
+	if (ambiguous)
+		return refuse(
+			rpc, -EPERM,
+			"cannot tell from this user namespace who runs xroced, which would get this program's memory; if you trust every user of this network namespace, set " TRUST_UNMAPPED_ENV
+			"=1");
 	return refuse(
 		rpc, -EPERM,
 		"xroced's socket is held by pid %d of uid %u, which is not trusted; stop it, and run xroced as root, as user " XROCE_SERVICE_USER

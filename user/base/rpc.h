@@ -39,5 +39,9 @@ int rpc_call(int sock, struct rpc_call *call);
 
 /* Whether it is that of XROCE_SERVICE_USER. */
 bool uid_is_service(uid_t uid);
+/* In a user namespace, all the users that it does not map show as one and the same uid. */
+bool uid_is_ambiguous(uid_t uid);
+/* For a peer with such a uid: whether it is really our own user, or we were told to trust it. */
+bool ambiguous_peer_is_trusted(int sock, bool shows_our_uid);
 
 #endif

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/rpc.h"
 #include "core/account.h"
 
 #define REFUSED_PER_USER 16
 #define LISTEN_PAUSE	 (100 * MSEC)
 #define MAX_GROUPS	 1024
+#define UNMAPPED_UID	 ((uid_t)-1)
 
 static bool in_group(int fd, const struct ucred *cred, gid_t gid)
 {
@@ -53,6 +55,9 @@ static bool admit(struct listener *listener, int fd)
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &cred, &(socklen_t){ sizeof(cred) }))
 		return false;
+	if (cred.uid == listener->owner && listener->owner_is_ambiguous &&
+	    !ambiguous_peer_is_trusted(fd, true))
+		cred.uid = UNMAPPED_UID;
 	account = account_get(&listener->accounts, cred.uid);
 	if (!account)
 		return false;
@@ -96,6 +101,7 @@ static void resume_listening(struct timer *timer)
 
 int listener_start(struct listener *listener)
 {
+	listener->owner_is_ambiguous = uid_is_ambiguous(listener->owner);
 	list_init(&listener->accounts);
 	timer_init(&listener->timer, resume_listening);
 	listener->watch.ready = listener_readable;

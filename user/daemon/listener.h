@@ -9,7 +9,8 @@
 struct listener {
 	int fd;
 	const struct options *options;
-	uid_t owner;	 /* who started the daemon */
+	uid_t owner; /* who started the daemon */
+	bool owner_is_ambiguous;
 	bool is_trusted; /* by other users' libraries */
 	struct sessions *sessions;
 

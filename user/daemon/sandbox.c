@@ -140,6 +140,7 @@ static int add_rules(scmp_filter_ctx filter)
 	err = err ?: allow_if(filter, "sched_setaffinity", argument_is(0, 0));
 	err = err ?: allow_if(filter, "sched_setattr", argument_is(0, 0));
 	err = err ?: allow_threads(filter);
+	err = err ?: allow_if(filter, "pidfd_send_signal", argument_is(1, 0));	 /* sends none */
 	err = err ?: allow_if(filter, "prlimit64", argument_is(2, 0));		 /* only to read */
 	return err ? err : allow_if(filter, "tgkill", argument_is(0, getpid())); /* abort() */
 }
