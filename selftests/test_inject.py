@@ -136,6 +136,7 @@ def test_partition_works_both_ways_and_spares_the_host_itself(pair):
     assert inward.b.read(8) == bytes(8)
     within.verify()
     diagnosis(pair[1], r"\(--partition\) last hit it", outward.qpns[0])
+    diagnosis(pair[1], "it is cut off; injected fault", inward.qpns[1])
     fault(pair[1], "--clear")
     inward.connect()
     inward.verify()

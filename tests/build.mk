@@ -22,7 +22,8 @@ deps deps-build deps-demo deps-examples:
 	$(Q)tests/install-packages $^
 
 sanitized:
-	$(Q)$(MAKE) --no-print-directory O=$(O)/asan SANITIZE=address,undefined $(O)/asan/xroced
+	$(Q)$(MAKE) --no-print-directory O=$(O)/asan SANITIZE=address,undefined \
+		$(O)/asan/xroced $(O)/asan/xroce
 	$(Q)$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread \
 		$(addprefix $(O)/tsan/,xroced libxroce-preload.so tests/preload/probe)
 

@@ -7,13 +7,11 @@ import re
 import struct
 import subprocess
 import zlib
-from os.path import relpath
 
 import pytest
 
-from building import make
 from harness import BUILD, ROOT, run
-from harness.needs import need
+from harness.needs import need, need_built
 
 CAPTURES = ROOT / "tests/captures"
 LOOPBACK, ETHERNET, RAW_IP, COOKED, COOKED_V2, WIFI = 0, 1, 101, 113, 276, 105
@@ -81,9 +79,7 @@ def damaged(frame):
 
 @pytest.fixture(scope="module")
 def sanitized():
-    program = BUILD / "asan/xroce"
-    make("SANITIZE=address,undefined", relpath(program, ROOT), directory=program.parent)
-    return program
+    return need_built(BUILD / "asan/xroce")
 
 
 @pytest.fixture

@@ -210,9 +210,11 @@ UDP link.
 ## verify FILE
 
 Check the RoCEv2 frames in a capture. For a bad ICRC, try the known causes and
-name the one that fits. _FILE_ is pcap or pcapng, from an Ethernet interface or
-from tcpdump's "any"; - is standard input. A batch that was captured before
-segmentation counts as its packets.
+name the one that fits. _FILE_ is pcap or pcapng, plain or compressed with gzip, xz,
+zstd or lz4; - is standard input. Frames inside VXLAN, Geneve, GRE, ERSPAN and IP in
+IP are checked too. RoCEv1 frames, fragments and frames that were cut short are
+counted and named. A batch that was captured before segmentation counts as its
+packets.
 
 The exit status is 1 if a frame is bad, and 2 if the file is unreadable or no frame
 could be checked.
@@ -265,6 +267,12 @@ Except as stated above: 0 on success, 1 on failure, and 2 for a usage error.
 	moment, other processes of its user can attach to it and gain lasting access
 	to its memory, so use it only where the server has a user of its own.
 
+*XROCE_TRUST_UNMAPPED*
+	In a user namespace, as under rootless *bwrap*(1), a program cannot tell root's
+	*xroced* from another user's, and refuses it. If this is 1, it accepts a daemon
+	whose user is not mapped. That daemon gets the program's memory, so set it only
+	if you trust every user of the network namespace.
+
 *XROCE_LAB*
 	The default of *--name*. It is set for the programs in a lab.
 
@@ -280,6 +288,10 @@ Try RDMA without root:
 Start an Open MPI job on four hosts of a lab:
 
 	xroce lab run 4 -- mpirun --mca plm_rsh_agent xroce-ssh --host h1,h2,h3,h4 ./program
+
+Cut one host of a lab off for five seconds:
+
+	xroce lab exec h3 -- xroce fault --partition --for 5s
 
 Measure bandwidth between two hosts that run *xroced*:
 

@@ -94,6 +94,7 @@ only networks that you trust.
 
 *--ready-fd* _FD_
 	Write a byte to this descriptor, and close it, once the devices can be used.
+	It is an error if _FD_ is not open for writing.
 
 *--help*, *--version*
 	Print a summary of the options, or the version, and exit.

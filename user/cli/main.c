@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/descriptor.h"
 #include "cli/cli.h"
 
 static const struct subcommand *const commands[] = {
@@ -42,6 +43,7 @@ int main(int argc, char **argv)
 {
 	int status = EXIT_SUCCESS;
 
+	reserve_standard_descriptors();
 	/* For launchers that take the name of a program in place of ssh, and no arguments. */
 	if (!strcmp(program_invocation_short_name, "xroce-ssh"))
 		return cli_run(&lab_ssh_command, argc, argv);

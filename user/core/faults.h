@@ -54,6 +54,11 @@ static inline uint32_t fault_bit(const struct faults *faults, const struct fault
 	return 1U << (fault - faults->slots);
 }
 
+static inline bool fault_is_in_force(const struct faults *faults, const struct fault *fault)
+{
+	return faults->in_force & fault_bit(faults, fault);
+}
+
 static inline bool fault_covers_port(const struct xroce_fault *spec, uint32_t port)
 {
 	return !spec->device || spec->device == port + 1;

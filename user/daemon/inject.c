@@ -180,7 +180,7 @@ int inject_list(const struct host *host, struct command *cmd)
 			*info++ = (struct xroce_fault_info){
 				.fault = fault->spec,
 				.id = fault->id,
-				.ended = !(faults->in_force & fault_bit(faults, fault)),
+				.ended = !fault_is_in_force(faults, fault),
 				.age = clock_now() - fault->changed_at,
 				.hits = counter_read(&fault->hits),
 			};

@@ -327,6 +327,18 @@ static enum xroce_health check_path(const struct subject *s)
 		       : XROCE_HEALTHY;
 }
 
+/* A QP that only receives has nothing that could time out. */
+static enum xroce_health check_cut_off(const struct subject *s)
+{
+	const struct faults *faults = &context_host(s->vqp->ctx)->faults;
+	const struct fault *fault = last_fault(s);
+
+	if (!fault || !fault_is_total(fault) || !fault_is_in_force(faults, fault))
+		return XROCE_HEALTHY;
+	say(s, "it is cut off");
+	return XROCE_DOUBTFUL;
+}
+
 static enum xroce_health check_remark(const struct subject *s)
 {
 	const struct qp *qp = s->qp;
@@ -393,8 +405,8 @@ void diagnose(const struct verbs_qp *qp, bool departing, struct xroce_diagnosis 
 {
 	/* Causes before symptoms: a program that does not poll also stops posting receives. */
 	static enum xroce_health (*const checks[])(const struct subject *) = {
-		check_failure, check_sends,  check_completions, check_receives,	 check_first_psn,
-		check_path,    check_remark, check_drops,	check_readiness,
+		check_failure, check_sends,   check_completions, check_receives, check_first_psn,
+		check_path,    check_cut_off, check_remark,	 check_drops,	 check_readiness,
 	};
 	struct subject subject = {
 		.vqp = qp,

@@ -133,7 +133,6 @@ static int capture_main(int argc, char **argv)
 		return usage_error("name the file to write with -w");
 	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
 		return usage_error("pcapng is not for a terminal; pipe it to `tshark -r -`");
-	reserve_standard_descriptors();
 	if (!strcmp(path, "-") && !descriptor_check_writable(STDOUT_FILENO, "standard output"))
 		return EXIT_FAILURE;
 	if (!tap_open(&capture.tap, XROCE_OPEN_CAPTURE, 0))

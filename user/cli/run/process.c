@@ -36,17 +36,6 @@ void restore_signal(int signo)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-void reserve_standard_fds(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	if (fd >= 0)
-		close(fd);
-}
-
 void redirect_to_null(int fd)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -12,8 +12,6 @@ int exit_status(int wait_status);
 pid_t fork_bound(int signo);
 /* Unblock every signal, and give this one its default action. */
 void restore_signal(int signo);
-/* Keep other files off the standard descriptors that are closed. A command finds them closed. */
-void reserve_standard_fds(void);
 void redirect_to_null(int fd);
 /* All of a file, whatever its offset. */
 bool copy_file(int from, int to);

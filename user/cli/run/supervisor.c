@@ -370,7 +370,6 @@ int supervise_command(const struct run *run, struct hosts *hosts)
 					 .wait_status = W_EXITCODE(EXIT_RUN_FAILED, 0) };
 	pid_t pid;
 
-	reserve_standard_fds();
 	take_signals(&supervisor);
 	pid = fork_bound(SUPERVISOR_STOP);
 	if (pid == 0)
@@ -403,7 +402,6 @@ bool supervise_in_background(const struct run *run, struct hosts *hosts)
 	int ready[2];
 	pid_t pid;
 
-	reserve_standard_fds();
 	if (pipe2(ready, O_CLOEXEC) || (pid = fork()) < 0) {
 		log_line("cannot start the supervisor: %m");
 		return false;

@@ -53,7 +53,7 @@ static void print_finding(const struct findings *findings, const struct finding 
 		printf("last seen %s ago; %s", age.text, finding->remedy);
 	} else if (finding->kind == FINDING_FAULT) {
 		printf("%s %s ago, with %" PRIu64 " hit%s",
-		       finding->diagnosis.departed ? "ended" : "in force since", age.text,
+		       finding->diagnosis.departed ? "ended" : "in force, began", age.text,
 		       finding->count, finding->count == 1 ? "" : "s");
 	} else {
 		print_owner(finding);

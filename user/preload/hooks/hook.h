@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * libxroce-preload.so takes the kernel's place for the stock libibverbs and librdmacm. Its entry
- * points are the libc functions that this folder replaces. They call discovery/ for paths and
- * NETLINK_RDMA, and verbs/ for commands, which reach the daemon through connection.h.
+ * points are the functions, nearly all libc's, that this folder replaces. They call discovery/ for
+ * paths and NETLINK_RDMA, and verbs/ for commands, which reach the daemon through connection.h.
  *
  * A hook first decides, with no lock and no system call, whether the call concerns RDMA at all.
  * The data path holds its file with hazard.h. Everything else happens under the lock in process.h.
