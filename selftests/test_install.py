@@ -179,7 +179,8 @@ def test_prefix_and_destdir(source, tmp_path):
     where = [f"DESTDIR={stage}", "PREFIX=/opt/rdma"]
     make(source, "install", *where)
     assert files(stage) == {f"opt/rdma/{name}" for name in [
-        "bin/xroce", "sbin/xroced", "lib/xroce/libxroce-preload.so", "lib/xroce/xroce.bpf.o",
+        "bin/xroce", "bin/xroce-ssh", "sbin/xroced",
+        "lib/xroce/libxroce-preload.so", "lib/xroce/xroce.bpf.o",
         "etc/default/xroce", "lib/systemd/system/xroced.service", "lib/sysusers.d/xroce.conf",
         "share/man/man1/xroce.1", "share/man/man8/xroced.8",
         "share/bash-completion/completions/xroce.bash",

@@ -14,7 +14,7 @@ def in_ci():
 
 def missing(what):
     if in_ci():
-        pytest.fail(f"{what} is missing: is it in tests/packages.txt?", pytrace=False)
+        pytest.fail(f"{what} is missing: is it in tests/packages*.txt?", pytrace=False)
     pytest.skip(f"{what} is missing: run 'sudo make deps'")
 
 

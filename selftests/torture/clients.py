@@ -11,7 +11,8 @@ from harness.paths import XROCED
 
 CLIENT = BUILD / "selftests/torture-client"
 # A daemon from another tree needs that tree's command and preload library.
-XROCE = XROCED.with_name("xroce") if XROCED.with_name("xroce").exists() else BUILD / "xroce"
+XROCE = (XROCED.parent if XROCED.with_name("libxroce-preload.so").exists()
+         and XROCED.with_name("xroce").exists() else BUILD) / "xroce"
 EXIT_PEER_GONE = 3
 # A client reports a hang in its queues after 30 s. This is for one in a system call.
 OVERTIME = 60
