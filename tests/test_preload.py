@@ -110,7 +110,8 @@ def test_library_needs_only_libc_and_exports_only_its_functions():
     assert re.findall(r"NEEDED.*\[(.*)\]", run(["readelf", "-d", LIBRARY]).output) == ["libc.so.6"]
     libc = re.search(r"libc\.so\.6 => (\S+)", run(["ldd", LIBRARY]).output)[1]
     assert {"write", "__xstat", "__open_2", "fstat64"} <= exports(LIBRARY)
-    assert exports(LIBRARY) - exports(libc) == {"ibv_open_device", "__asan_default_options"}
+    assert exports(LIBRARY) - exports(libc) == {
+        "ibv_open_device", "ibv_reg_mr_iova2", "__asan_default_options"}
 
 
 def test_device_is_listed(daemon):

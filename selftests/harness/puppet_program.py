@@ -112,6 +112,10 @@ class Endpoint:
     def create_ah(self, address, gid_index=1):
         AH(self.pd, attr=address_vector(address, gid_index)).close()
 
+    def relax_ordering(self):
+        """Replace the buffer."""
+        self.mr = MR(self.pd, SIZE, ACCESS | e.IBV_ACCESS_RELAXED_ORDERING)
+
     def region(self):
         return self.mr.buf, self.mr.rkey
 

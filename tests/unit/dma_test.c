@@ -43,7 +43,7 @@ static void each_tail_lands_after_all_before_it(void **state)
 	for (uint32_t i = 0; i < ARRAY_SIZE(ends); i++) {
 		uint32_t len = 1 + i * 37 % 64;
 
-		dma_write(&dma, &stream, at, source + at, len, true);
+		dma_write(&dma, &stream, at, source + at, len, DMA_END);
 		ends[i] = at += len;
 	}
 	dma_flush(&dma);
@@ -57,13 +57,27 @@ static void each_tail_lands_after_all_before_it(void **state)
 	}
 }
 
+static void relaxed_messages_share_a_piece_until_an_ordered_one(void **state)
+{
+	struct dma_stream stream = { .mem = &memory };
+
+	for (uint32_t at = 0; at < 640; at += 64)
+		dma_write(&dma, &stream, at, source + at + 1, 64, DMA_RELAXED_END);
+	dma_write(&dma, &stream, 640, source + 641, 8, DMA_END);
+	dma_flush(&dma);
+
+	assert_memory_equal(bytes, source + 1, 648);
+	assert_int_equal(landed[0], landed[639]);
+	assert_true(landed[640] > landed[639]);
+}
+
 static void vectored_memory_takes_payload_where_it_lies(void **state)
 {
 	struct dma_stream stream = { .mem = &(struct memory){ .write = record, .vectored = true } };
 
 	calls = 0;
-	dma_write(&dma, &stream, 0, source, 1024, false);
-	dma_write(&dma, &stream, 1024, source + 2048, 1024, true);
+	dma_write(&dma, &stream, 0, source, 1024, DMA_WITHIN);
+	dma_write(&dma, &stream, 1024, source + 2048, 1024, DMA_END);
 	memset(source, 1, 1024);
 	memset(source + 2048, 2, 1024);
 	dma_flush(&dma);
@@ -78,10 +92,10 @@ static void failure_names_the_first_message_not_written(void **state)
 {
 	struct dma_stream stream = { .mem = &memory, .psn = 5 };
 
-	dma_write(&dma, &stream, 0, source, 16, true);
+	dma_write(&dma, &stream, 0, source, 16, DMA_END);
 	for (stream.psn = 6; stream.psn < 9; stream.psn++)
-		dma_write(&dma, &stream, SIZE - 16 * (7 - (int)stream.psn), source, 16, true);
-	dma_write(&dma, &stream, 0, source + 1, 16, true);
+		dma_write(&dma, &stream, SIZE - 16 * (7 - (int)stream.psn), source, 16, DMA_END);
+	dma_write(&dma, &stream, 0, source + 1, 16, DMA_END);
 	dma_flush(&dma);
 
 	assert_true(stream.failed);
@@ -93,9 +107,9 @@ static void failure_is_not_blamed_on_an_empty_message(void **state)
 {
 	struct dma_stream stream = { .mem = &memory, .psn = 5 };
 
-	dma_write(&dma, &stream, SIZE - 16, source, 16, true);
+	dma_write(&dma, &stream, SIZE - 16, source, 16, DMA_END);
 	stream.psn = 7;
-	dma_write(&dma, &stream, SIZE, source, 16, true);
+	dma_write(&dma, &stream, SIZE, source, 16, DMA_END);
 	dma_flush(&dma);
 
 	assert_true(stream.failed);
@@ -106,6 +120,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_tail_lands_after_all_before_it),
+		cmocka_unit_test(relaxed_messages_share_a_piece_until_an_ordered_one),
 		cmocka_unit_test(vectored_memory_takes_payload_where_it_lies),
 		cmocka_unit_test(failure_names_the_first_message_not_written),
 		cmocka_unit_test(failure_is_not_blamed_on_an_empty_message),

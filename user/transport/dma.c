@@ -37,7 +37,8 @@ static int cut_into_pieces(const struct dma *dma, struct iovec *pieces)
 	uint32_t message = 0;
 
 	for (const struct dma_end *end = dma->ends; end < dma->ends + dma->end_count; end++) {
-		cut_until(&cutter, end->offset - min(end->offset - message, MESSAGE_TAIL));
+		if (!end->relaxed)
+			cut_until(&cutter, end->offset - min(end->offset - message, MESSAGE_TAIL));
 		message = end->offset;
 	}
 	cut_until(&cutter, dma->write_len);
@@ -82,7 +83,7 @@ static void add_piece(struct dma *dma, const uint8_t *data, uint32_t len)
 }
 
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
-	       uint32_t len, bool last)
+	       uint32_t len, enum dma_place place)
 {
 	bool in_place = stays_in_place(dma, stream->mem, data, len);
 
@@ -105,8 +106,10 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 		dma->merged += len;
 	}
 	add_piece(dma, data, len);
-	if (last)
-		dma->ends[dma->end_count++] = (struct dma_end){ .offset = dma->write_len };
+	if (place != DMA_WITHIN)
+		dma->ends[dma->end_count++] =
+			(struct dma_end){ .offset = dma->write_len,
+					  .relaxed = place == DMA_RELAXED_END };
 }
 
 const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,

@@ -33,6 +33,7 @@ struct dma {
 	struct dma_end {
 		uint32_t offset;
 		uint32_t next_psn; /* of the bytes that follow; empty messages may lie between */
+		bool relaxed;
 	} ends[DMA_MESSAGES];
 	uint32_t end_count;
 
@@ -46,13 +47,19 @@ struct dma {
 	uint8_t send_buf[2 * DMA_CALL_MAX];
 };
 
+enum dma_place {
+	DMA_WITHIN, /* a message */
+	DMA_END,    /* of one, whose last bytes must land after all before them */
+	DMA_RELAXED_END,
+};
+
 /*
- * Nothing is certain to be written before dma_flush(). With last, these bytes end a message. If the
+ * Nothing is certain to be written before dma_flush(). If the
  * memory is vectored, data must stay valid until then, unless it is shorter than DMA_IN_PLACE_MIN.
  */
 #define DMA_IN_PLACE_MIN 512
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
-	       uint32_t len, bool last);
+	       uint32_t len, enum dma_place place);
 void dma_flush(struct dma *dma);
 
 /* The address space that dma_flush() would write to, or NULL. */

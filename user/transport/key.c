@@ -125,6 +125,13 @@ enum xroce_key_fault key_resolve(const struct key_scope *scope, uint32_t value, 
 	return XROCE_KEY_OK;
 }
 
+bool key_is_relaxed(const struct key_scope *scope, uint32_t value)
+{
+	struct key *key;
+
+	return !find(scope, value, &key) && key->access & IBV_ACCESS_RELAXED_ORDERING;
+}
+
 static enum xroce_key_fault find_bindable_region(const struct key_scope *scope,
 						 const struct window_bind *bind,
 						 struct key **region)

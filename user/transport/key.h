@@ -54,6 +54,9 @@ void key_table_free(struct key_table *table);
 enum xroce_key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
 				 uint64_t length, uint32_t access, uint64_t *addr);
 
+/* Whether it is a region whose owner does not need its bytes to arrive in order. */
+bool key_is_relaxed(const struct key_scope *scope, uint32_t value);
+
 /* On failure, *bad_key is the key at fault. */
 enum xroce_key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,
 			      uint32_t *bad_key);

@@ -23,7 +23,8 @@ enum xroce_key_fault scatter_write(struct qp *qp, const struct scatter *to, uint
 			*bad_key = sge->lkey;
 			return fault;
 		}
-		dma_write(qp_dma(qp), to->stream, addr, data, piece, last && piece == len);
+		dma_write(qp_dma(qp), to->stream, addr, data, piece,
+			  place_in_message(&scope, sge->lkey, last && piece == len));
 		data += piece;
 		len -= piece;
 		offset = 0;

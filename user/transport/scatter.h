@@ -16,4 +16,12 @@ struct scatter {
 enum xroce_key_fault scatter_write(struct qp *qp, const struct scatter *to, uint32_t offset,
 				   const uint8_t *data, uint32_t len, bool last, uint32_t *bad_key);
 
+static inline enum dma_place place_in_message(const struct key_scope *scope, uint32_t key,
+					      bool last)
+{
+	if (!last)
+		return DMA_WITHIN;
+	return key_is_relaxed(scope, key) ? DMA_RELAXED_END : DMA_END;
+}
+
 #endif

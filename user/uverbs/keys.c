@@ -114,7 +114,7 @@ int uverbs_reg_mr(struct call *call)
 	struct key key = {
 		.type = KEY_REGION,
 		.valid = true,
-		.access = cmd->access_flags & ACCESS_SUPPORTED,
+		.access = cmd->access_flags & (ACCESS_SUPPORTED | IBV_ACCESS_RELAXED_ORDERING),
 		.iova = cmd->access_flags & IBV_ACCESS_ZERO_BASED ? 0 : cmd->hca_va,
 		.addr = cmd->start,
 		.length = cmd->length,

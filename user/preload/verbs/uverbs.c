@@ -34,6 +34,8 @@ struct uverbs_request {
 	_Alignas(uint64_t) char bytes[XROCE_MAX_REQUEST - sizeof(struct xroce_request)];
 };
 
+THREAD_LOCAL uint32_t uverbs_optional_access;
+
 static const struct file_type uverbs_type;
 
 static int parse(struct uverbs_request *cmd)
@@ -109,6 +111,14 @@ static int get_context(struct uverbs_request *cmd)
 	own_close(&cmd->context->async);
 	memcpy(cmd->call.reply, &async, sizeof(async));
 	return 0;
+}
+
+static int reg_mr(struct uverbs_request *cmd)
+{
+	struct ib_uverbs_reg_mr *reg = (void *)(cmd->bytes + sizeof(struct ib_uverbs_cmd_hdr));
+
+	reg->access_flags |= uverbs_optional_access;
+	return forward(cmd);
 }
 
 static int create_comp_channel(struct uverbs_request *cmd)
@@ -289,6 +299,8 @@ static int dispatch(struct uverbs_request *cmd)
 	switch (cmd->op) {
 	case IB_USER_VERBS_CMD_GET_CONTEXT:
 		return get_context(cmd);
+	case IB_USER_VERBS_CMD_REG_MR:
+		return reg_mr(cmd);
 	case IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:
 		return create_comp_channel(cmd);
 	case IB_USER_VERBS_CMD_CREATE_CQ:

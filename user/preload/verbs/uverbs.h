@@ -4,6 +4,7 @@
 #define XROCE_PRELOAD_VERBS_UVERBS_H
 
 #include "preload/file.h"
+#include "preload/process.h"
 
 #define UVERBS_NODE_NAME "uverbs%u"
 
@@ -15,5 +16,8 @@ int uverbs_open(dev_t node);
  * return true. Needs only a hold on the file.
  */
 bool uverbs_write_shared(struct file *file, const void *data, size_t len, int *err);
+
+/* Access flags to add to this thread's REG_MR command. */
+extern THREAD_LOCAL uint32_t uverbs_optional_access;
 
 #endif

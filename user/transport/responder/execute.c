@@ -5,6 +5,7 @@
 
 #include "transport/report.h"
 #include "transport/responder/recvq.h"
+#include "transport/scatter.h"
 
 enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint64_t va,
 			     uint32_t len, uint64_t *addr)
@@ -111,7 +112,8 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 
 	resp->kind = XROCE_IS_WRITE;
 	if (pkt->len)
-		dma_write(qp_dma(qp), &resp->stream, addr, pkt->payload, pkt->len, last);
+		dma_write(qp_dma(qp), &resp->stream, addr, pkt->payload, pkt->len,
+			  place_in_message(&qp->config.keys, resp->rkey, last));
 	/* A completion follows; or this is UC, where no ACK triggers the flush. */
 	if (flags & XROCE_HAS_IMMDT || (last && qp->config.service == XROCE_SERVICE_UC))
 		dma_flush(qp_dma(qp));
