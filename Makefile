@@ -57,7 +57,7 @@ TRANSPORT_DIRS := user/transport $(addprefix user/transport/,requester responder
 
 include $(wildcard bpf/build.mk loader/build.mk user/*/build.mk tests/build.mk tests/*/build.mk \
 		   selftests/build.mk selftests/*/build.mk selftests/*/*/build.mk docs/build.mk \
-		   examples/build.mk)
+		   docs/examples/build.mk)
 
 all: $(PRODUCT)
 testware: $(PRODUCT) $(TESTWARE)
@@ -76,7 +76,7 @@ $(O)/%.o: %.c
 clean:
 	rm -rf $(O)
 
-SOURCE_DIRS := $(wildcard include bpf loader user tests selftests examples)
+SOURCE_DIRS := $(wildcard include bpf loader user tests selftests docs/examples)
 C_FILES := $(shell find $(SOURCE_DIRS) -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$|^\# shellcheck shell' $(SOURCE_DIRS) $(wildcard .ci))
 

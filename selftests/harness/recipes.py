@@ -39,7 +39,7 @@ class Workspace(tempfile.TemporaryDirectory):
         super().__init__()
         self.path = Path(self.name)
         self.path.chmod(0o1777)
-        shutil.copytree(ROOT / "examples", self.path / "examples")
+        shutil.copytree(ROOT / "docs/examples", self.path / "docs/examples")
         for name in "xroce", "xroce-ssh", "xroced", "libxroce-preload.so":
             self.copy(BUILD / name, f"build/{name}")
         self.environment = {

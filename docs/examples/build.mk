@@ -7,9 +7,9 @@ TESTWARE += $(if $(shell command -v $(MPICC)),$(O)/allreduce)
 .PHONY: examples
 examples: all $(O)/allreduce
 
-$(O)/allreduce: examples/allreduce.c
+$(O)/allreduce: docs/examples/allreduce.c
 	$(call say,MPICC)
 	@mkdir -p $(@D)
 	$(Q)$(MPICC) $(WARNINGS) $(CFLAGS) -o $@ $<
 
-tidy/examples/allreduce.c: INCLUDES += $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
+tidy/docs/examples/allreduce.c: INCLUDES += $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
