@@ -85,6 +85,42 @@ def test_delay(pair):
     assert status == "SUCCESS" and seconds >= 0.2
 
 
+def test_held_packets_leave_when_their_fault_ends(pair):
+    link = Connection(*pair, timeout=0)
+    fault(pair[0], "--delay 1min")
+    link.a.post_send(8, opcode="RDMA_WRITE", region=link.b.region())
+    text = diagnosis(pair[0], r"is silent: .*\(--delay 1min\)", link.qpns[0])
+    assert "UDP port" not in text
+    fault(pair[0], "--clear")
+    wait_for(link.a.poll, "the completion")
+
+
+def test_held_packets_do_not_cross_a_partition(scene):
+    fault(scene.host, "--delay 1min")
+    scene.puppet.post_send(8)
+    scene.puppet.completion()
+    fault(scene.host, "--partition")
+    fault(scene.host, "--clear 1")
+    wait_for(lambda: stats(scene.host)["injected_drops"] == 1, "the drop")
+    fault(scene.host, "--clear")
+    scene.puppet.post_send(8)
+    assert scene.peer.receive().psn == 1
+
+
+def test_the_receiver_knows_injected_corruption(ends):
+    link = Connection(*ends, **IMPATIENT)
+    fault(ends[0], f"--corrupt 100 --qp {link.qpns[0]}")
+    assert link.transfer(8) == "RETRY_EXC_ERR"
+    fault(ends[0], "--clear")
+    diagnosis(ends[1], "bad ICRC .*`xroce fault --corrupt`", link.qpns[1])
+
+
+def test_a_connection_request_into_a_partition_is_named(pair):
+    fault(pair[1], "--partition")
+    with pair[0].start(f"rping -c -a {pair[1].ip}", xroce=True):
+        diagnosis(pair[0], r"QP \d+: its connection request has had no answer for")
+
+
 def test_rate(pair):
     link = Connection(*pair)
     fault(pair[0], "--rate 4mbit")
@@ -269,7 +305,7 @@ def test_other_users_may_only_look(pair, lab):
     ("--clear --loss 1", 2, "does not go with --clear"),
     ("--fail-qp SUCCESS", 2, "a status of error"),
     ("--fail-call ibv_reg_mr --errno EINPROGRESS", 2, "other than EINPROGRESS"),
-    ("--partition --peer h2", 2, "an IP address"),
+    ("--partition --peer 0.0.0.0", 2, "IP address"),
     ("--partition --qp 9999", 1, "there is no QP 9999"),
     ("--partition --device xroce3", 1, "there is no device xroce3"),
     ("--fail-call ibv_post_send", 1, "--fail-qp fails posted requests"),

@@ -265,6 +265,12 @@ def test_report_is_saved_after_success_too(tmp_path):
         "why.txt", "stats.json", "trace.txt"}
 
 
+def test_report_has_the_last_events_of_healthy_qps(tmp_path):
+    run(pingpong("ibv_rc_pingpong -e", ["--report", tmp_path]))
+    trace = (tmp_path / "trace.txt").read_text()
+    assert "SUCCESS" in trace and trace.count("destroyed") == 2
+
+
 def test_report_that_cannot_be_saved_stops_the_command():
     result = run([*PRIVATE, "--report", "/dev/null", "echo", "ran"], check=False)
     assert (result.status, result.output) == (

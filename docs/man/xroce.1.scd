@@ -104,7 +104,7 @@ Show the devices' and QPs' counters, as a table by default.
 *--prometheus*
 	Print every counter in Prometheus's text format.
 
-## trace [--qp QPN] [--history]
+## trace [--qp QPN] [--history] [--all]
 
 Show what QPs have just done, and then follow them: state changes, work requests,
 packets, keys, completions and CM messages. Every QP keeps its last 64 events,
@@ -115,6 +115,10 @@ up to its error if it has had one, even when nobody is tracing.
 
 *--history*
 	Print what has been kept, and exit.
+
+*--all*
+	Include the last 16 QPs that were destroyed in good health. Those that were in
+	trouble are always included.
 
 ## why [--json] [--since TIME] [QPN | --pid PID]
 

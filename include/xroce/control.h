@@ -118,6 +118,8 @@ enum xroce_request_op {
 	XROCE_LIST_FAULTS,
 	/* Reply: an array of struct xroce_refusal. */
 	XROCE_LIST_REFUSALS,
+	/* XROCE_OPEN_TRACE, with the histories of the healthy QPs that were destroyed last. */
+	XROCE_OPEN_FULL_TRACE,
 };
 
 enum xroce_link {

@@ -86,12 +86,12 @@ static int socket_option(int fd, int name)
 	return getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) }) ? -1 : value;
 }
 
-/* The kernel made that socket only for a thread with the capability in this network namespace. */
 bool client_is_master(const struct client *client)
 {
 	return client->is_root || (client->uid && client->account->unlimited);
 }
 
+/* The kernel made that socket only for a thread with the capability in this network namespace. */
 bool client_has_net_raw(const struct client *client, const struct command *cmd)
 {
 	int fd = cmd->fds_in.fd[0];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "core/faults.h"
 
+#include "base/log.h"
 #include "core/qp_table.h"
 
 static struct fault *free_slot(struct faults *faults)
@@ -38,7 +39,9 @@ void faults_end(struct host *host, struct fault *fault)
 	faults->in_force &= ~fault_bit(faults, fault);
 	faults->on_packets &= faults->in_force;
 	fault->changed_at = clock_now();
+	host->ops->release_held(host, fault->id);
 	host_resume(host);
+	log_line("injected fault %u has ended", fault->id);
 }
 
 struct fault *faults_find(struct faults *faults, uint32_t id)

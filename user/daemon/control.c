@@ -67,6 +67,15 @@ static bool flush_mads(struct host *host)
 	return transmit_flush(&daemon_of(host)->mad_sender);
 }
 
+static void release_held(struct host *host, uint32_t fault_id)
+{
+	struct daemon *daemon = daemon_of(host);
+
+	delay_line_release(&daemon->mad_sender.impairer.line, fault_id);
+	for (uint32_t i = 0; i < host->worker_count; i++)
+		delay_line_release(&daemon->datapath.pollers[i]->sender.impairer.line, fault_id);
+}
+
 static void read_totals(struct host *host, struct xroce_totals *totals)
 {
 	const struct datapath *datapath = &daemon_of(host)->datapath;
@@ -92,6 +101,7 @@ static const struct host_ops host_ops = {
 	.retry_commands = retry_commands,
 	.send_mads = send_mads,
 	.flush_mads = flush_mads,
+	.release_held = release_held,
 	.read_totals = read_totals,
 };
 

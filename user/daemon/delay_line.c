@@ -7,7 +7,7 @@
 #define HELD_MAX 16384
 
 bool delay_line_add(struct delay_line *line, const struct path *path, const struct packet *pkt,
-		    uint64_t due, bool corrupt)
+		    uint64_t due, struct holding why)
 {
 	struct held_packet *held = line->count < HELD_MAX ? malloc(sizeof(*held) + pkt->len) : NULL;
 	const struct route *route = path->route;
@@ -15,7 +15,7 @@ bool delay_line_add(struct delay_line *line, const struct path *path, const stru
 	if (!held)
 		return false;
 	*held = (struct held_packet){
-		.corrupt = corrupt,
+		.why = why,
 		.path = { path->flow, &held->route },
 		.route = { .port = route->port,
 			   .ifindex = route->ifindex,
@@ -41,6 +41,22 @@ void delay_line_remove(struct delay_line *line, struct held_packet *held)
 {
 	timer_cancel(&line->heap, &held->due);
 	line->count--;
+}
+
+void delay_line_release(struct delay_line *line, uint32_t fault_id)
+{
+	struct timers old = line->heap;
+	uint64_t now = clock_now();
+
+	line->heap = (struct timers){ NULL };
+	while (old.root) {
+		struct held_packet *held = container_of(old.root, struct held_packet, due);
+		uint64_t due = held->due.deadline;
+
+		timer_cancel(&old, &held->due);
+		timer_arm(&line->heap, &held->due, held->why.fault_id == fault_id ? now++ : due);
+	}
+	timer_arm_by(line->timers, &line->timer, timers_next(&line->heap));
 }
 
 void delay_line_clear(struct delay_line *line)

@@ -6,9 +6,14 @@
 #include "net/route.h"
 #include "transport/engine.h"
 
+struct holding {
+	uint32_t fault_id, src_qpn;
+	bool corrupt;
+};
+
 struct held_packet {
 	struct timer due; /* only for its place in the heap; it never fires */
-	bool corrupt;
+	struct holding why;
 	struct path path;
 	struct route route; /* a copy, as only the control thread can hold a reference */
 	struct packet packet;
@@ -24,7 +29,9 @@ struct delay_line {
 
 /* Returns false if there is no room. */
 bool delay_line_add(struct delay_line *line, const struct path *path, const struct packet *pkt,
-		    uint64_t due, bool corrupt);
+		    uint64_t due, struct holding why);
+/* Make the packets that a fault holds due now, in their order. */
+void delay_line_release(struct delay_line *line, uint32_t fault_id);
 /* The one that is due first, or NULL. */
 struct held_packet *delay_line_peek(const struct delay_line *line);
 /* The caller frees it. */

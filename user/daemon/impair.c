@@ -14,14 +14,15 @@ struct departure {
 	const struct packet *pkt;
 	uint64_t due;
 	struct fault *held_by; /* the last that needs the delay line */
-	bool duplicate, corrupt;
+	struct holding why;
+	bool duplicate;
 };
 
-static bool covers_departure(const struct fault *fault, const struct departure *out)
+static bool covers_departure(const struct fault *fault, const struct path *path, uint32_t qpn,
+			     const struct packet *pkt)
 {
-	const struct route *route = out->path->route;
-	const struct flow *flow = &out->path->flow;
-	uint32_t qpn = out->from ? qp_number(out->from->qp) : XROCE_QPN_GSI;
+	const struct route *route = path->route;
+	const struct flow *flow = &path->flow;
 	bool outward = fault_covers(&fault->spec, route->port->index, &flow->dgid, qpn);
 
 	if (fault->spec.kind == XROCE_FAULT_NETWORK || !route->local)
@@ -30,7 +31,7 @@ static bool covers_departure(const struct fault *fault, const struct departure *
 	if (!fault->spec.qpn && gid_is_zero(&fault->spec.peer) && route->port->ifindex)
 		return false;
 	return outward ||
-	       fault_covers(&fault->spec, route->local->index, &flow->sgid, out->pkt->dest_qpn);
+	       fault_covers(&fault->spec, route->local->index, &flow->sgid, pkt->dest_qpn);
 }
 
 static struct fault_stream *stream_of(struct impairer *impairer, const struct fault *fault)
@@ -100,7 +101,7 @@ static bool apply(struct fault *fault, struct departure *out)
 		hit(out, fault, XROCE_EFFECT_REORDER);
 	}
 	if (happens(stream, spec->corrupt)) {
-		out->corrupt = true;
+		out->why.corrupt = true;
 		out->held_by = fault;
 		hit(out, fault, XROCE_EFFECT_CORRUPT);
 	}
@@ -113,7 +114,7 @@ static bool apply(struct fault *fault, struct departure *out)
 
 static bool hold(const struct departure *out)
 {
-	return delay_line_add(&out->impairer->line, out->path, out->pkt, out->due, out->corrupt);
+	return delay_line_add(&out->impairer->line, out->path, out->pkt, out->due, out->why);
 }
 
 bool impair_departure(struct impairer *impairer, struct qp_entry *from, const struct path *path,
@@ -123,14 +124,30 @@ bool impair_departure(struct impairer *impairer, struct qp_entry *from, const st
 	struct faults *faults = &impairer->host->faults;
 	struct fault *fault;
 
+	out.why.src_qpn = from ? qp_number(from->qp) : XROCE_QPN_GSI;
 	faults_for_each(fault, faults, faults->on_packets)
-		if (covers_departure(fault, &out) && !apply(fault, &out))
+		if (covers_departure(fault, path, out.why.src_qpn, pkt) && !apply(fault, &out))
 			return true;
+	out.why.fault_id = out.held_by ? out.held_by->id : 0;
 	if (out.held_by && !hold(&out))
 		hit(&out, out.held_by, XROCE_EFFECT_DROP);
 	if (out.duplicate && !hold(&out))
 		counter_inc(&impairer->host->counters.injected_drops);
 	return out.held_by;
+}
+
+bool impair_held(struct host *host, const struct held_packet *held)
+{
+	struct fault *fault;
+
+	faults_for_each(fault, &host->faults, host->faults.on_packets) {
+		if (fault->spec.kind == XROCE_FAULT_NETWORK ||
+		    !covers_departure(fault, &held->path, held->why.src_qpn, &held->packet))
+			continue;
+		fault_hit(host, fault, NULL, XROCE_EFFECT_DROP, 0);
+		return true;
+	}
+	return false;
 }
 
 bool impair_arrival(struct host *host, const struct port *port, struct qp_entry *to,

@@ -15,7 +15,6 @@
 static void end(struct host *host, struct fault *fault)
 {
 	faults_end(host, fault);
-	log_line("injected fault %u has ended", fault->id);
 	if (fault->spec.kind == XROCE_FAULT_PORT_DOWN)
 		devices_follow_faults(host->net);
 }

@@ -42,7 +42,9 @@ static int dispatch(struct client *client, const struct xroce_request *request, 
 	case XROCE_LIST_TROUBLE:
 		return why_list(observer, client, request->arg, cmd);
 	case XROCE_OPEN_TRACE:
-		return tracer_open(observer, client, request->arg, cmd);
+	case XROCE_OPEN_FULL_TRACE:
+		return tracer_open(observer, client, request->arg,
+				   request->op == XROCE_OPEN_FULL_TRACE, cmd);
 	case XROCE_OPEN_CAPTURE:
 		return capture_open(observer, client, cmd);
 	case XROCE_READ_LINK:

@@ -247,7 +247,8 @@ static void send_delayed(struct timer *timer)
 	while (count < RELEASE_MAX && (held = delay_line_peek(line)) && held->due.deadline <= now &&
 	       room_on(sender, &held->route, held->packet.dest_qpn) > TX_RESERVE) {
 		delay_line_remove(line, held);
-		send_burst(sender, &held->path, &held->packet, 1, held->corrupt);
+		if (!impair_held(sender->impairer.host, held))
+			send_burst(sender, &held->path, &held->packet, 1, held->why.corrupt);
 		sent[count++] = held;
 	}
 	if (!transmit_flush(sender))

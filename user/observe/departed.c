@@ -3,9 +3,13 @@
 
 #include <errno.h>
 
-struct departed *departed_add(struct observer *observer, const struct client *owner)
+struct departed *departed_add(struct observer *observer, const struct client *owner,
+			      enum xroce_health health)
 {
-	struct departed *gone = &observer->departed[observer->departed_count++ % MAX_DEPARTED];
+	struct departed *gone =
+		health == XROCE_HEALTHY
+			? &observer->finished[observer->finished_count++ % MAX_FINISHED]
+			: &observer->departed[observer->departed_count++ % MAX_DEPARTED];
 
 	memset(gone, 0, sizeof(*gone));
 	gone->uid = owner->uid;

@@ -6,8 +6,9 @@
 #include "observe/observer.h"
 #include "uverbs/qp.h"
 
-/* A zeroed record, in place of the oldest. */
-struct departed *departed_add(struct observer *observer, const struct client *owner);
+/* A zeroed record, in place of the oldest. A healthy QP's goes to observer->finished. */
+struct departed *departed_add(struct observer *observer, const struct client *owner,
+			      enum xroce_health health);
 /* The nth oldest that is still kept, or NULL. */
 const struct departed *departed_at(const struct observer *observer, uint32_t nth);
 /* Exactly one of the two is set. Returns 0, -ENOENT, or -EACCES for another user's. */

@@ -17,6 +17,8 @@
 #define UNPOLLED_AFTER (2 * SEC)
 /* How long a remark is reported once the QP has received a packet after it. */
 #define REMARK_LIFETIME (60 * SEC)
+/* About the ACK timeout that most programs set. */
+#define SEVERE_DELAY (50 * MSEC)
 /* The workers are paused while a CQ is searched. */
 #define MAX_SEARCHED 16384U
 
@@ -151,21 +153,28 @@ static void say_fault(const struct subject *s)
 	say(s, " last hit it %s ago", since(s, entry->faulted_at).text);
 }
 
+/* A mild fault does not, and must not hide the true cause. */
+static bool fault_explains_silence(const struct subject *s)
+{
+	const struct fault *fault = last_fault(s);
+
+	return fault && s->vqp->entry.faulted_at >= s->snap.unacked_since &&
+	       (fault_is_total(fault) ||
+		max(fault->spec.loss, fault->spec.corrupt) >= XROCE_CERTAIN / 2 ||
+		fault->spec.delay + fault->spec.jitter >= SEVERE_DELAY);
+}
+
 /* The likeliest reason why requests have gone unacknowledged. */
 static void say_cause_of_silence(const struct subject *s)
 {
 	const struct qp *qp = s->qp;
 	const struct port *port = s->vqp->ctx->port;
-	const struct fault *fault = last_fault(s);
 	const struct missed *missed = &port->net->missed;
 	const struct route *route = qp->attr.path.route;
 	int ifindex = route ? route->ifindex : port->ifindex;
 	uint32_t mtu = netdev_path_mtu(port, ifindex, XROCE_HEADER_ROOM);
 
-	/* say_fault() names it. */
-	if (fault && fault_is_total(fault) && s->vqp->entry.faulted_at >= s->snap.unacked_since)
-		return;
-	if (say_obstacle(s, "; "))
+	if (fault_explains_silence(s) || say_obstacle(s, "; "))
 		return;
 	if (qp->remarked_at >= s->snap.unacked_since)
 		say(s, "; %s", qp->remark);
@@ -320,6 +329,39 @@ static enum xroce_health check_first_psn(const struct subject *s)
 	return XROCE_STUCK;
 }
 
+static const struct trace_event *event_before(const struct trace *trace, uint64_t steps)
+{
+	return steps < min(trace->count, (uint64_t)TRACE_HISTORY)
+		       ? &trace->events[(trace->count - 1 - steps) % TRACE_HISTORY]
+		       : NULL;
+}
+
+static bool is_connection_request(const struct trace_event *event)
+{
+	return event && event->type == XROCE_TRACE_CM &&
+	       !strcmp((const char *)(uintptr_t)event->b, "CM REQ sent");
+}
+
+/* rdma_cm repeats a request for over a minute before it gives up. */
+static enum xroce_health check_connecting(const struct subject *s)
+{
+	const struct trace *trace = &s->qp->trace;
+	uint64_t sent = 0, first;
+
+	while (is_connection_request(event_before(trace, sent)))
+		sent++;
+	if (!sent || s->departing)
+		return XROCE_HEALTHY;
+	first = event_before(trace, sent - 1)->time;
+	if (age(s, first) < STUCK_AFTER)
+		return XROCE_HEALTHY;
+	say(s,
+	    "its connection request has had no answer for %s, and was sent %" PRIu64
+	    " time%s: the peer is unreachable, or has not called rdma_accept",
+	    since(s, first).text, PLURAL(sent));
+	return XROCE_STUCK;
+}
+
 static enum xroce_health check_path(const struct subject *s)
 {
 	return !s->departing && s->qp->attr.state != XROCE_QPS_ERR && say_obstacle(s, "")
@@ -364,9 +406,9 @@ static enum xroce_health check_drops(const struct subject *s)
 static enum xroce_health check_readiness(const struct subject *s)
 {
 	const struct qp *qp = s->qp;
-	const struct trace_event *last = &qp->trace.events[(qp->trace.count - 1) % TRACE_HISTORY];
+	const struct trace_event *last = event_before(&qp->trace, 0);
 
-	if (qp->attr.state >= XROCE_QPS_RTR || !qp->trace.count || last->type != XROCE_TRACE_RX ||
+	if (qp->attr.state >= XROCE_QPS_RTR || !last || last->type != XROCE_TRACE_RX ||
 	    s->departing)
 		return XROCE_HEALTHY;
 	say(s,
@@ -405,8 +447,9 @@ void diagnose(const struct verbs_qp *qp, bool departing, struct xroce_diagnosis 
 {
 	/* Causes before symptoms: a program that does not poll also stops posting receives. */
 	static enum xroce_health (*const checks[])(const struct subject *) = {
-		check_failure, check_sends,   check_completions, check_receives, check_first_psn,
-		check_path,    check_cut_off, check_remark,	 check_drops,	 check_readiness,
+		check_failure,	 check_sends,	   check_completions, check_receives,
+		check_first_psn, check_connecting, check_path,	      check_cut_off,
+		check_remark,	 check_drops,	   check_readiness,
 	};
 	struct subject subject = {
 		.vqp = qp,

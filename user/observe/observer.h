@@ -8,6 +8,7 @@
 #include "transport/trace.h"
 
 #define MAX_DEPARTED 64
+#define MAX_FINISHED 16
 
 /* A QP that was in trouble when it was destroyed. Programs exit before anyone can ask. */
 struct departed {
@@ -47,7 +48,9 @@ struct observer {
 
 	struct list tracers, captures; /* of struct tap */
 	struct departed departed[MAX_DEPARTED];
-	uint64_t departed_count; /* ever */
+	uint64_t departed_count;		/* ever */
+	struct departed finished[MAX_FINISHED]; /* the same for healthy QPs, only for traces */
+	uint64_t finished_count;
 	struct refusals refusals;
 	struct publisher publisher;
 	struct port_observer ports[XROCE_MAX_DEVICES];

@@ -81,21 +81,24 @@ static uint32_t choose_histories(struct observer *observer, const struct tap *ta
 	return count;
 }
 
+static void put_departed(struct tap *tap, const struct departed *gone)
+{
+	uint32_t qpn = gone->diagnosis.qp.proto.qpn;
+
+	if (!qpn || !follows(tap, qpn, gone->uid))
+		return;
+	put_history(tap, qpn, &gone->trace, gone->diagnosis.text);
+	put(tap, XROCE_RECORD_DESTROYED, qpn, &(struct trace_event){ .time = gone->when }, "");
+}
+
 static void put_histories(struct observer *observer, struct tap *tap, const struct verbs_qp **qps,
 			  uint32_t count, uint32_t omitted)
 {
 	struct trace_event end = { .time = observer->host->now, .a = omitted };
 	const struct departed *gone;
 
-	for (uint32_t i = 0; (gone = departed_at(observer, i)); i++) {
-		uint32_t qpn = gone->diagnosis.qp.proto.qpn;
-
-		if (!qpn || !follows(tap, qpn, gone->uid))
-			continue;
-		put_history(tap, qpn, &gone->trace, gone->diagnosis.text);
-		put(tap, XROCE_RECORD_DESTROYED, qpn, &(struct trace_event){ .time = gone->when },
-		    "");
-	}
+	for (uint32_t i = 0; (gone = departed_at(observer, i)); i++)
+		put_departed(tap, gone);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct verbs_qp *qp = qps[i];
 
@@ -148,7 +151,8 @@ static int tracer_close(struct file *file)
 	return 0;
 }
 
-int tracer_open(struct observer *observer, struct client *client, uint32_t qpn, struct command *cmd)
+int tracer_open(struct observer *observer, struct client *client, uint32_t qpn, bool full,
+		struct command *cmd)
 {
 	static const struct file_type type = { .close = tracer_close };
 	static const struct verbs_qp *chosen[HISTORIES_MAX];
@@ -162,6 +166,8 @@ int tracer_open(struct observer *observer, struct client *client, uint32_t qpn, 
 	if (err)
 		return err;
 	tap->qpn = qpn;
+	for (uint32_t i = 0; full && i < MAX_FINISHED; i++)
+		put_departed(tap, &observer->finished[i]);
 	/* No event may fall between a history and what follows it, so this is all one pause. */
 	count = choose_histories(observer, tap, chosen, &omitted);
 	host_pause(observer->host);

@@ -6,8 +6,8 @@
 #include "observe/observer.h"
 #include "uverbs/qp.h"
 
-/* XROCE_OPEN_TRACE. */
-int tracer_open(struct observer *observer, struct client *client, uint32_t qpn,
+/* XROCE_OPEN_TRACE and XROCE_OPEN_FULL_TRACE. */
+int tracer_open(struct observer *observer, struct client *client, uint32_t qpn, bool full,
 		struct command *cmd);
 void tracer_qp_destroyed(struct observer *observer, const struct verbs_qp *qp);
 

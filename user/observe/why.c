@@ -21,9 +21,7 @@ void why_qp_destroyed(struct observer *observer, const struct verbs_qp *qp)
 
 	/* A program that was killed did not give its QPs up, so what it hung on still counts. */
 	examine(qp, !qp->entry.client->abandoned_at, &diagnosis);
-	if (diagnosis.health == XROCE_HEALTHY)
-		return;
-	gone = departed_add(observer, qp->entry.client);
+	gone = departed_add(observer, qp->entry.client, diagnosis.health);
 	gone->diagnosis = diagnosis;
 	gone->trace = qp->qp.trace;
 }
@@ -31,7 +29,7 @@ void why_qp_destroyed(struct observer *observer, const struct verbs_qp *qp)
 void why_connection_failed(const struct client *client, const char *why)
 {
 	struct xroce_diagnosis *diagnosis =
-		&departed_add(client->host->observer, client)->diagnosis;
+		&departed_add(client->host->observer, client, XROCE_FAILED)->diagnosis;
 
 	diagnosis->health = XROCE_FAILED;
 	diagnosis->qp.proto.pid = client->pid;

@@ -86,6 +86,8 @@ const char *icrc_likely_cause(const struct frame *frame)
 		return "the sender left the ICRC zero";
 	if (s.icrc == __builtin_bswap32(right))
 		return "the sender stored the ICRC in the wrong byte order";
+	if (s.icrc == (right ^ 1))
+		return "only the ICRC's lowest bit is wrong, as `xroce fault --corrupt` on the sender makes it";
 	if (s.icrc == ~right)
 		return "the sender did not invert the finished CRC";
 	if (s.len >= bth + sizeof(struct xroce_bth) + pad &&

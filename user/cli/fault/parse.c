@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/fault/parse.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
+#include <netdb.h>
 #include <stdio.h>
 
 #include "base/fault_options.h"
@@ -91,12 +91,15 @@ static const char *without(const char *prefix, const char *text)
 
 static bool parse_address(const char *text, union xroce_gid *gid)
 {
-	struct in_addr ipv4;
+	const struct addrinfo hints = { .ai_family = AF_INET6, .ai_flags = AI_V4MAPPED };
+	const union xroce_gid any_ipv4 = gid_from_ipv4(0);
+	struct addrinfo *found;
 
-	if (inet_pton(AF_INET, text, &ipv4) != 1)
-		return inet_pton(AF_INET6, text, gid->raw) == 1 && !gid_is_zero(gid);
-	*gid = gid_from_ipv4(ipv4.s_addr);
-	return true;
+	if (getaddrinfo(text, NULL, &hints, &found))
+		return false;
+	*gid = gid_from_bytes(&((struct sockaddr_in6 *)found->ai_addr)->sin6_addr);
+	freeaddrinfo(found);
+	return !gid_is_zero(gid) && !gid_equal(gid, &any_ipv4);
 }
 
 /* Returns NULL, or what the option takes. */
@@ -120,7 +123,7 @@ static const char *parse_value(struct xroce_fault *fault, int option, const char
 		fault->nth = value;
 		return ok ? NULL : "a number from 1";
 	case OPTION_PEER:
-		return parse_address(text, &fault->peer) ? NULL : "an IP address";
+		return parse_address(text, &fault->peer) ? NULL : "a host's name or IP address";
 	case OPTION_QP:
 		ok = parse_number(text, 1, XROCE_MASK_24, &value);
 		fault->qpn = value;

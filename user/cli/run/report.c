@@ -28,25 +28,25 @@ struct answers {
 /* A query runs in a process of its own, on the host. Its answer is whatever it prints. */
 typedef void query_fn(void);
 
-static void exec_self(const char *subcommand, const char *option)
+static void exec_self(const char *subcommand, const char *first, const char *second)
 {
-	execl("/proc/self/exe", "xroce", subcommand, option, NULL);
+	execl("/proc/self/exe", "xroce", subcommand, first, second, NULL);
 	log_line("cannot run `xroce %s`: %m", subcommand);
 }
 
 static void query_why(void)
 {
-	exec_self("why", NULL);
+	exec_self("why", NULL, NULL);
 }
 
 static void query_stats(void)
 {
-	exec_self("stats", "--json");
+	exec_self("stats", "--json", NULL);
 }
 
 static void query_trace(void)
 {
-	exec_self("trace", "--history");
+	exec_self("trace", "--history", "--all");
 }
 
 static void query_totals(void)
@@ -55,7 +55,7 @@ static void query_totals(void)
 	struct rpc rpc;
 
 	if (!rpc_connect(&rpc) && snapshot_read(rpc.sock, &snapshot))
-		fwrite(&snapshot.totals.devices[0], sizeof(snapshot.totals.devices[0]), 1, stdout);
+		fwrite(&snapshot.totals, sizeof(snapshot.totals), 1, stdout);
 	fflush(stdout);
 }
 
@@ -211,8 +211,8 @@ void report_state(const struct run *run, const struct hosts *hosts, const char *
 
 void report_totals(const struct run *run, const struct hosts *hosts)
 {
-	uint64_t packets = 0, bytes = 0;
-	struct xroce_device_totals totals;
+	uint64_t packets = 0, bytes = 0, dropped = 0;
+	struct xroce_totals totals;
 	struct answers answers;
 	unsigned int silent = 0;
 
@@ -225,12 +225,13 @@ void report_totals(const struct run *run, const struct hosts *hosts)
 			silent++;
 			continue;
 		}
-		packets += totals.tx_packets;
-		bytes += totals.tx_bytes;
+		packets += totals.devices[0].tx_packets;
+		bytes += totals.devices[0].tx_bytes;
+		dropped += totals.injected_drops;
 	}
 	discard(&answers);
 	if (silent < hosts->count)
-		stats_log_traffic(packets, bytes);
+		stats_log_traffic(packets, bytes, dropped);
 	if (silent)
 		log_line("the traffic of %u host%s is unknown, because xroced did not answer",
 			 silent, silent == 1 ? "" : "s");

@@ -10,6 +10,6 @@ void stats_print_table(const struct snapshot *now, const struct snapshot *earlie
 void stats_print_json(const struct snapshot *snapshot, bool one_line);
 void stats_print_prometheus(const struct snapshot *snapshot);
 /* One line on standard error. */
-void stats_log_traffic(uint64_t packets, uint64_t bytes);
+void stats_log_traffic(uint64_t packets, uint64_t bytes, uint64_t injected_drops);
 
 #endif

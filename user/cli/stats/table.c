@@ -127,13 +127,18 @@ static void print_device(const struct xroce_device_info *device, const struct sn
 	puts(any ? "" : " nothing");
 }
 
-void stats_log_traffic(uint64_t packets, uint64_t bytes)
+void stats_log_traffic(uint64_t packets, uint64_t bytes, uint64_t injected_drops)
 {
+	char drops[64] = "";
+
+	if (injected_drops)
+		snprintf(drops, sizeof(drops), "; injected faults dropped %" PRIu64,
+			 injected_drops);
 	if (packets)
-		log_line("RDMA sent %s in %" PRIu64 " packet%s", scaled(bytes, " ", "B").text,
-			 packets, packets == 1 ? "" : "s");
+		log_line("RDMA sent %s in %" PRIu64 " packet%s%s", scaled(bytes, " ", "B").text,
+			 packets, packets == 1 ? "" : "s", drops);
 	else
-		log_line("RDMA sent no packets");
+		log_line("RDMA sent no packets%s", drops);
 }
 
 void stats_print_table(const struct snapshot *now, const struct snapshot *earlier)

@@ -95,9 +95,11 @@ static int trace_main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "qp", required_argument, NULL, 'q' },
 		{ "history", no_argument, NULL, 'H' },
+		{ "all", no_argument, NULL, 'a' },
 		{ 0 },
 	};
 	bool history_only = false, destroyed;
+	enum xroce_request_op op = XROCE_OPEN_TRACE;
 	uint32_t qpn = 0;
 	struct tap tap;
 	int option;
@@ -105,6 +107,8 @@ static int trace_main(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		if (option == 'H')
 			history_only = true;
+		else if (option == 'a')
+			op = XROCE_OPEN_FULL_TRACE;
 		else if (option != 'q')
 			return usage_error(NULL);
 		else if (!parse_qpn(optarg, &qpn))
@@ -113,7 +117,7 @@ static int trace_main(int argc, char **argv)
 	if (optind < argc)
 		return usage_error("unexpected argument: %s; a QP is named with --qp",
 				   argv[optind]);
-	if (!tap_open(&tap, XROCE_OPEN_TRACE, qpn))
+	if (!tap_open(&tap, op, qpn))
 		return EXIT_FAILURE;
 	destroyed = print_histories(&tap);
 	if (!history_only && !(qpn && destroyed))
@@ -124,10 +128,11 @@ static int trace_main(int argc, char **argv)
 
 const struct subcommand trace_command = {
 	.name = "trace",
-	.arguments = "[--qp QPN] [--history]",
+	.arguments = "[--qp QPN] [--history] [--all]",
 	.summary = "Show what QPs have just done, and then follow them",
 	.help = "  --qp QPN   only this QP, until it is destroyed\n"
-		"  --history  print what has been kept, and exit\n\n"
+		"  --history  print what has been kept, and exit\n"
+		"  --all      include the last 16 QPs that were destroyed in good health\n\n"
 		"Every QP keeps its last 64 events, up to its error if it has had one. A send is traced when\n"
 		"the daemon fetches it, and a receive when a message takes it, not when they are posted.\n"
 		"Only root sees other users' QPs.\n",
