@@ -83,9 +83,14 @@ def throttle(stage, random):
 def inject(stage, random):
     """The daemon's own faults, which also reach packets within one host."""
     host = random.choice(stage.hosts)
-    host.run(f"{host.public(XROCE)} fault --loss 1 --delay 100us --jitter 100us --reorder 1"
-             f" --duplicate 1 --corrupt 1 --seed {random.getrandbits(32)} --for 500ms")
-    yield 0.5
+    command = (f"{host.public(XROCE)} fault --loss 1 --delay 100us --jitter 100us --reorder 1"
+               f" --duplicate 1 --corrupt 1 --seed {random.getrandbits(32)} --for 500ms")
+    # Another fault may have stopped the daemon.
+    with host.start(command) as injection:
+        yield 0.5
+        while injection.running:
+            yield 0.05
+        injection.wait()
 
 
 def in_turn(stage, random, faults):

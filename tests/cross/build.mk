@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # make cross/s390x: the wire tests and the simulator for another machine, in $(O)/s390x.
 CROSS_PROGRAMS := $(O)/wire-test $(O)/xroce-sim
+CROSS_WIRE := $(call objects,user/wire) $(O)/user/base/quantity.o
 
-$(O)/wire-test: $(O)/tests/unit/wire_test.o $(O)/tests/unit/sample.o $(call objects,user/wire)
+$(O)/wire-test: $(O)/tests/unit/wire_test.o $(O)/tests/unit/sample.o $(CROSS_WIRE)
 	$(link)
 
-$(O)/xroce-sim: $(call objects,tests/sim $(TRANSPORT_DIRS) user/cm user/wire) \
+$(O)/xroce-sim: $(call objects,tests/sim $(TRANSPORT_DIRS) user/cm) $(CROSS_WIRE) \
 		$(O)/user/mem/memory.o $(O)/user/base/timer.o $(O)/user/base/log.o
 	$(link)
 
