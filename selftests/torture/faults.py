@@ -81,10 +81,12 @@ def throttle(stage, random):
 
 
 def inject(stage, random):
-    """The daemon's own faults, which also reach packets within one host."""
-    host = random.choice(stage.hosts)
-    command = (f"{host.public(XROCE)} fault --loss 1 --delay 100us --jitter 100us --reorder 1"
-               f" --duplicate 1 --corrupt 1 --seed {random.getrandbits(32)} --for 500ms")
+    """The daemon's own faults. Clients on one host check that nothing is repeated or overtaken."""
+    host, other = random.sample(stage.hosts, 2)
+    disorder = "--delay 100us --jitter 100us --reorder 1 --duplicate 1 --peer"
+    more = random.choice(("", f"{disorder} {other.ip}", f"{disorder} {other.ip6}"))
+    command = (f"{host.public(XROCE)} fault --loss 1 --corrupt 1 {more}"
+               f" --seed {random.getrandbits(32)} --for 500ms")
     # Another fault may have stopped the daemon.
     with host.start(command) as injection:
         yield 0.5
