@@ -10,6 +10,8 @@
  * next socket or file. Reading and writing them still fails, and they are closed after an exec.
  */
 void reserve_standard_descriptors(void);
+/* As far as the hard limit. */
+void raise_descriptor_limit(void);
 
 /* If it is not, this says so, and calls it by name. */
 bool descriptor_check_writable(int fd, const char *name);

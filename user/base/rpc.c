@@ -13,7 +13,6 @@
 #include "base/timer.h"
 
 #define DEFAULT_OVERFLOW_UID 65534
-#define TRUST_UNMAPPED_ENV   "XROCE_TRUST_UNMAPPED"
 #define SHORT_REPLY	     1024
 
 #ifndef SO_PEERPIDFD

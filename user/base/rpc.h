@@ -6,6 +6,8 @@
 #include "base/message.h"
 #include "base/util.h"
 
+#define TRUST_UNMAPPED_ENV "XROCE_TRUST_UNMAPPED"
+
 struct rpc {
 	int sock;
 	int sysfs;	   /* the directory that stands for /sys */

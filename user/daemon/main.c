@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -143,7 +142,6 @@ static bool take_ready_fd(struct options *options)
 
 static void prepare_process(void)
 {
-	struct rlimit files;
 	sigset_t stop;
 
 	sigemptyset(&stop);
@@ -157,10 +155,7 @@ static void prepare_process(void)
 	signal(SIGCHLD, SIG_DFL);
 	umask(022);
 	reserve_standard_descriptors();
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	raise_descriptor_limit();
 }
 
 static int split(const struct options *options, struct inheritance *gets)

@@ -49,8 +49,8 @@ struct engine_ops {
 	/* How many packets the QP may hand to transmit now. */
 	uint32_t (*room)(struct engine *engine, const struct qp *qp);
 	/*
-	 * Any may be lost. Their payload is in the engine's dma, and stays
-	 * valid until release_payload or the next engine_run().
+	 * Any may be lost. Their payload is in the engine's dma, and stays valid until
+	 * release_payload or the next engine_run().
 	 */
 	void (*transmit)(struct qp *qp, const struct path *path, const struct packet *packets,
 			 uint32_t count);

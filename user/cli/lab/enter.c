@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/rpc.h"
 #include "cli/lab/namespaces.h"
 
 bool lab_open_host(const char *name, unsigned int host, struct lab_info *info,
@@ -58,7 +59,7 @@ static bool add_self_to_path(void)
 static bool set_environment(const char *name, struct lab_info info)
 {
 	if (add_self_to_path() && !setenv(LAB_ENV, name, 1) && !unsetenv(XROCE_SOCKET_ENV) &&
-	    (info.is_privileged || !setenv("XROCE_TRUST_UNMAPPED", "1", 1)))
+	    (info.is_privileged || !setenv(TRUST_UNMAPPED_ENV, "1", 1)))
 		return true;
 	log_line("cannot set the environment: %m");
 	return false;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/quantity.h"
 #include "cli/cli.h"
 #include "cli/lab/enter.h"
 #include "cli/lab/network.h"
@@ -41,16 +42,14 @@ bool lab_check_name(const char **name)
 static unsigned int parse_host(const char *text)
 {
 	const char *at = strrchr(text, '@');
-	unsigned long host;
-	char *end;
+	uint64_t host;
 
 	text = at ? at + 1 : text;
 	if (!strncmp(text, LAB_SUBNET, strlen(LAB_SUBNET)))
 		text += strlen(LAB_SUBNET);
 	else if (*text++ != 'h')
 		return 0;
-	host = strtoul(text, &end, 10);
-	return *text >= '1' && *text <= '9' && !*end && host <= MAX_HOSTS ? host : 0;
+	return *text != '0' && parse_number(text, 1, MAX_HOSTS, &host) ? host : 0;
 }
 
 /* As for ssh, options may come before the host and after it. Stops at the command or at "--". */

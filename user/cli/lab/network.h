@@ -3,12 +3,9 @@
 #ifndef XROCE_CLI_LAB_NETWORK_H
 #define XROCE_CLI_LAB_NETWORK_H
 
-#include <stdbool.h>
+#include "cli/run/hosts.h"
 
 #define LAB_INTERFACE "eth0"
-/* Host N has the address that ends in N. */
-#define LAB_SUBNET	"192.0.2."
-#define LAB_SUBNET_BITS 0xc0000200
 
 struct bridge {
 	struct mnl_socket *netlink;

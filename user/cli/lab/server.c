@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "cli/lab/mounts.h"
@@ -119,17 +119,6 @@ static bool make_hosts(struct server *server)
 	return done && namespaces_enter(&server->base);
 }
 
-/* Each host takes five. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files))
-		return;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-}
-
 void lab_serve(const char *name, struct lab_info info, int ready)
 {
 	static struct server server;
@@ -142,7 +131,8 @@ void lab_serve(const char *name, struct lab_info info, int ready)
 		log_line("cannot start the lab's server: %m");
 		return;
 	}
-	raise_file_limit();
+	/* Each host takes five. */
+	raise_descriptor_limit();
 	if (!listen_here(&server) || !make_hosts(&server) || write(ready, "\n", 1) != 1)
 		return;
 	close(ready);

@@ -6,8 +6,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The addresses of 192.0.2.0/24. */
-#define MAX_HOSTS 254
+/* A lab's host N has the address that ends in N. */
+#define LAB_SUBNET	"192.0.2."
+#define LAB_SUBNET_BITS 0xc0000200
+#define MAX_HOSTS	254
 
 struct supervisor;
 

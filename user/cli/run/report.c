@@ -182,7 +182,7 @@ static void print_diagnoses(const struct hosts *hosts, const struct answers *ans
 		if (last > first)
 			log_line("h%u to h%u:", first, last);
 		else if (hosts->enter)
-			log_line("h%u (192.0.2.%u):", first, first);
+			log_line("h%u (" LAB_SUBNET "%u):", first, first);
 		copy_file(answers->files[first], STDERR_FILENO);
 	}
 }

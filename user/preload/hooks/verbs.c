@@ -35,8 +35,7 @@ static void *find_function(void **kept, const char *name)
 	return function;
 }
 
-/* libibverbs refuses XRC by itself. Passed on to the daemon, the refusal is there for `xroce why`.
- */
+/* libibverbs refuses XRC by itself. The daemon is asked too, so that `xroce why` knows. */
 static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 {
 	struct ib_uverbs_cmd_hdr command = { .command = IB_USER_VERBS_CMD_OPEN_XRCD,
