@@ -57,6 +57,23 @@ struct xroce_deth {
 	__be32 src_qpn;
 } __attribute__((packed));
 
+/* The FLUSH Extended Transport Header is one word, which ends in these two fields. */
+#define XROCE_FETH_LEVEL_MASK  0x30
+#define XROCE_FETH_LEVEL_SHIFT 4
+#define XROCE_FETH_TYPES_MASK  0x0f
+
+enum xroce_selectivity_level {
+	XROCE_FLUSH_RANGE,
+	XROCE_FLUSH_REGION,
+};
+
+enum xroce_placement_type {
+	XROCE_FLUSH_GLOBAL = 1 << 0,
+	XROCE_FLUSH_PERSISTENT = 1 << 1,
+};
+
+#define XROCE_FLUSH_TYPES (XROCE_FLUSH_GLOBAL | XROCE_FLUSH_PERSISTENT)
+
 /* RDMA Extended Transport Header */
 struct xroce_reth {
 	__be64 va;

@@ -6,7 +6,8 @@
 
 #define KEY_INDEX(value)     ((value) >> 8)
 #define ACCESS_REMOTE_CHANGE (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
-#define ACCESS_REMOTE	     (ACCESS_REMOTE_CHANGE | IBV_ACCESS_REMOTE_READ)
+#define ACCESS_REMOTE \
+	(ACCESS_REMOTE_CHANGE | IBV_ACCESS_REMOTE_READ | FLUSH_ACCESS(XROCE_FLUSH_TYPES))
 
 /* The link that points to a key with this index, or would. Keys are random, so they hash well. */
 static struct key **link_to(const struct key_table *table, uint32_t value)
@@ -132,17 +133,26 @@ bool key_is_relaxed(const struct key_scope *scope, uint32_t value)
 	return !find(scope, value, &key) && key->access & IBV_ACCESS_RELAXED_ORDERING;
 }
 
+const struct key *key_lookup(const struct key_scope *scope, uint32_t value)
+{
+	struct key *key;
+
+	return find(scope, value, &key) ? NULL : key;
+}
+
 static enum xroce_key_fault find_bindable_region(const struct key_scope *scope,
 						 const struct window_bind *bind,
 						 struct key **region)
 {
+	/* Persistence is a property of the memory, which a window cannot add. */
 	uint32_t needed = IBV_ACCESS_MW_BIND |
+			  (bind->access & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT)) |
 			  (bind->access & ACCESS_REMOTE_CHANGE ? IBV_ACCESS_LOCAL_WRITE : 0);
 	enum xroce_key_fault fault = find(scope, bind->mr_key, region);
 
 	if (fault)
 		return fault;
-	if ((*region)->type != KEY_REGION)
+	if ((*region)->type != KEY_REGION || (*region)->access & IBV_ACCESS_ZERO_BASED)
 		return XROCE_KEY_WRONG_TYPE;
 	if (needed & ~(*region)->access)
 		return XROCE_KEY_NO_ACCESS;
@@ -161,13 +171,14 @@ enum xroce_key_fault key_bind(const struct key_scope *scope, const struct window
 	fault = find_by_index(scope, bind->mw_key, &window);
 	if (fault)
 		return fault;
-	if (window->type == KEY_REGION || (window->type == KEY_WINDOW_1 && zero_based))
+	if (window->type == KEY_REGION || (window->type == KEY_WINDOW_1 && zero_based) ||
+	    (window->type == KEY_WINDOW_2 && !bind->length))
 		return XROCE_KEY_WRONG_TYPE;
 	if (window->type == KEY_WINDOW_2 && window->valid)
 		return XROCE_KEY_STILL_BOUND;
 
 	/* Binding no bytes is how a type 1 window is invalidated. */
-	if (bind->length || window->type == KEY_WINDOW_2) {
+	if (bind->length) {
 		*bad_key = bind->mr_key;
 		fault = find_bindable_region(scope, bind, &region);
 		if (fault)
@@ -199,6 +210,8 @@ enum xroce_key_fault key_invalidate(const struct key_scope *scope, uint32_t valu
 		return fault;
 	if (key->type != KEY_WINDOW_2)
 		return XROCE_KEY_WRONG_TYPE;
+	if (key->valid && key->qpn != scope->qpn)
+		return XROCE_KEY_WRONG_QP;
 	unbind(key);
 	return key->invalidations++ ? XROCE_KEY_INVALIDATED_TWICE : XROCE_KEY_OK;
 }

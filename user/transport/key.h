@@ -50,12 +50,15 @@ int key_insert(struct key_table *table, struct key *key);
 void key_remove(struct key_table *table, struct key *key);
 void key_table_free(struct key_table *table);
 
-/* access is one flag, or 0 for a local read. Sets *addr if the whole range is allowed. */
+/* access is the flags needed, or 0 for a local read. Sets *addr if the whole range is allowed. */
 enum xroce_key_fault key_resolve(const struct key_scope *scope, uint32_t value, uint64_t iova,
 				 uint64_t length, uint32_t access, uint64_t *addr);
 
 /* Whether it is a region whose owner does not need its bytes to arrive in order. */
 bool key_is_relaxed(const struct key_scope *scope, uint32_t value);
+
+/* The region or window, whether or not it is valid; or NULL. */
+const struct key *key_lookup(const struct key_scope *scope, uint32_t value);
 
 /* On failure, *bad_key is the key at fault. */
 enum xroce_key_fault key_bind(const struct key_scope *scope, const struct window_bind *bind,

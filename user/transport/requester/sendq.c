@@ -90,9 +90,7 @@ static void run_local(struct qp *qp, struct send_wqe *wqe)
 	if (fault == XROCE_KEY_INVALIDATED_TWICE)
 		qp_remark(qp, "LOCAL_INV: key 0x%08x %s", key, key_fault_text(fault));
 	else if (fault)
-		wqe_fail(qp, wqe,
-			 wqe->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR : IBV_WC_LOC_QP_OP_ERR,
-			 "key 0x%08x %s", key, key_fault_text(fault));
+		wqe_fail(qp, wqe, IBV_WC_MW_BIND_ERR, "key 0x%08x %s", key, key_fault_text(fault));
 }
 
 /* A request that is going to fail on a bad L_Key sends nothing at all. */
