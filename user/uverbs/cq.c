@@ -129,7 +129,9 @@ int uverbs_ex_create_cq(struct call *call)
 	struct ib_uverbs_ex_create_cq_resp *resp = call->out;
 
 	resp->response_length = sizeof(*resp);
-	return cmd->comp_mask || cmd->flags ? -EOPNOTSUPP : create_cq(call, cmd);
+	if (cmd->comp_mask || cmd->reserved)
+		return -EINVAL;
+	return cmd->flags ? -EOPNOTSUPP : create_cq(call, cmd);
 }
 
 int uverbs_resize_cq(struct call *call)
@@ -172,7 +174,7 @@ int uverbs_destroy_cq(struct call *call)
 	struct cq *cq = context_get(call->ctx, RESOURCE_CQ, cmd->cq_handle);
 
 	if (!cq)
-		return -EINVAL;
+		return -ENOENT;
 	if (cq->obj.users)
 		return -EBUSY;
 	/* The library waits until this many have been acknowledged. */

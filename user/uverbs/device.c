@@ -2,15 +2,18 @@
 #include "uverbs/device.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
-#define VENDOR_SOFTWARE	    0xffffff /* no OUI; Soft-RoCE reports the same */
-#define DEVICE_ATOMIC_WRITE (UINT64_C(1) << 40)
-#define ACK_DELAY_CODE	    15 /* 134 ms: the daemon shares its cores */
-#define PHYS_STATE_DISABLED 3
-#define PHYS_STATE_LINK_UP  5
-#define WIDTH_1X	    1
-#define SPEED_10G	    4
-#define PORT_GRH_REQUIRED   1
+#define VENDOR_SOFTWARE		0xffffff /* no OUI; Soft-RoCE reports the same */
+#define DEVICE_FLUSH_GLOBAL	(UINT64_C(1) << 38)
+#define DEVICE_FLUSH_PERSISTENT (UINT64_C(1) << 39)
+#define DEVICE_ATOMIC_WRITE	(UINT64_C(1) << 40)
+#define ACK_DELAY_CODE		15 /* 134 ms: the daemon shares its cores */
+#define PHYS_STATE_DISABLED	3
+#define PHYS_STATE_LINK_UP	5
+#define WIDTH_1X		1
+#define SPEED_10G		4
+#define PORT_GRH_REQUIRED	1
 
 int uverbs_get_context(struct call *call)
 {
@@ -20,11 +23,23 @@ int uverbs_get_context(struct call *call)
 	return 0;
 }
 
+/* The provider prints three fields of 16 bits. */
+static uint64_t firmware_version(void)
+{
+	char *at;
+	uint64_t version = strtoul(XROCE_VERSION, &at, 10);
+
+	while (*at == '.')
+		version = version << 16 | strtoul(at + 1, &at, 10);
+	return version;
+}
+
 int uverbs_query_device(struct call *call)
 {
 	struct ib_uverbs_query_device_resp *resp = call->out;
 
 	*resp = (struct ib_uverbs_query_device_resp){
+		.fw_ver = firmware_version(),
 		.node_guid = call->ctx->port->guid,
 		.sys_image_guid = call->ctx->port->guid,
 		.vendor_id = VENDOR_SOFTWARE,
@@ -69,7 +84,8 @@ int uverbs_ex_query_device(struct call *call)
 	if (cmd->comp_mask || cmd->reserved)
 		return -EINVAL;
 	uverbs_query_device(call);
-	resp->device_cap_flags_ex = resp->base.device_cap_flags | DEVICE_ATOMIC_WRITE;
+	resp->device_cap_flags_ex = resp->base.device_cap_flags | DEVICE_FLUSH_GLOBAL |
+				    DEVICE_FLUSH_PERSISTENT | DEVICE_ATOMIC_WRITE;
 	resp->response_length = min(sizeof(*resp), call->out_room);
 	return 0;
 }

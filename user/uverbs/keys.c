@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <sys/random.h>
 
+/* IBV_ACCESS_FLUSH_GLOBAL and IBV_ACCESS_FLUSH_PERSISTENT, which rdma-core 44 does not name. */
+#define ACCESS_FLUSH_TYPES (1U << 8 | 1U << 9)
 #define ACCESS_SUPPORTED                                                             \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED |     \
-	 IBV_ACCESS_HUGETLB)
+	 IBV_ACCESS_HUGETLB | ACCESS_FLUSH_TYPES)
 /* Flags in this range are hints, which a device may ignore. */
 #define ACCESS_OPTIONAL (0x3ffU * IBV_ACCESS_OPTIONAL_FIRST)
 
@@ -33,7 +35,7 @@ int uverbs_dealloc_pd(struct call *call)
 	struct pd *pd = context_get(call->ctx, RESOURCE_PD, cmd->pd_handle);
 
 	if (!pd)
-		return -EINVAL;
+		return -ENOENT;
 	if (pd->obj.users)
 		return -EBUSY;
 	pd_destroy(call->ctx, &pd->obj);
@@ -137,7 +139,7 @@ int uverbs_dereg_mr(struct call *call)
 	struct verbs_key *mr = context_get(call->ctx, RESOURCE_MR, cmd->mr_handle);
 
 	if (!mr)
-		return -EINVAL;
+		return -ENOENT;
 	if (mr->key.windows)
 		return -EBUSY;
 	region_destroy(call->ctx, &mr->obj);
@@ -168,7 +170,7 @@ int uverbs_dealloc_mw(struct call *call)
 	struct verbs_key *mw = context_get(call->ctx, RESOURCE_MW, cmd->mw_handle);
 
 	if (!mw)
-		return -EINVAL;
+		return -ENOENT;
 	window_destroy(call->ctx, &mw->obj);
 	return 0;
 }
