@@ -120,6 +120,11 @@ enum xroce_request_op {
 	XROCE_LIST_REFUSALS,
 	/* XROCE_OPEN_TRACE, with the histories of the healthy QPs that were destroyed last. */
 	XROCE_OPEN_FULL_TRACE,
+	/* arg: a device's index. Body: struct xroce_resource_query. Reply: struct xroce_resources.
+	 */
+	XROCE_LIST_RESOURCES,
+	/* arg: a device's index. Reply: an array of struct xroce_hw_counter. */
+	XROCE_READ_HW_COUNTERS,
 };
 
 enum xroce_link {
