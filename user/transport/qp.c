@@ -227,4 +227,7 @@ void qp_receive(struct qp *qp, const struct frame *frame)
 		datagram_receive(qp, frame);
 	else
 		receive_connected(qp, frame);
+	/* An RC QP sends its NAK first. */
+	if (qp->config.service != XROCE_SERVICE_RC && responder_has_bad_receive(&qp->resp))
+		qp_set_state(qp, XROCE_QPS_ERR);
 }

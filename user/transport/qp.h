@@ -32,6 +32,8 @@ struct qp_ops {
 	void (*remarked)(struct qp *qp, const char *remark);
 	/* The path and the MTU for a UD send, or NULL if the QP may not use that handle. */
 	const struct path *(*find_ah)(struct qp *qp, uint32_t ah, uint32_t *mtu);
+	/* If set: store a region's bytes durably, or return -errno. Sleeps like a memory access. */
+	int (*persist)(struct qp *qp, const struct key *region);
 };
 
 struct qp_config {

@@ -11,12 +11,13 @@
 #include "wire/packet.h"
 
 /*
- * After a WRITE or READ of no bytes, Soft-RoCE fails the QP if an earlier READ is retransmitted.
- * Such a request therefore waits until earlier READs and atomics have been answered.
+ * After a WRITE, READ or FLUSH of no bytes, Soft-RoCE fails the QP if an earlier READ is
+ * retransmitted. Such a request therefore waits until earlier READs and atomics have been answered.
  */
 static inline bool soft_roce_needs_read_fence(const struct send_wqe *wqe)
 {
-	return !wqe->length && (wqe_is_write(wqe) || wqe->opcode == IBV_WR_RDMA_READ);
+	return !wqe->length &&
+	       (wqe_is_write(wqe) || wqe->opcode == IBV_WR_RDMA_READ || wqe->opcode == WR_FLUSH);
 }
 
 /*

@@ -5,6 +5,7 @@
 #define ON_UC (1 << 1)
 #define ON_UD (1 << 2)
 /* Newer than some of the headers that we build with. */
+#define WC_FLUSH	8
 #define WC_ATOMIC_WRITE 9
 
 struct wr_info {
@@ -26,6 +27,7 @@ static const struct wr_info *wr_info(uint32_t opcode)
 		[IBV_WR_LOCAL_INV] = { IBV_WC_LOCAL_INV, ON_RC | ON_UC },
 		[IBV_WR_BIND_MW] = { IBV_WC_BIND_MW, ON_RC | ON_UC },
 		[IBV_WR_SEND_WITH_INV] = { IBV_WC_SEND, ON_RC },
+		[WR_FLUSH] = { WC_FLUSH, ON_RC },
 		[IBV_WR_ATOMIC_WRITE] = { WC_ATOMIC_WRITE, ON_RC },
 	};
 

@@ -4,9 +4,9 @@
 #define XROCE_TRANSPORT_WQE_H
 
 #include <infiniband/verbs.h>
-#include <xroce/opcode.h>
 
 #include "base/util.h"
+#include "wire/packet.h"
 
 #define MAX_MESSAGE_SIZE 0x80000000U
 #define ATOMIC_SIZE	 8
@@ -19,13 +19,14 @@ struct send_wqe {
 	uint32_t opcode;	   /* enum ibv_wr_opcode */
 	uint32_t flags;		   /* enum ibv_send_flags */
 	uint32_t num_sge;	   /* 0 with IBV_SEND_INLINE */
-	uint32_t length;	   /* of inline data; else the transport sums the SGEs */
+	uint32_t length;	   /* of inline data or a FLUSH; else the SGEs are summed */
 	uint32_t immediate;	   /* in host order; or the key to invalidate */
 	enum ibv_wc_status status; /* not a success: it is to complete with this error */
 	union {
 		struct {
 			uint64_t addr, compare_add, swap;
 			uint32_t rkey;
+			struct feth feth;
 		} remote;
 		struct {
 			uint32_t ah, qpn, qkey;
@@ -62,11 +63,16 @@ static inline bool wqe_is_atomic(const struct send_wqe *wqe)
 	       wqe->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
 }
 
+static inline bool wqe_is_on_one_word(const struct send_wqe *wqe)
+{
+	return wqe_is_atomic(wqe) || wqe->opcode == IBV_WR_ATOMIC_WRITE;
+}
+
 /* An ACK cannot complete these; only their own response can. */
 static inline bool wqe_awaits_response(const struct send_wqe *wqe)
 {
-	return wqe->opcode == IBV_WR_RDMA_READ || wqe_is_atomic(wqe) ||
-	       wqe->opcode == IBV_WR_ATOMIC_WRITE;
+	return wqe->opcode == IBV_WR_RDMA_READ || wqe_is_on_one_word(wqe) ||
+	       wqe->opcode == WR_FLUSH;
 }
 
 static inline bool wqe_is_local(const struct send_wqe *wqe)

@@ -49,6 +49,17 @@ static void convert_operands(struct send_wqe *wqe, const struct rxe_send_wr *wr,
 	}
 }
 
+static void convert_flush(struct send_wqe *wqe, const struct rxe_send_wqe *entry)
+{
+	struct rxe_flush_wr flush;
+
+	memcpy(&flush, &entry->wr.wr, sizeof(flush));
+	wqe->length = entry->dma.length; /* the provider leaves flush.length at 0 */
+	wqe->remote.addr = flush.remote_addr;
+	wqe->remote.rkey = flush.rkey;
+	wqe->remote.feth = (struct feth){ .types = flush.type, .level = flush.level };
+}
+
 static bool fetch_send(struct qp *qp, struct send_wqe *wqe)
 {
 	const struct rxe_send_wqe *shared = ring_fetch(&to_verbs(qp)->sq);
@@ -61,6 +72,10 @@ static bool fetch_send(struct qp *qp, struct send_wqe *wqe)
 	*wqe = (struct send_wqe){ .wr_id = entry.wr.wr_id,
 				  .opcode = entry.wr.opcode,
 				  .flags = entry.wr.send_flags };
+	if (wqe->opcode == WR_FLUSH) {
+		convert_flush(wqe, &entry);
+		return true;
+	}
 	convert_operands(wqe, &entry.wr, qp->config.service);
 	if (wqe_is_local(wqe))
 		return true;

@@ -11,6 +11,15 @@
 
 #include "base/util.h"
 
+/* The member of rxe_send_wr's union for a FLUSH. Headers before Linux 6.2 lack it. */
+struct rxe_flush_wr {
+	__aligned_u64 remote_addr;
+	__u32 length;
+	__u32 rkey;
+	__u8 type;
+	__u8 level;
+};
+
 struct context;
 struct extent;
 

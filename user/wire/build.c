@@ -68,7 +68,7 @@ static void push_extension_headers(uint8_t **at, const struct packet *pkt)
 		push_be(at, 4, pkt->src_qpn);
 	}
 	if (flags & XROCE_HAS_FETH)
-		push_zeros(at, 4);
+		push_be(at, 4, pkt->feth.level << XROCE_FETH_LEVEL_SHIFT | pkt->feth.types);
 	if (flags & (XROCE_HAS_RETH | XROCE_HAS_ATOMIC_ETH)) {
 		push_be(at, 8, pkt->va);
 		push_be(at, 4, pkt->rkey);

@@ -105,6 +105,7 @@ const char *wr_opcode_name(uint32_t opcode)
 		[IBV_WR_LOCAL_INV] = "LOCAL_INV",
 		[IBV_WR_BIND_MW] = "BIND_MW",
 		[IBV_WR_SEND_WITH_INV] = "SEND with invalidate",
+		[WR_FLUSH] = "FLUSH",
 		[IBV_WR_ATOMIC_WRITE] = "atomic WRITE",
 	};
 

@@ -34,6 +34,16 @@ static inline void flow_mark_congestion(struct flow *flow)
 		flow->traffic_class |= ECN_CE;
 }
 
+struct feth {
+	uint8_t types; /* enum xroce_placement_type, one bit each */
+	uint8_t level; /* enum xroce_selectivity_level */
+};
+
+static inline bool feth_is_valid(struct feth feth)
+{
+	return feth.types && !(feth.types & ~XROCE_FLUSH_TYPES) && feth.level <= XROCE_FLUSH_REGION;
+}
+
 /* The transport headers, in host order. The opcode says which fields mean anything. */
 struct packet {
 	uint8_t opcode;
@@ -45,9 +55,12 @@ struct packet {
 	uint64_t va;		/* RETH and AtomicETH */
 	uint32_t rkey, dma_len;
 	uint64_t swap_add, compare;
-	uint64_t original;  /* AtomicAckETH */
-	uint32_t immediate; /* ImmDt, or the R_Key of an IETH */
-	uint32_t len;	    /* of the payload, without pad */
+	uint64_t original; /* AtomicAckETH */
+	union {
+		uint32_t immediate; /* ImmDt, or the R_Key of an IETH */
+		struct feth feth;
+	};
+	uint32_t len; /* of the payload, without pad */
 	const uint8_t *payload;
 };
 
@@ -168,6 +181,8 @@ const char *qp_state_name(enum xroce_qp_state state);
 const char *drop_reason_name(enum xroce_drop_reason reason);
 /* Completes the sentence "key 0x1234 ...". */
 const char *key_fault_text(enum xroce_key_fault fault);
+/* IBV_WR_FLUSH, which is newer than some of the headers that we build with. */
+#define WR_FLUSH 14
 /* "SEND", "READ" and so on. */
 const char *wr_opcode_name(uint32_t opcode);
 /* An enum ibv_wc_status without its prefix, or NULL for one that RoCE has no use for. */

@@ -148,8 +148,12 @@ static void parse_extension_headers(struct packet *pkt, const uint8_t *at)
 		pkt->qkey = pull_be(&at, 4);
 		pkt->src_qpn = pull_be(&at, 4) & XROCE_MASK_24;
 	}
-	if (flags & XROCE_HAS_FETH)
-		at += 4;
+	if (flags & XROCE_HAS_FETH) {
+		uint32_t feth = pull_be(&at, 4);
+
+		pkt->feth.types = feth & XROCE_FETH_TYPES_MASK;
+		pkt->feth.level = (feth & XROCE_FETH_LEVEL_MASK) >> XROCE_FETH_LEVEL_SHIFT;
+	}
 	if (flags & (XROCE_HAS_RETH | XROCE_HAS_ATOMIC_ETH)) {
 		pkt->va = pull_be(&at, 8);
 		pkt->rkey = pull_be(&at, 4);

@@ -64,10 +64,22 @@ static void note_credits(struct qp *qp, uint8_t syndrome)
 	requester_schedule(qp);
 }
 
-static bool is_misaligned(const struct send_wqe *wqe)
+static void refused_as_invalid(struct qp *qp, struct send_wqe *wqe)
 {
-	return (wqe_is_atomic(wqe) || wqe->opcode == IBV_WR_ATOMIC_WRITE) &&
-	       wqe->remote.addr % ATOMIC_SIZE;
+	if (wqe_is_on_one_word(wqe) && wqe->remote.addr % ATOMIC_SIZE)
+		wqe_fail(qp, wqe, IBV_WC_REM_INV_REQ_ERR,
+			 "the peer calls it invalid: its address, 0x%" PRIx64
+			 ", is not aligned to 8 bytes",
+			 wqe->remote.addr);
+	else if (wqe->opcode == WR_FLUSH)
+		wqe_fail(
+			qp, wqe, IBV_WC_REM_INV_REQ_ERR,
+			"the peer calls it invalid: its device has no FLUSH, or its QP lacks the access flag");
+	else
+		wqe_fail(
+			qp, wqe, IBV_WC_REM_INV_REQ_ERR,
+			"the peer calls it invalid: its receive is too short, its QP lacks the access flag, or its path MTU is not %u",
+			qp->attr.mtu);
 }
 
 static void refused(struct qp *qp, uint64_t psn, uint8_t code)
@@ -89,19 +101,12 @@ static void refused(struct qp *qp, uint64_t psn, uint8_t code)
 			 ": the key is stale, out of range or lacks access%s",
 			 wqe->remote.rkey, wqe->length, wqe->remote.addr,
 			 known_cause_of_bad_rkey(wqe->remote.rkey, wqe->remote.addr, wqe->length));
-	else if (code == XROCE_NAK_INVALID_REQUEST && is_misaligned(wqe))
-		wqe_fail(qp, wqe, IBV_WC_REM_INV_REQ_ERR,
-			 "the peer calls it invalid: its address, 0x%" PRIx64
-			 ", is not aligned to 8 bytes",
-			 wqe->remote.addr);
 	else if (code == XROCE_NAK_INVALID_REQUEST)
-		wqe_fail(
-			qp, wqe, IBV_WC_REM_INV_REQ_ERR,
-			"the peer calls it invalid: its receive is too short, its QP lacks the access flag, or its path MTU is not %u",
-			qp->attr.mtu);
+		refused_as_invalid(qp, wqe);
 	else if (code == XROCE_NAK_REMOTE_OPERATION)
-		wqe_fail(qp, wqe, IBV_WC_REM_OP_ERR,
-			 "the peer could not carry it out, as when a receive has a bad L_Key");
+		wqe_fail(qp, wqe, IBV_WC_REM_OP_ERR, "the peer could not carry it out, as when %s",
+			 wqe->opcode == WR_FLUSH ? "its storage fails"
+						 : "a receive has a bad L_Key");
 	else
 		wqe_fail(qp, wqe, IBV_WC_BAD_RESP_ERR, "the peer sent the unknown NAK code %u",
 			 code);
@@ -131,7 +136,7 @@ static bool response_fits(const struct qp *qp, const struct send_wqe *wqe, const
 {
 	if (wqe_is_atomic(wqe) || pkt->opcode == XROCE_ATOMIC_ACKNOWLEDGE)
 		return wqe_is_atomic(wqe) && pkt->opcode == XROCE_ATOMIC_ACKNOWLEDGE;
-	if (wqe->opcode == IBV_WR_ATOMIC_WRITE)
+	if (wqe->opcode == IBV_WR_ATOMIC_WRITE || wqe->opcode == WR_FLUSH)
 		return !pkt->len;
 	/* First or Middle depends on where a request was resumed, so only the length is checked. */
 	return wqe->opcode == IBV_WR_RDMA_READ &&

@@ -163,6 +163,10 @@ uint32_t segment_build(struct qp *qp, uint32_t index, uint64_t psn, uint32_t roo
 		pkt->len = ATOMIC_SIZE;
 		pkt->payload = burst_copy(qp, wqe_inline_data(wqe), ATOMIC_SIZE);
 		return 1;
+	case WR_FLUSH:
+		pkt->opcode = XROCE_FLUSH;
+		pkt->feth = wqe->remote.feth;
+		return 1;
 	default:
 		return build_data(qp, index, psn - wqe->psn, room, pkt);
 	}

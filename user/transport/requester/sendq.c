@@ -25,7 +25,9 @@ static void check_request(struct qp *qp, struct send_wqe *wqe)
 {
 	enum xroce_service service = qp->config.service;
 	bool is_inline = wqe->flags & IBV_SEND_INLINE;
-	uint64_t length = is_inline ? wqe->length : sge_list_length(wqe->sge, wqe->num_sge);
+	bool is_flush = wqe->opcode == WR_FLUSH;
+	uint64_t length =
+		is_inline || is_flush ? wqe->length : sge_list_length(wqe->sge, wqe->num_sge);
 
 	wqe->length = length;
 	if (wqe->status)
@@ -39,8 +41,11 @@ static void check_request(struct qp *qp, struct send_wqe *wqe)
 			 "IBV_SEND_INLINE leaves nowhere for the result");
 	else if (!is_inline && wqe->opcode == IBV_WR_ATOMIC_WRITE)
 		wqe_fail(qp, wqe, IBV_WC_LOC_QP_OP_ERR, "its value must be inline");
-	else if (length > MAX_MESSAGE_SIZE || (wqe_is_atomic(wqe) && length < ATOMIC_SIZE) ||
-		 (wqe->opcode == IBV_WR_ATOMIC_WRITE && length != ATOMIC_SIZE))
+	else if (is_flush && !feth_is_valid(wqe->remote.feth))
+		wqe_fail(qp, wqe, IBV_WC_LOC_QP_OP_ERR,
+			 "placement type 0x%x with selectivity level %u is not defined",
+			 wqe->remote.feth.types, wqe->remote.feth.level);
+	else if (length > MAX_MESSAGE_SIZE || (wqe_is_on_one_word(wqe) && length != ATOMIC_SIZE))
 		wqe_fail(qp, wqe, IBV_WC_LOC_LEN_ERR, "it cannot be %" PRIu64 " bytes long",
 			 length);
 }
@@ -49,7 +54,7 @@ static uint32_t count_packets(const struct qp *qp, const struct send_wqe *wqe)
 {
 	if (wqe->status || wqe_is_local(wqe))
 		return 0;
-	if (wqe_is_atomic(wqe) || qp->config.service == XROCE_SERVICE_UD)
+	if (wqe_is_atomic(wqe) || wqe->opcode == WR_FLUSH || qp->config.service == XROCE_SERVICE_UD)
 		return 1;
 	return packets_for(wqe->length, qp->attr.mtu);
 }
@@ -89,6 +94,10 @@ static void run_local(struct qp *qp, struct send_wqe *wqe)
 	}
 	if (fault == XROCE_KEY_INVALIDATED_TWICE)
 		qp_remark(qp, "LOCAL_INV: key 0x%08x %s", key, key_fault_text(fault));
+	else if (fault == XROCE_KEY_WRONG_TYPE && wqe->opcode == IBV_WR_BIND_MW &&
+		 !wqe->bind.length)
+		wqe_fail(qp, wqe, IBV_WC_MW_BIND_ERR,
+			 "key 0x%08x: only a type 1 window can be bound to no bytes", key);
 	else if (fault)
 		wqe_fail(qp, wqe, IBV_WC_MW_BIND_ERR, "key 0x%08x %s", key, key_fault_text(fault));
 }
@@ -160,7 +169,7 @@ static void complete(struct qp *qp, const struct send_wqe *wqe, enum ibv_wc_stat
 		.wr_id = wqe->wr_id,
 		.status = status,
 		.opcode = wr_wc_opcode(wqe->opcode),
-		.byte_len = wqe_is_atomic(wqe) ? ATOMIC_SIZE : wqe->length,
+		.byte_len = wqe->length,
 		.qp_num = qp_number(qp),
 		.port_num = 1,
 	};

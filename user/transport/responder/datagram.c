@@ -42,6 +42,6 @@ void datagram_receive(struct qp *qp, const struct frame *frame)
 	if (rq_fill(qp, 0, grh, GRH_LEN, false) == OUTCOME_DONE &&
 	    rq_fill(qp, GRH_LEN, pkt->payload, pkt->len, true) == OUTCOME_DONE)
 		rq_complete(qp, pkt, &wc);
-	else
+	else if (!responder_has_bad_receive(&qp->resp))
 		rq_fail(qp);
 }

@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/responder/execute.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "transport/report.h"
 #include "transport/responder/recvq.h"
 #include "transport/scatter.h"
+
+static enum outcome refuse_key(struct qp *qp, const char *what, uint32_t rkey, uint64_t va,
+			       uint32_t len, enum xroce_key_fault fault)
+{
+	return refuse(qp, OUTCOME_ACCESS,
+		      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s%s", what, len,
+		      va, rkey, key_fault_text(fault), known_cause_of_bad_rkey(rkey, va, len));
+}
 
 enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint64_t va,
 			     uint32_t len, uint64_t *addr)
@@ -21,12 +30,7 @@ enum outcome execute_resolve(struct qp *qp, uint32_t access, uint32_t rkey, uint
 			      what, what);
 	/* A request for no bytes needs no valid key. */
 	fault = len ? key_resolve(&qp->config.keys, rkey, va, len, access, addr) : XROCE_KEY_OK;
-	if (fault)
-		return refuse(qp, OUTCOME_ACCESS,
-			      "the peer's %s of %u bytes at 0x%" PRIx64 ": R_Key 0x%08x %s%s", what,
-			      len, va, rkey, key_fault_text(fault),
-			      known_cause_of_bad_rkey(rkey, va, len));
-	return OUTCOME_DONE;
+	return fault ? refuse_key(qp, what, rkey, va, len, fault) : OUTCOME_DONE;
 }
 
 static enum outcome invalidate(struct qp *qp, uint32_t rkey)
@@ -105,6 +109,10 @@ enum outcome execute_write(struct qp *qp, const struct packet *pkt)
 	/* All that is left, so that a WRITE that would overrun its key changes nothing. */
 	outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_WRITE, resp->rkey,
 				  resp->va + resp->received, left, &addr);
+	/* Immediate data takes a receive, which then reports the error in place of an event. */
+	if (outcome == OUTCOME_ACCESS && flags & XROCE_HAS_IMMDT &&
+	    qp->config.service == XROCE_SERVICE_RC && rq_take(qp))
+		resp->recv_status = IBV_WC_LOC_ACCESS_ERR;
 	if (outcome != OUTCOME_DONE)
 		return outcome;
 	if (flags & XROCE_HAS_IMMDT && !rq_take(qp))
@@ -142,4 +150,44 @@ enum outcome execute_atomic(struct qp *qp, const struct packet *pkt, uint64_t *o
 	if (is_write)
 		memcpy(&op.operand, pkt->payload, ATOMIC_SIZE);
 	return mem->atomic(mem, addr, &op, original) ? OUTCOME_DONE : refuse_unmapped(qp);
+}
+
+/* Unlike a READ or WRITE, a FLUSH of no bytes needs a valid key. */
+static enum outcome check_flush(struct qp *qp, const struct packet *pkt, const struct key *key)
+{
+	uint32_t access = FLUSH_ACCESS(pkt->feth.types), lacking = access & ~qp->attr.access;
+	bool whole = key && pkt->feth.level == XROCE_FLUSH_REGION;
+	enum xroce_key_fault fault;
+	uint64_t addr;
+
+	if (!feth_is_valid(pkt->feth))
+		return refuse(qp, OUTCOME_INVALID,
+			      "the peer's FLUSH has placement type 0x%x and selectivity level %u",
+			      pkt->feth.types, pkt->feth.level);
+	if (lacking)
+		return refuse(
+			qp, OUTCOME_INVALID,
+			"the peer sent a FLUSH, but qp_access_flags lacks IBV_ACCESS_FLUSH_%s",
+			lacking & FLUSH_ACCESS(XROCE_FLUSH_GLOBAL) ? "GLOBAL" : "PERSISTENT");
+	fault = key_resolve(&qp->config.keys, pkt->rkey, whole ? key->iova : pkt->va,
+			    whole ? 0 : pkt->dma_len, access, &addr);
+	return fault ? refuse_key(qp, "FLUSH", pkt->rkey, pkt->va, pkt->dma_len, fault)
+		     : OUTCOME_DONE;
+}
+
+enum outcome execute_flush(struct qp *qp, const struct packet *pkt)
+{
+	const struct key *key = key_lookup(&qp->config.keys, pkt->rkey);
+	enum outcome outcome = check_flush(qp, pkt, key);
+	int err;
+
+	/* What has been written is globally visible already. */
+	if (outcome != OUTCOME_DONE || !(pkt->feth.types & XROCE_FLUSH_PERSISTENT))
+		return outcome;
+	err = qp->config.ops->persist ? qp->config.ops->persist(qp, key->region ?: key)
+				      : -EOPNOTSUPP;
+	return err ? refuse(qp, OUTCOME_FAULT,
+			    "the peer's FLUSH: the memory of R_Key 0x%08x cannot be made persistent: %s",
+			    pkt->rkey, strerror(-err))
+		   : OUTCOME_DONE;
 }

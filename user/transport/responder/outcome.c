@@ -14,7 +14,7 @@ enum outcome refuse(struct qp *qp, enum outcome outcome, const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(why, sizeof(why), fmt, args);
 	va_end(args);
-	if (qp->config.service == XROCE_SERVICE_RC)
+	if (qp->config.service == XROCE_SERVICE_RC || responder_has_bad_receive(&qp->resp))
 		qp_explain(qp, "%s", why);
 	else
 		qp_remark(qp, "%s", why);

@@ -14,7 +14,7 @@ enum outcome {
 	OUTCOME_FAULT = XROCE_NAK_REMOTE_OPERATION,
 };
 
-/* Record the reason, and return outcome. An RC QP then fails; UC and UD drop the message. */
+/* Record the reason, and return outcome. UC and UD drop the message, and RC fails. */
 enum outcome refuse(struct qp *qp, enum outcome outcome, const char *fmt, ...) __printf(3, 4);
 /* Refuse because registered memory could not be reached. */
 enum outcome refuse_unmapped(struct qp *qp);

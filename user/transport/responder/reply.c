@@ -195,7 +195,7 @@ static enum outcome send_response(struct qp *qp, struct read_resource *res, uint
 			return outcome;
 		res->va += pkt.len;
 		res->bytes_left -= pkt.len;
-	} else if (res->opcode != XROCE_ATOMIC_WRITE) {
+	} else if (res->opcode == XROCE_COMPARE_SWAP || res->opcode == XROCE_FETCH_ADD) {
 		pkt.opcode = XROCE_ATOMIC_ACKNOWLEDGE;
 		pkt.original = res->original;
 	}

@@ -39,7 +39,7 @@ static enum outcome execute_data(struct qp *qp, const struct packet *pkt)
 	return packet_flags(pkt) & XROCE_IS_SEND ? execute_send(qp, pkt) : execute_write(qp, pkt);
 }
 
-/* A READ or atomic request takes the place of the oldest one, which must have been answered. */
+/* Such a request takes the place of the oldest one, which must have been answered. */
 static enum outcome execute_with_response(struct qp *qp, const struct packet *pkt,
 					  uint32_t *packets)
 {
@@ -56,10 +56,13 @@ static enum outcome execute_with_response(struct qp *qp, const struct packet *pk
 			qp, OUTCOME_INVALID,
 			"the peer has more READ and atomic requests outstanding than max_dest_rd_atomic (%u)",
 			qp->attr.max_dest_rd_atomic);
-	if (pkt->opcode != XROCE_READ_REQUEST) {
+	if (pkt->dma_len > MAX_MESSAGE_SIZE) {
+		outcome = refuse(qp, OUTCOME_INVALID, "the peer's %s is longer than 2 GiB",
+				 opcode_format(pkt->opcode).text);
+	} else if (pkt->opcode == XROCE_FLUSH) {
+		outcome = execute_flush(qp, pkt);
+	} else if (pkt->opcode != XROCE_READ_REQUEST) {
 		outcome = execute_atomic(qp, pkt, &res.original);
-	} else if (pkt->dma_len > MAX_MESSAGE_SIZE) {
-		outcome = refuse(qp, OUTCOME_INVALID, "the peer's READ is longer than 2 GiB");
 	} else {
 		outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_READ, pkt->rkey, pkt->va,
 					  pkt->dma_len, &addr);
@@ -84,8 +87,6 @@ static enum outcome execute(struct qp *qp, const struct packet *pkt, uint32_t *p
 			      opcode_format(pkt->opcode).text);
 	if (packet_flags(pkt) & KIND_MASK)
 		return execute_data(qp, pkt);
-	if (pkt->opcode == XROCE_FLUSH)
-		return refuse(qp, OUTCOME_INVALID, "the peer sent a FLUSH, which is not supported");
 	/* The response acknowledges every earlier write, and may return its data. */
 	dma_flush(qp_dma(qp));
 	return qp->resp.stream.failed ? refuse_unmapped(qp)
@@ -109,6 +110,9 @@ static void receive_expected(struct qp *qp, const struct packet *pkt)
 	if (outcome == OUTCOME_NOT_READY) {
 		reply_nak(qp, XROCE_AETH_RNR_NAK | qp->attr.min_rnr_timer, pkt->psn);
 	} else if (outcome != OUTCOME_DONE) {
+		/* A receive that is being filled reports the error, in place of an event. */
+		if (outcome == OUTCOME_INVALID && resp->has_wqe && !resp->recv_status)
+			resp->recv_status = IBV_WC_REM_INV_REQ_ERR;
 		reply_fatal(qp, outcome, pkt->psn);
 	} else {
 		resp->expected_psn = psn_add(pkt->psn, packets);
@@ -118,7 +122,7 @@ static void receive_expected(struct qp *qp, const struct packet *pkt)
 	}
 }
 
-/* Atomics give the saved result and are not executed again. A READ is, from the PSN it names. */
+/* Atomics and FLUSHes are not executed again. A READ is, from the PSN that it names. */
 static void answer_again(struct qp *qp, const struct packet *pkt)
 {
 	uint32_t packets =
@@ -226,6 +230,6 @@ void responder_receive_uc(struct qp *qp, const struct packet *pkt)
 		return;
 	qp->counters.rx_discards++;
 	resp->kind = 0;
-	if (resp->recv_status)
+	if (resp->recv_status && !responder_has_bad_receive(resp))
 		rq_fail(qp);
 }

@@ -6,7 +6,7 @@
 #include "transport/dma.h"
 #include "transport/wqe.h"
 
-/* A READ or atomic request, kept so that it can be answered again. */
+/* A READ, atomic or FLUSH request, kept so that it can be answered again. */
 struct read_resource {
 	uint8_t opcode;
 	bool answered; /* once, in full */
@@ -59,6 +59,13 @@ struct responder {
 static inline bool responder_has_failed(const struct responder *resp)
 {
 	return resp->fatal_nak && !resp->reply_due;
+}
+
+/* The consumer's own receive is at fault, which fails a QP of any service. */
+static inline bool responder_has_bad_receive(const struct responder *resp)
+{
+	return resp->recv_status == IBV_WC_LOC_PROT_ERR ||
+	       resp->recv_status == IBV_WC_LOC_QP_OP_ERR;
 }
 
 #endif
