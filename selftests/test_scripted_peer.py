@@ -21,6 +21,7 @@ from harness.scene import Scene
 MTU = 1024
 QKEY = 0x11223344
 NAK_SEQUENCE, NAK_INVALID = 0x60, 0x61
+FLUSH = 0x1C
 
 
 @pytest.fixture
@@ -140,6 +141,25 @@ def test_malformed_write_is_an_invalid_request(scene, opcode, claimed, length):
     assert (nak.opcode, nak.psn, nak.body[0]) == (Op.ACK, 0, NAK_INVALID)
     assert puppet.event() == "QP_REQ_ERR"
     assert puppet.read(2 * MTU) == bytes(2 * MTU)
+
+
+@pytest.mark.parametrize("feth", [0x00, 0x05, 0x21], ids=["no-type", "reserved-type", "level-2"])
+def test_malformed_flush_is_an_invalid_request(scene, feth):
+    peer, puppet = scene.connect(qp_access_flags=0x300)
+    peer.send(FLUSH, 0, struct.pack("!I", feth) + scene.reth(0, 8))
+    nak = peer.receive()
+    assert (nak.opcode, nak.psn, nak.body[0]) == (Op.ACK, 0, NAK_INVALID)
+    assert puppet.event() == "QP_REQ_ERR"
+
+
+def test_invalid_request_within_a_send_completes_its_receive(scene):
+    peer, puppet = scene.connect()
+    puppet.post_recv(3 * MTU)
+    peer.send(Op.SEND_FIRST, 0, bytes(MTU))
+    peer.send(Op.SEND_ONLY, 1, b"out of place")
+    nak = peer.receive()
+    assert (nak.opcode, nak.psn, nak.body[0]) == (Op.ACK, 1, NAK_INVALID)
+    assert puppet.completion().status == "REM_INV_REQ_ERR"
 
 
 def test_failed_qp_repeats_its_nak_only_to_a_peer_that_goes_back(scene):

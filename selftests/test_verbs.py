@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from harness.needs import need
 from harness.programs import verbs_cases, verbs_pair, verbs_solo
 
 # These need another set-up, which other tests give them.
@@ -33,7 +34,7 @@ def test_ipv6(hosts, case):
 
 
 @pytest.mark.parametrize("case", BASICS + ["retries_run_out", "rnr_retries_run_out",
-                                           "send_with_invalidate_revokes"])
+                                           "send_with_invalidate_revokes", "flush_follows_writes"])
 def test_two_processes_of_one_host(hosts, case):
     verbs_pair(hosts[0], hosts[0], case)
 
@@ -44,6 +45,17 @@ def test_other_modes(lab, options):
     for host in pair:
         host.daemon(f"{options} eth0")
     verbs_pair(*pair, BASICS)
+
+
+@pytest.mark.parametrize("opcode", [0x1C, 0x10], ids=["requests", "responses"])
+def test_lost_flush_is_repeated(lab, opcode):
+    need("nft")
+    bridge, *pair = lab.bridged()
+    for host in pair:
+        host.daemon("--no-batch eth0")
+    bridge.drop(match=f"udp dport 4791 @th,64,8 {opcode} numgen inc mod 5 == 0")
+    verbs_pair(*pair, "flush_follows_writes flushes_mix_with_reads")
+    assert bridge.hits()[0]
 
 
 def test_no_system_call_while_the_daemon_is_awake(lab):

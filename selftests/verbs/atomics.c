@@ -96,32 +96,13 @@ PAIR_CASE(atomics_from_many_qps_count_exactly)
 		conn_close(&conns[q]);
 }
 
-/* Only the ibv_wr_* interface has this operation, so the QP is made again with that. */
-static struct ibv_qp_ex *make_extended(struct conn *c, uint64_t operations)
-{
-	struct ibv_qp_init_attr_ex init = {
-		.qp_type = IBV_QPT_RC,
-		.send_cq = c->send_cq,
-		.recv_cq = c->recv_cq,
-		.cap = c->cap,
-		.pd = dev.pd,
-		.send_ops_flags = operations,
-		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-	};
-
-	check_ok(ibv_destroy_qp(c->qp));
-	check(c->qp = ibv_create_qp_ex(dev.context, &init));
-	c->attr.dest_qp_num = exchange_one(c->qp->qp_num);
-	return ibv_qp_to_qp_ex(c->qp);
-}
-
 static void write_atomically(size_t offset, enum ibv_wc_status status)
 {
 	struct ibv_qp_ex *qp;
 	struct conn c;
 
 	conn_create(&c, OPTIONS());
-	qp = make_extended(&c, IBV_QP_EX_WITH_ATOMIC_WRITE);
+	qp = conn_make_extended(&c, IBV_QP_EX_WITH_ATOMIC_WRITE);
 	conn_connect(&c);
 	if (active) {
 		ibv_wr_start(qp);

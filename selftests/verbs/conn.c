@@ -64,6 +64,24 @@ void conn_create(struct conn *c, const struct conn_options *options)
 	learn_peer(c);
 }
 
+struct ibv_qp_ex *conn_make_extended(struct conn *c, uint64_t operations)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_RC,
+		.send_cq = c->send_cq,
+		.recv_cq = c->recv_cq,
+		.cap = c->cap,
+		.pd = dev.pd,
+		.send_ops_flags = operations,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+	};
+
+	check_ok(ibv_destroy_qp(c->qp));
+	check(c->qp = ibv_create_qp_ex(dev.context, &init));
+	c->attr.dest_qp_num = exchange_one(c->qp->qp_num);
+	return ibv_qp_to_qp_ex(c->qp);
+}
+
 int conn_mask(const struct conn *c, enum ibv_qp_state state)
 {
 	bool ud = c->qp->qp_type == IBV_QPT_UD, rc = c->qp->qp_type == IBV_QPT_RC;

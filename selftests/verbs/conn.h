@@ -40,6 +40,8 @@ struct conn {
 
 /* Make a QP in RESET and learn the peer's. */
 void conn_create(struct conn *c, const struct conn_options *options);
+/* Replace it with an RC QP that has the ibv_wr_* interface. */
+struct ibv_qp_ex *conn_make_extended(struct conn *c, uint64_t operations);
 /* The attributes that the step up to INIT, RTR or RTS requires. */
 int conn_mask(const struct conn *c, enum ibv_qp_state state);
 void conn_move(struct conn *c, enum ibv_qp_state state);

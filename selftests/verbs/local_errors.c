@@ -99,15 +99,32 @@ PAIR_CASE(message_too_long)
 	munmap(memory, size);
 }
 
+PAIR_CASE(atomic_result_must_be_8_bytes)
+{
+	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_ATOMIC_FETCH_AND_ADD,
+						      IBV_WR_ATOMIC_CMP_AND_SWP };
+	struct request r;
+	struct conn c;
+
+	/* The provider refuses shorter ones itself. */
+	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		conn_open(&c, OPTIONS());
+		request_init(&r, &c, opcodes[i], 0, i ? 16 : 9);
+		r.wr.wr.atomic.compare_add = 1;
+		fail_between(&c, &r, IBV_WC_LOC_LEN_ERR);
+	}
+}
+
 SOLO_CASE(opcode_not_of_the_service)
 {
 	static const struct {
 		enum ibv_qp_type type;
 		enum ibv_wr_opcode opcode;
 	} misfits[] = {
-		{ IBV_QPT_UC, IBV_WR_RDMA_READ },  { IBV_QPT_UC, IBV_WR_ATOMIC_FETCH_AND_ADD },
-		{ IBV_QPT_UD, IBV_WR_RDMA_WRITE }, { IBV_QPT_UD, IBV_WR_RDMA_READ },
-		{ IBV_QPT_RC, IBV_WR_TSO },	   { IBV_QPT_RC, 200 },
+		{ IBV_QPT_UC, IBV_WR_RDMA_READ },     { IBV_QPT_UC, IBV_WR_ATOMIC_FETCH_AND_ADD },
+		{ IBV_QPT_UD, IBV_WR_RDMA_WRITE },    { IBV_QPT_UD, IBV_WR_RDMA_READ },
+		{ IBV_QPT_RC, IBV_WR_TSO },	      { IBV_QPT_RC, 200 },
+		{ IBV_QPT_UC, IBV_WR_SEND_WITH_INV }, { IBV_QPT_UD, IBV_WR_LOCAL_INV },
 	};
 	struct conn c;
 

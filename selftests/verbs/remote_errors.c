@@ -116,6 +116,35 @@ REFUSAL_CASE(rkey_of_another_pd)
 	buffer_share(&c->buf, mr->rkey);
 }
 
+static void refuse_write_with_immediate(uint32_t len, uint32_t receives, bool takes_receive)
+{
+	struct conn c;
+
+	step("%u bytes, %u receives", len, receives);
+	conn_open(&c, OPTIONS(.mtu = IBV_MTU_1024));
+	c.buf.remote_key ^= 1;
+	for (uint32_t i = 0; i < receives; i++)
+		post_recv(&c, 0, 0);
+	barrier();
+	if (active)
+		refuse_request(&c, IBV_WR_RDMA_WRITE_WITH_IMM, len, false);
+	else if (takes_receive)
+		expect_recv(&c, IBV_WC_LOC_ACCESS_ERR);
+	else
+		expect_event(IBV_EVENT_QP_ACCESS_ERR, c.qp);
+	check_eq(conn_state(&c), IBV_QPS_ERR);
+	check(!is_readable(dev.context->async_fd));
+	conn_close(&c);
+}
+
+PAIR_CASE(write_with_immediate_and_a_bad_rkey)
+{
+	refuse_write_with_immediate(100, 2, true);
+	refuse_write_with_immediate(100, 0, false);
+	/* The first packet is refused, and does not show that immediate data will follow. */
+	refuse_write_with_immediate(LEN, 2, false);
+}
+
 PAIR_CASE(empty_rdma_needs_no_key)
 {
 	struct conn c;
@@ -195,6 +224,32 @@ PAIR_CASE(receive_with_bad_memory)
 	receive_into(&c, buffer_sge(&c.buf, 0, 100));
 }
 
+/* The sender never hears of it. */
+PAIR_CASE(receive_with_bad_memory_fails_an_unreliable_qp)
+{
+	struct ibv_sge sge;
+	struct conn c;
+
+	for (enum ibv_qp_type type = IBV_QPT_UC; type <= IBV_QPT_UD; type++) {
+		step("QP type %d", type);
+		conn_open(&c, OPTIONS(.type = type));
+		sge = buffer_sge(&c.buf, 0, GRH_SIZE + 100);
+		sge.lkey ^= 1;
+		check_ok(try_post_recv(&c, &sge, 1));
+		post_recv(&c, 0, GRH_SIZE + 100);
+		barrier();
+		if (active) {
+			post_op(&c, IBV_WR_SEND, 0, 100);
+			expect_send(&c, IBV_WC_SUCCESS);
+		} else {
+			expect_recv(&c, IBV_WC_LOC_PROT_ERR);
+			expect_recv(&c, IBV_WC_WR_FLUSH_ERR);
+		}
+		check_eq(conn_state(&c), active ? IBV_QPS_RTS : IBV_QPS_ERR);
+		conn_close(&c);
+	}
+}
+
 static void give_up(struct conn *c, enum ibv_wc_status status)
 {
 	if (active) {
@@ -249,5 +304,24 @@ PAIR_CASE(uc_drops_bad_writes)
 		expect_send(&c, IBV_WC_SUCCESS);
 	}
 	send_message(&c, 0, LEN);
+	conn_close(&c);
+}
+
+PAIR_CASE(uc_keeps_the_receive_of_a_bad_write)
+{
+	struct conn c;
+
+	conn_open(&c, OPTIONS(.type = IBV_QPT_UC));
+	c.buf.remote_key ^= 1;
+	post_recv(&c, 0, 100);
+	barrier();
+	if (active) {
+		post_op(&c, IBV_WR_RDMA_WRITE_WITH_IMM, LEN, 100);
+		post_op(&c, IBV_WR_SEND, 0, 100);
+		expect_send(&c, IBV_WC_SUCCESS);
+		expect_send(&c, IBV_WC_SUCCESS);
+	} else {
+		expect_message(&c, 0, 100);
+	}
 	conn_close(&c);
 }

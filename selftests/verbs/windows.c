@@ -2,7 +2,7 @@
 /* Memory windows, and the states of keys. The passive side binds; the active side accesses. */
 #include <stdio.h>
 
-#include "conn.h"
+#include "flush.h"
 
 #define START 1000
 #define LEN   6000
@@ -248,6 +248,75 @@ PAIR_CASE(type_2_window_belongs_to_its_qp)
 	window_close(&w);
 }
 
+PAIR_CASE(type_2_window_is_invalidated_only_through_its_qp)
+{
+	struct window w;
+	struct conn other;
+
+	window_open(&w, IBV_MW_TYPE_2);
+	grant(&w, START, LEN, ACCESS_REMOTE);
+
+	conn_open(&other, OPTIONS());
+	if (!active) {
+		post_invalidate(&other, IBV_WR_LOCAL_INV, w.rkey, 0);
+		expect_send(&other, IBV_WC_MW_BIND_ERR);
+		check_eq(conn_state(&other), IBV_QPS_ERR);
+	}
+	conn_close(&other);
+
+	conn_open(&other, OPTIONS());
+	if (active) {
+		post_invalidate(&other, IBV_WR_SEND_WITH_INV, w.c.buf.remote_key, 0);
+		expect_send(&other, IBV_WC_REM_ACCESS_ERR);
+	} else {
+		post_recv(&other, 0, 0);
+		expect_recv(&other, IBV_WC_MW_BIND_ERR);
+	}
+	conn_close(&other);
+
+	write_succeeds(&w.c, START, LEN);
+	window_close(&w);
+}
+
+static void invalidation_fails(struct window *w, uint32_t rkey)
+{
+	post_invalidate(&w->c, IBV_WR_LOCAL_INV, rkey, 0);
+	expect_send(&w->c, IBV_WC_MW_BIND_ERR);
+	window_close(w);
+}
+
+SOLO_CASE(only_type_2_windows_are_invalidated)
+{
+	struct window w;
+
+	window_open(&w, IBV_MW_TYPE_1);
+	invalidation_fails(&w, w.rkey);
+	window_open(&w, IBV_MW_TYPE_2);
+	invalidation_fails(&w, w.c.buf.mr->rkey);
+	window_open(&w, IBV_MW_TYPE_2);
+	invalidation_fails(&w, w.rkey ^ 0x555500);
+}
+
+PAIR_CASE(window_allows_a_flush_of_its_range)
+{
+	struct window w;
+
+	flush_conn_create(&w.c, OPTIONS(), 0);
+	conn_connect(&w.c);
+	check(w.mw = ibv_alloc_mw(dev.pd, IBV_MW_TYPE_2));
+	w.rkey = w.mw->rkey;
+	grant(&w, START, LEN, ACCESS_FLUSH(FLUSH_GLOBAL));
+	if (active) {
+		post_flush(&w.c, (struct flush){ FLUSH_GLOBAL, FLUSH_RANGE, START, LEN });
+		post_flush(&w.c, (struct flush){ FLUSH_GLOBAL, FLUSH_REGION, 0, 0 });
+		expect_send(&w.c, IBV_WC_SUCCESS);
+		expect_send(&w.c, IBV_WC_SUCCESS);
+		post_flush(&w.c, (struct flush){ FLUSH_GLOBAL, FLUSH_RANGE, START, LEN + 1 });
+		expect_send(&w.c, IBV_WC_REM_ACCESS_ERR);
+	}
+	window_close(&w);
+}
+
 PAIR_CASE(zero_based_window)
 {
 	struct window w;
@@ -284,7 +353,22 @@ SOLO_CASE(bad_binds_fail)
 		window_open(&w, type);
 		buffer_register(&w.c.buf, dev.pd, w.c.buf.iova, IBV_ACCESS_MW_BIND);
 		bind_fails(&w, START, LEN);
+
+		step("type %d, the region is zero-based", type);
+		window_open(&w, type);
+		buffer_register(&w.c.buf, dev.pd, 0, ACCESS_ALL | IBV_ACCESS_ZERO_BASED);
+		bind_fails(&w, START, LEN);
+
+		step("type %d, the region is not persistent", type);
+		window_open(&w, type);
+		post_bind(&w, START, LEN, ACCESS_FLUSH(FLUSH_PERSISTENT));
+		expect_send(&w.c, IBV_WC_MW_BIND_ERR);
+		window_close(&w);
 	}
+
+	step("type 2, no bytes");
+	window_open(&w, IBV_MW_TYPE_2);
+	bind_fails(&w, START, 0);
 
 	step("type 2, still bound");
 	window_open(&w, IBV_MW_TYPE_2);

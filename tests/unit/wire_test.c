@@ -69,6 +69,8 @@ static void every_field_survives_a_round_trip(void **state)
 		sent->rkey = sent->qkey = prng_next(&seed);
 		sent->dma_len = sent->syndrome = prng_next(&seed);
 		sent->immediate = prng_next(&seed);
+		if (flags & XROCE_HAS_FETH)
+			sent->feth = (struct feth){ prng_next(&seed) % 16, prng_next(&seed) % 4 };
 		sent->msn = sent->src_qpn = prng_next(&seed) & XROCE_MASK_24;
 		sample_build(&s, &spec);
 		assert_parses(&frame, &s);
@@ -91,7 +93,10 @@ static void every_field_survives_a_round_trip(void **state)
 		ASSERT_FIELD(flags & XROCE_HAS_AETH, syndrome);
 		ASSERT_FIELD(flags & XROCE_HAS_AETH, msn);
 		ASSERT_FIELD(flags & XROCE_HAS_ATOMIC_ACK_ETH, original);
-		ASSERT_FIELD(flags & (XROCE_HAS_IMMDT | XROCE_HAS_IETH), immediate);
+		if (flags & XROCE_HAS_FETH)
+			assert_memory_equal(&got->feth, &sent->feth, sizeof(got->feth));
+		else
+			ASSERT_FIELD(flags & (XROCE_HAS_IMMDT | XROCE_HAS_IETH), immediate);
 	}
 }
 

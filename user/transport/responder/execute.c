@@ -42,7 +42,7 @@ static enum outcome invalidate(struct qp *qp, uint32_t rkey)
 		qp_remark(qp, "the peer's SEND with invalidate: key 0x%08x %s", rkey,
 			  key_fault_text(fault));
 	} else if (fault) {
-		qp->resp.recv_status = IBV_WC_LOC_ACCESS_ERR;
+		qp->resp.recv_status = IBV_WC_MW_BIND_ERR;
 		return refuse(qp, OUTCOME_ACCESS, "the peer's SEND with invalidate: key 0x%08x %s",
 			      rkey, key_fault_text(fault));
 	}
