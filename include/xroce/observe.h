@@ -3,6 +3,7 @@
 #ifndef XROCE_OBSERVE_H
 #define XROCE_OBSERVE_H
 
+#include <netinet/in.h>
 #include <xroce/control.h>
 #include <xroce/fault.h>
 #include <xroce/trace.h>
@@ -45,6 +46,86 @@ struct xroce_totals {
 };
 
 #define XROCE_TOTALS_MIN_SIZE offsetof(struct xroce_totals, tx_full)
+
+struct xroce_hw_counter {
+	char name[32]; /* as in sysfs */
+	__u64 value;
+};
+
+/* What `rdma resource` shows, in the order of its summary. */
+enum xroce_resource_kind {
+	XROCE_RESOURCE_PD,
+	XROCE_RESOURCE_CQ,
+	XROCE_RESOURCE_QP,
+	XROCE_RESOURCE_CM_ID,
+	XROCE_RESOURCE_MR,
+	XROCE_RESOURCE_CTX,
+	XROCE_RESOURCE_SRQ,
+	XROCE_RESOURCE_KINDS,
+};
+
+/* Linux's enum rdma_cm_state, which is in no header for user space. */
+enum xroce_cm_id_state {
+	XROCE_CM_ID_ADDR_QUERY = 1,
+	XROCE_CM_ID_ADDR_RESOLVED,
+	XROCE_CM_ID_ROUTE_RESOLVED = 4,
+	XROCE_CM_ID_CONNECT,
+	XROCE_CM_ID_DISCONNECT,
+	XROCE_CM_ID_ADDR_BOUND,
+	XROCE_CM_ID_LISTEN,
+};
+
+/* Of another user's, only root sees more than the number, and the type and state if it has them. */
+struct xroce_resource {
+	__u32 number; /* among those of its kind; a QP's is its QPN */
+	__u8 hidden;
+	__u8 type;  /* of a QP or an id: enum ibv_qp_type */
+	__u8 state; /* enum xroce_qp_state or xroce_cm_id_state */
+	__u8 reserved;
+	__u32 pid;
+	__u32 parent; /* the number of a PD's or CQ's context, or of a QP's, MR's or SRQ's PD */
+	union {
+		struct {
+			__u32 users;
+		} pd;
+		struct {
+			__u32 users, entries;
+		} cq;
+		struct {
+			__u32 peer_qpn, sq_psn, rq_psn;
+			__u32 srq; /* its number, or 0 */
+		} qp;
+		struct {
+			__u64 length;
+			__u32 key;
+			__u32 has_key; /* only for root and the daemon's owner */
+		} mr;
+		struct {
+			__u32 qpn;
+			__u32 has_port; /* a listener on the wildcard has none */
+			struct sockaddr_in6 source, destination; /* or sockaddr_in */
+		} cm_id;
+	};
+};
+
+/* Both are 0 at first. */
+struct xroce_resource_position {
+	__u32 context, handle;
+};
+
+struct xroce_resource_query {
+	__u32 kind; /* enum xroce_resource_kind */
+	__u32 only_count;
+	struct xroce_resource_position from;
+};
+
+/* A part of the list, which may be empty although more follows. */
+struct xroce_resources {
+	__u32 count;
+	__u32 more;
+	struct xroce_resource_position next;
+	struct xroce_resource entries[]; /* none with only_count */
+};
 
 struct xroce_link_info {
 	__u64 age; /* nanoseconds since the XDP link last lost good frames, or 0 if it never has */

@@ -10,11 +10,28 @@
 #include "daemon/verb_names.h"
 #include "observe/capture.h"
 #include "observe/report.h"
+#include "observe/resources.h"
 #include "observe/totals.h"
 #include "observe/tracer.h"
 #include "observe/why.h"
 #include "ucma/channel.h"
+#include "ucma/list.h"
 #include "uverbs/command.h"
+
+static int list_resources(const struct client *client, uint32_t device, struct command *cmd)
+{
+	struct listing listing;
+	int err = listing_begin(&listing, client, device, cmd);
+
+	if (err)
+		return err;
+	if (listing.kind == XROCE_RESOURCE_CM_ID)
+		ucma_list_ids(&listing);
+	else
+		resources_list(&listing);
+	listing_end(&listing, cmd);
+	return 0;
+}
 
 static int dispatch(struct client *client, const struct xroce_request *request, struct command *cmd)
 {
@@ -59,6 +76,10 @@ static int dispatch(struct client *client, const struct xroce_request *request, 
 		return inject_list(client->host, cmd);
 	case XROCE_LIST_REFUSALS:
 		return refusals_list(&observer->refusals, client, cmd);
+	case XROCE_LIST_RESOURCES:
+		return list_resources(client, request->arg, cmd);
+	case XROCE_READ_HW_COUNTERS:
+		return totals_report_hw_counters(observer, request->arg, cmd);
 	default:
 		return -EOPNOTSUPP;
 	}

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "observe/hw_counters.h"
 
+#include <stdio.h>
+
 #include "core/sysfs.h"
+
+#define HW_COUNTERS "hw_counters/"
+#define LIFESPAN    HW_COUNTERS "lifespan"
 
 static void write_device(int root, struct port_observer *state)
 {
@@ -10,11 +15,8 @@ static void write_device(int root, struct port_observer *state)
 
 	port_read_drops(state->port, drops);
 
-	const struct {
-		const char *path;
-		uint64_t value;
-	} files[] = {
-		{ "hw_counters/lifespan", PUBLISH_PERIOD / MSEC },
+	const struct counter_file files[] = {
+		{ LIFESPAN, PUBLISH_PERIOD / MSEC },
 
 		{ "hw_counters/sent_pkts", totals->tx_packets },
 		{ "hw_counters/rcvd_pkts", totals->rx_packets },
@@ -52,18 +54,36 @@ static void write_device(int root, struct port_observer *state)
 		{ "counters/link_downed", totals->link_downs },
 	};
 
-	_Static_assert(ARRAY_SIZE(files) <= ARRAY_SIZE(state->in_files), "a file has no cache");
+	_Static_assert(ARRAY_SIZE(files) <= ARRAY_SIZE(state->files), "a file has no cache");
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		if (state->has_files && state->in_files[i] == files[i].value)
+		if (state->files[i].path && state->files[i].value == files[i].value)
 			continue;
-		state->in_files[i] = files[i].value;
+		state->files[i] = files[i];
 		sysfs_write_counter(root, state->port, files[i].path, files[i].value);
 	}
-	state->has_files = true;
 }
 
 void hw_counters_write(struct observer *observer)
 {
 	for (uint32_t i = 0; i < observer->host->net->port_count; i++)
 		write_device(observer->sysfs, &observer->ports[i]);
+}
+
+size_t hw_counters_list(const struct port_observer *state, struct xroce_hw_counter *counters)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(state->files) && state->files[i].path; i++) {
+		const struct counter_file *file = &state->files[i];
+		struct xroce_hw_counter *counter = &counters[count];
+
+		if (strncmp(file->path, HW_COUNTERS, strlen(HW_COUNTERS)) != 0 ||
+		    !strcmp(file->path, LIFESPAN))
+			continue;
+		*counter = (struct xroce_hw_counter){ .value = file->value };
+		snprintf(counter->name, sizeof(counter->name), "%s",
+			 file->path + strlen(HW_COUNTERS));
+		count++;
+	}
+	return count;
 }

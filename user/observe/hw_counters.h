@@ -9,5 +9,7 @@
 #define PUBLISH_PERIOD (500 * MSEC)
 
 void hw_counters_write(struct observer *observer);
+/* The counters in hw_counters, as last written. Returns how many. */
+size_t hw_counters_list(const struct port_observer *state, struct xroce_hw_counter *counters);
 
 #endif

@@ -33,8 +33,10 @@ struct port_observer {
 	const struct port *port;
 
 	struct xroce_device_totals totals;
-	bool has_files;
-	uint64_t in_files[32]; /* what hw_counters_write() last wrote */
+	struct counter_file {
+		const char *path; /* NULL until it is written */
+		uint64_t value;
+	} files[32]; /* as hw_counters_write() left them */
 
 	struct ring_buffer *rejects;
 	uint32_t rejects_budget;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "observe/totals.h"
 
+#include <errno.h>
+
 #include "observe/hw_counters.h"
 
 /* In one pause of a worker. Each snapshot then takes two or three bpf() calls. */
@@ -156,18 +158,35 @@ void publisher_start(struct observer *observer)
 	timer_arm(observer->host->timers, &observer->publisher.timer, clock_now() + PUBLISH_PERIOD);
 }
 
-int totals_report(struct observer *observer, uint32_t size, struct command *cmd)
+/* Whether the totals include all that happened before the request. If not, they soon will. */
+static bool are_current(struct observer *observer, struct command *cmd)
 {
 	struct publisher *publisher = &observer->publisher;
-	struct xroce_totals *totals = cmd->reply;
 
-	/* The totals must include all that happened before the request. */
 	if (!cmd->progress) {
 		cmd->progress = publisher->wanted = publisher->begun + 1;
 		if (publisher->begun == publisher->ended)
 			timer_arm(observer->host->timers, &publisher->timer, 0);
 	}
-	if (publisher->ended < cmd->progress)
+	return publisher->ended >= cmd->progress;
+}
+
+int totals_report_hw_counters(struct observer *observer, uint32_t device, struct command *cmd)
+{
+	if (device >= observer->host->net->port_count)
+		return -ENODEV;
+	if (!are_current(observer, cmd))
+		return COMMAND_WAITS;
+	cmd->reply_len = hw_counters_list(&observer->ports[device], cmd->reply) *
+			 sizeof(struct xroce_hw_counter);
+	return 0;
+}
+
+int totals_report(struct observer *observer, uint32_t size, struct command *cmd)
+{
+	struct xroce_totals *totals = cmd->reply;
+
+	if (!are_current(observer, cmd))
 		return COMMAND_WAITS;
 
 	*totals = (struct xroce_totals){ 0 };

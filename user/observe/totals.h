@@ -13,7 +13,8 @@ void totals_invalidate(struct observer *observer);
 void totals_leave_filter(struct observer *observer, const struct port *port,
 			 const struct filter *filter);
 void totals_qp_destroyed(struct observer *observer, struct qp_entry *entry);
-/* XROCE_READ_TOTALS. */
+/* XROCE_READ_HW_COUNTERS and XROCE_READ_TOTALS. */
+int totals_report_hw_counters(struct observer *observer, uint32_t device, struct command *cmd);
 int totals_report(struct observer *observer, uint32_t size, struct command *cmd);
 
 #endif

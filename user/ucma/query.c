@@ -10,7 +10,7 @@
 #define PORT_NUM	 1
 #define SELECTOR_EXACTLY 2
 
-static void fill_sockaddr(struct sockaddr_in6 *out, sa_family_t family, const struct cm_addr *addr)
+void ucma_fill_sockaddr(struct sockaddr_in6 *out, sa_family_t family, const struct cm_addr *addr)
 {
 	struct sockaddr_in sin = { AF_INET, htons(addr->port), { addr->ip.word[3] }, { 0 } };
 
@@ -43,9 +43,9 @@ int ucma_query_route(struct ucma_call *call)
 	struct rdma_ucm_query_route_resp *resp = &call->out.route;
 	const struct ucma_id *id = call->id;
 
-	fill_sockaddr(&resp->src_addr, id->family, &id->cm->local);
+	ucma_fill_sockaddr(&resp->src_addr, id->family, &id->cm->local);
 	if (id->stage != UCMA_UNRESOLVED)
-		fill_sockaddr(&resp->dst_addr, id->family, &id->cm->remote);
+		ucma_fill_sockaddr(&resp->dst_addr, id->family, &id->cm->remote);
 	if (!id->port)
 		return 0;
 	resp->node_guid = id->port->guid;

@@ -8,5 +8,6 @@
 int ucma_fill_ah(struct ib_uverbs_ah_attr *ah, const struct port *port, const struct cm_path *path);
 int ucma_query_route(struct ucma_call *call);
 int ucma_init_qp_attr(struct ucma_call *call);
+void ucma_fill_sockaddr(struct sockaddr_in6 *out, sa_family_t family, const struct cm_addr *addr);
 
 #endif

@@ -6,6 +6,7 @@
 
 void *object_create(struct context *ctx, enum resource kind, size_t size)
 {
+	static uint32_t last_number[RESOURCES];
 	struct object *obj;
 	int handle;
 
@@ -19,6 +20,7 @@ void *object_create(struct context *ctx, enum resource kind, size_t size)
 		return NULL;
 	}
 	obj->handle = handle;
+	obj->number = ++last_number[kind] ?: ++last_number[kind];
 	return obj;
 }
 

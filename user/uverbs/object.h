@@ -11,6 +11,7 @@ struct object {
 	uint32_t users;	      /* other objects that refer to it */
 	uint64_t user_handle; /* what its events carry */
 	uint32_t async_events;
+	uint32_t number; /* for `rdma resource`, to tell it from other contexts' of its kind */
 };
 
 /* A zeroed object with a handle, charged to the client; or NULL. */

@@ -52,7 +52,7 @@ void nest_end(struct answers *out, size_t start)
 		((struct nlattr *)(out->bytes + start))->nla_len = out->len - start;
 }
 
-static void put(struct answers *out, uint16_t type, const void *value, size_t len)
+void put_attribute(struct answers *out, uint16_t type, const void *value, size_t len)
 {
 	put_bytes(out, &(struct nlattr){ NLA_HDRLEN + len, type }, NLA_HDRLEN);
 	put_bytes(out, value, len);
@@ -60,22 +60,22 @@ static void put(struct answers *out, uint16_t type, const void *value, size_t le
 
 void put_u8(struct answers *out, uint16_t type, uint8_t value)
 {
-	put(out, type, &value, sizeof(value));
+	put_attribute(out, type, &value, sizeof(value));
 }
 
 void put_u32(struct answers *out, uint16_t type, uint32_t value)
 {
-	put(out, type, &value, sizeof(value));
+	put_attribute(out, type, &value, sizeof(value));
 }
 
 void put_u64(struct answers *out, uint16_t type, uint64_t value)
 {
-	put(out, type, &value, sizeof(value));
+	put_attribute(out, type, &value, sizeof(value));
 }
 
 void put_string(struct answers *out, uint16_t type, const char *value)
 {
-	put(out, type, value, strlen(value) + 1);
+	put_attribute(out, type, value, strlen(value) + 1);
 }
 
 const void *request_attribute(const struct nlmsghdr *request, uint16_t type, size_t len)

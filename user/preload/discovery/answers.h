@@ -22,6 +22,7 @@ size_t nest_begin(struct answers *out, uint16_t type);
 void nest_end(struct answers *out, size_t start);
 
 void put_bytes(struct answers *out, const void *data, size_t len);
+void put_attribute(struct answers *out, uint16_t type, const void *value, size_t len);
 void put_u8(struct answers *out, uint16_t type, uint8_t value);
 void put_u32(struct answers *out, uint16_t type, uint32_t value);
 void put_u64(struct answers *out, uint16_t type, uint64_t value);

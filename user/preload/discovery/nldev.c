@@ -6,58 +6,28 @@
 #include <rdma/rdma_netlink.h>
 #include <rdma/rdma_user_cm.h>
 #include <string.h>
-#include <xroce/opcode.h>
 
 #include "preload/connection.h"
+#include "preload/discovery/resource.h"
+#include "preload/discovery/statistic.h"
 #include "preload/real.h"
 #include "preload/verbs/ucma.h"
 #include "preload/verbs/uverbs.h"
 
-#define PORT		    1
 #define RXE_ABI_VERSION	    2
 #define PHYS_STATE_DISABLED 3
 #define PHYS_STATE_LINK_UP  5
-#define QPS_PER_MESSAGE	    32 /* keeps a message within a page, which every reader makes room for */
-
-struct query {
-	const struct nlmsghdr *request;
-	struct answers *out;
-	bool dump;
-	struct xroce_device_info devices[XROCE_MAX_DEVICES];
-	const struct xroce_device_info *device; /* the one being answered for */
-	uint32_t matches;			/* QPs found so far */
-	size_t message, nest;			/* being filled with them */
-};
-
-static const uint32_t *u32_attribute(const struct query *query, uint16_t type)
-{
-	return request_attribute(query->request, type, sizeof(uint32_t));
-}
-
-static size_t begin(struct query *query)
-{
-	return answer_begin(query->out, query->request, query->request->nlmsg_type,
-			    query->dump ? NLM_F_MULTI : 0);
-}
-
-static size_t begin_device(struct query *query)
-{
-	size_t start = begin(query);
-
-	put_u32(query->out, RDMA_NLDEV_ATTR_DEV_INDEX, query->device->index);
-	put_string(query->out, RDMA_NLDEV_ATTR_DEV_NAME, query->device->name);
-	return start;
-}
 
 static int get_device(struct query *query)
 {
-	size_t start = begin_device(query);
+	size_t start = query_begin_device(query);
 	struct answers *out = query->out;
 
-	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
+	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT_INDEX);
 	put_u8(out, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, IBV_NODE_CA);
 	put_u64(out, RDMA_NLDEV_ATTR_NODE_GUID, be64toh(query->device->guid));
 	put_u64(out, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, be64toh(query->device->guid));
+	put_u8(out, RDMA_NLDEV_ATTR_DEV_DIM, 0);
 	put_string(out, RDMA_NLDEV_ATTR_DEV_PROTOCOL, "roce");
 	answer_end(out, start);
 	return 0;
@@ -66,10 +36,10 @@ static int get_device(struct query *query)
 static int get_port(struct query *query)
 {
 	const struct xroce_device_info *device = query->device;
-	size_t start = begin_device(query);
+	size_t start = query_begin_device(query);
 	struct answers *out = query->out;
 
-	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
+	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT_INDEX);
 	put_u8(out, RDMA_NLDEV_ATTR_PORT_STATE, device->active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
 	put_u8(out, RDMA_NLDEV_ATTR_PORT_PHYS_STATE,
 	       device->active ? PHYS_STATE_LINK_UP : PHYS_STATE_DISABLED);
@@ -105,7 +75,7 @@ static int get_uverbs_chardev(struct query *query)
 
 	if (!wants_chardev(query, "uverbs"))
 		return -ENOENT;
-	start = begin(query);
+	start = query_begin(query);
 	snprintf(name, sizeof(name), UVERBS_NODE_NAME, query->device->index);
 	put_chardev(query, name, RXE_ABI_VERSION);
 	put_u32(query->out, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, RDMA_DRIVER_RXE);
@@ -119,7 +89,7 @@ static int get_cm_chardev(struct query *query)
 
 	if (connection_open(true))
 		return -ENOENT;
-	start = begin(query);
+	start = query_begin(query);
 	put_chardev(query, UCMA_NODE_NAME, RDMA_USER_CM_ABI_VERSION);
 	answer_end(query->out, start);
 	return 0;
@@ -128,7 +98,7 @@ static int get_cm_chardev(struct query *query)
 /* Devices belong to one namespace; and as nothing is pinned, fork needs no preparation. */
 static int get_system(struct query *query)
 {
-	size_t start = begin(query);
+	size_t start = query_begin(query);
 
 	put_u8(query->out, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, 0);
 	put_u8(query->out, RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, 1);
@@ -136,121 +106,16 @@ static int get_system(struct query *query)
 	return 0;
 }
 
-typedef void visit_qp_fn(struct query *query, const struct xroce_qp_info *qp);
-
-/* Counts the device's QPs in matches, or only the one that the request names. visit may be NULL. */
-static int for_each_qp(struct query *query, visit_qp_fn *visit)
-{
-	const uint32_t *qpn = query->dump ? NULL : u32_attribute(query, RDMA_NLDEV_ATTR_RES_LQPN);
-	static struct xroce_qp_info qps[XROCE_MAX_REPLY / sizeof(struct xroce_qp_info)];
-	struct rpc_call call = { .op = XROCE_LIST_QPS, .reply = qps, .reply_size = sizeof(qps) };
-
-	query->matches = 0;
-	do {
-		int err = connection_call(&call);
-
-		if (err)
-			return err == -EPIPE ? -ENODEV : err;
-		for (size_t i = 0; i < call.reply_len / sizeof(*qps); i++) {
-			if (qps[i].device != query->device->index ||
-			    (qpn && qps[i].proto.qpn != *qpn))
-				continue;
-			if (visit)
-				visit(query, &qps[i]);
-			query->matches++;
-		}
-		call.arg = call.value;
-	} while (call.arg);
-	return 0;
-}
-
-static int get_summary(struct query *query)
-{
-	int err = for_each_qp(query, NULL);
-	size_t start, table, entry;
-
-	if (err)
-		return err;
-	start = begin_device(query);
-	table = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY);
-	entry = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
-	put_string(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME, "qp");
-	put_u64(query->out, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR, query->matches);
-	nest_end(query->out, entry);
-	nest_end(query->out, table);
-	answer_end(query->out, start);
-	return 0;
-}
-
-static enum ibv_qp_type qp_type(enum xroce_service service)
-{
-	if (service == XROCE_SERVICE_RC)
-		return IBV_QPT_RC;
-	return service == XROCE_SERVICE_UC ? IBV_QPT_UC : IBV_QPT_UD;
-}
-
-static void put_qp(struct answers *out, const struct xroce_qp_info *qp)
-{
-	put_u32(out, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
-	put_u32(out, RDMA_NLDEV_ATTR_RES_LQPN, qp->proto.qpn);
-	put_u8(out, RDMA_NLDEV_ATTR_RES_TYPE, qp_type(qp->service));
-	put_u8(out, RDMA_NLDEV_ATTR_RES_STATE, qp->proto.state);
-	put_u32(out, RDMA_NLDEV_ATTR_RES_SQ_PSN, qp->sq_psn);
-	if (qp->hidden)
-		return;
-	put_u32(out, RDMA_NLDEV_ATTR_RES_PID, qp->proto.pid);
-	if (qp->service == XROCE_SERVICE_UD)
-		return;
-	put_u32(out, RDMA_NLDEV_ATTR_RES_RQPN, qp->proto.peer_qpn);
-	put_u32(out, RDMA_NLDEV_ATTR_RES_RQ_PSN, qp->rq_psn);
-}
-
-static void put_single_qp(struct query *query, const struct xroce_qp_info *qp)
-{
-	size_t start = begin_device(query);
-
-	put_qp(query->out, qp);
-	answer_end(query->out, start);
-}
-
-/* The lengths are brought up to date each time, so the last message needs no finishing. */
-static void put_listed_qp(struct query *query, const struct xroce_qp_info *qp)
-{
-	size_t entry;
-
-	if (query->matches % QPS_PER_MESSAGE == 0) {
-		query->message = begin_device(query);
-		query->nest = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_QP);
-	}
-	entry = nest_begin(query->out, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
-	put_qp(query->out, qp);
-	nest_end(query->out, entry);
-	nest_end(query->out, query->nest);
-	answer_end(query->out, query->message);
-}
-
-static int get_qps(struct query *query)
-{
-	int err;
-
-	if (query->dump)
-		return for_each_qp(query, put_listed_qp);
-	if (!u32_attribute(query, RDMA_NLDEV_ATTR_RES_LQPN))
-		return -EINVAL;
-	err = for_each_qp(query, put_single_qp);
-	return !err && !query->matches ? -ENOENT : err;
-}
-
 /* Answer for the device that the request names, or for all of them in a dump that names none. */
 static int for_each_device(struct query *query, int (*get)(struct query *query))
 {
-	const uint32_t *index = u32_attribute(query, RDMA_NLDEV_ATTR_DEV_INDEX);
-	const uint32_t *port = u32_attribute(query, RDMA_NLDEV_ATTR_PORT_INDEX);
+	const uint32_t *index = query_u32(query, RDMA_NLDEV_ATTR_DEV_INDEX);
+	const uint32_t *port = query_u32(query, RDMA_NLDEV_ATTR_PORT_INDEX);
 	struct xroce_device_info *devices = query->devices;
 	size_t count = connection_devices(devices, true);
 	int err = 0;
 
-	if ((!index && !query->dump) || (port && *port != PORT))
+	if ((!index && !query->dump) || (port && *port != PORT_INDEX))
 		return -EINVAL;
 	for (size_t i = 0; i < count && !err; i++) {
 		query->device = &devices[i];
@@ -272,9 +137,11 @@ static int dispatch(struct query *query)
 	case RDMA_NLDEV_CMD_PORT_GET:
 		return for_each_device(query, get_port);
 	case RDMA_NLDEV_CMD_RES_GET:
-		return for_each_device(query, get_summary);
-	case RDMA_NLDEV_CMD_RES_QP_GET:
-		return for_each_device(query, get_qps);
+		return for_each_device(query, resource_get_summary);
+	case RDMA_NLDEV_CMD_STAT_GET:
+		return for_each_device(query, statistic_get);
+	case RDMA_NLDEV_CMD_STAT_GET_STATUS:
+		return for_each_device(query, statistic_get_status);
 	case RDMA_NLDEV_CMD_SYS_GET:
 		return get_system(query);
 	case RDMA_NLDEV_CMD_GET_CHARDEV:
@@ -282,7 +149,8 @@ static int dispatch(struct query *query)
 			return get_cm_chardev(query);
 		return for_each_device(query, get_uverbs_chardev);
 	default:
-		return -EOPNOTSUPP;
+		return resource_is_asked_for(query) ? for_each_device(query, resource_get)
+						    : -EOPNOTSUPP;
 	}
 }
 
