@@ -3,6 +3,8 @@
 #ifndef XROCE_BPF_ICRC_H
 #define XROCE_BPF_ICRC_H
 
+#include <xroce/opcode.h>
+
 #include "crc32.h"
 #include "parse.h"
 
@@ -63,7 +65,22 @@ static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, const
 	return buf;
 }
 
-__noinline int icrc_valid(struct xdp_md *ctx, const struct packet *pkt)
+/* Put a FLUSH's transport headers once more before the ICRC, which is at offset in the message. */
+static __always_inline bool icrc_repeat_headers(struct xdp_md *ctx, const struct packet *pkt,
+						struct crc_buffer *buf, __u64 offset)
+{
+	barrier_var(offset);
+	if (offset > LRH_LEN + IP_MAX_HEADER_LEN + sizeof(struct udphdr) + XROCE_FLUSH_LEN)
+		return false;
+	barrier_var(offset);
+	if (bpf_xdp_load_bytes(ctx, pkt->bth_offset, buf->message + offset,
+			       XROCE_FLUSH_LEN + XROCE_ICRC_LEN))
+		return false;
+	*(__u32 *)(buf->message + offset + XROCE_FLUSH_LEN) ^= 0xffffffff;
+	return true;
+}
+
+__noinline int icrc_fits(struct xdp_md *ctx, const struct packet *pkt, __u32 like_soft_roce)
 {
 	struct crc_buffer *buf = pkt ? icrc_message(ctx, pkt) : NULL;
 	__u64 ip_len;
@@ -71,8 +88,20 @@ __noinline int icrc_valid(struct xdp_md *ctx, const struct packet *pkt)
 	if (!buf)
 		return false;
 	ip_len = pkt->ip_len;
+	if (like_soft_roce) {
+		if (!icrc_repeat_headers(ctx, pkt, buf, LRH_LEN + ip_len - XROCE_ICRC_LEN))
+			return false;
+		ip_len += XROCE_FLUSH_LEN;
+	}
 	barrier_var(ip_len);
 	return ip_len <= XROCE_MAX_FRAME && crc_divides(buf, LRH_LEN + ip_len);
+}
+
+static __always_inline bool icrc_valid(struct xdp_md *ctx, const struct packet *pkt)
+{
+	return icrc_fits(ctx, pkt, false) ||
+	       (xroce_is_soft_roce_flush(&pkt->bth, packet_wire_len(pkt) - XROCE_ICRC_LEN) &&
+		icrc_fits(ctx, pkt, true));
 }
 
 #endif

@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import struct
+import zlib
 from pathlib import Path
 
 import pytest
@@ -150,6 +151,15 @@ def test_malformed_flush_is_an_invalid_request(scene, feth):
     nak = peer.receive()
     assert (nak.opcode, nak.psn, nak.body[0]) == (Op.ACK, 0, NAK_INVALID)
     assert puppet.event() == "QP_REQ_ERR"
+
+
+def test_flush_with_the_icrc_of_soft_roce_is_read(scene):
+    peer, puppet = scene.connect(qp_access_flags=0x300)
+    frame = peer.frame(FLUSH, 0, struct.pack("!I", 1) + scene.reth(0, 8))
+    icrc = zlib.crc32(frame[-36:-4], int.from_bytes(frame[-4:], "little"))
+    peer.send_frame(frame[:-4] + icrc.to_bytes(4, "little"))
+    # The region has no FLUSH flag.
+    assert puppet.event() == "QP_ACCESS_ERR"
 
 
 def test_invalid_request_within_a_send_completes_its_receive(scene):

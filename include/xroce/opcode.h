@@ -129,4 +129,17 @@ static const struct xroce_opcode_info xroce_opcodes[256] = {
 };
 /* clang-format on */
 
+/* From the BTH to the ICRC. */
+#define XROCE_FLUSH_LEN XROCE_HEADER_LEN(XROCE_HAS_FETH | XROCE_HAS_RETH)
+
+/*
+ * Soft-RoCE takes a FLUSH's transport headers for its payload too, so its ICRC covers them twice.
+ * Its packets lack MigReq. Such a FLUSH is accepted with either ICRC, and sent with Soft-RoCE's.
+ */
+static inline int xroce_is_soft_roce_flush(const struct xroce_bth *bth, __u32 len)
+{
+	return bth->opcode == XROCE_FLUSH && !(bth->flags & XROCE_BTH_MIGREQ) &&
+	       len == XROCE_FLUSH_LEN;
+}
+
 #endif

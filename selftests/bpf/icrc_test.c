@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "selftests/bpf/cases.h"
+#include "wire/icrc.h"
 
 #define EVERY_BIT_UP_TO 160 /* past the headers, one bit of each byte will do */
 
@@ -108,6 +109,31 @@ static void total_length_filled_in_late(void **state)
 	assert_int_equal(rig_stats(SAMPLE_QPN).rx_packets, 0);
 }
 
+static void flush_without_migreq_may_have_either_icrc(void **state)
+{
+	for (int ipv6 = 0; ipv6 <= 1; ipv6++) {
+		struct sample_spec spec = {
+			.packet = { .opcode = XROCE_FLUSH,
+				    .dest_qpn = SAMPLE_QPN,
+				    .lacks_migreq = true },
+			.ipv6 = ipv6,
+		};
+		struct sample s;
+		size_t end;
+
+		prepare(&s, spec);
+		assert_false(icrc_is_standard(s.bytes + s.ip, s.len - s.ip));
+		assert_verdict(&s, REDIRECTED);
+		for (size_t at = s.bth + 5; at < s.len; at++)
+			assert_damage_is_seen(&s, at);
+
+		end = s.len - XROCE_ICRC_LEN;
+		store_be(s.bytes + end, XROCE_ICRC_LEN,
+			 __builtin_bswap32(icrc_compute(s.bytes + s.ip, end - s.ip)));
+		assert_verdict(&s, REDIRECTED);
+	}
+}
+
 static void only_variant_fields_may_change_in_flight(void **state)
 {
 	struct sample s;
@@ -201,6 +227,7 @@ int main(void)
 		CASE(every_payload_size),
 		CASE(every_frame_length),
 		CASE(total_length_filled_in_late),
+		CASE(flush_without_migreq_may_have_either_icrc),
 		CASE(only_variant_fields_may_change_in_flight),
 		CASE(long_frames_can_be_left_to_the_daemon),
 		CASE(tally_adds_to_the_counters),

@@ -140,6 +140,7 @@ PAIR_CASE(flush_needs_the_key_to_allow_it)
 		{ { FLUSH_GLOBAL, FLUSH_RANGE, 0, 100 }, 0, 0 },
 		{ { FLUSH_GLOBAL, FLUSH_REGION, 0, 0 }, 0, 0 },
 		{ { FLUSH_PERSISTENT, FLUSH_RANGE, 0, 100 }, FLUSH_GLOBAL, 0 },
+		{ { FLUSH_GLOBAL | FLUSH_PERSISTENT, FLUSH_RANGE, 0, 100 }, FLUSH_GLOBAL, 0 },
 		{ { FLUSH_GLOBAL, FLUSH_RANGE, 1, SIZE }, FLUSH_GLOBAL, 0 },
 		{ { FLUSH_GLOBAL, FLUSH_RANGE, 0, 0 }, FLUSH_GLOBAL, 1 },
 		{ { FLUSH_GLOBAL, FLUSH_REGION, 0, 0 }, FLUSH_GLOBAL, 0x555500 },
@@ -152,16 +153,6 @@ PAIR_CASE(flush_needs_the_key_to_allow_it)
 		c.buf.remote_key ^= cases[i].key_error;
 		expect_refusal(&c, cases[i].flush, IBV_WC_REM_ACCESS_ERR);
 	}
-}
-
-/* Soft-RoCE is content with one of the two. */
-PAIR_CASE(flush_of_both_types_needs_both_flags)
-{
-	struct conn c;
-
-	flush_conn_create(&c, OPTIONS(), ACCESS_FLUSH(FLUSH_GLOBAL));
-	expect_refusal(&c, (struct flush){ FLUSH_GLOBAL | FLUSH_PERSISTENT, FLUSH_RANGE, 0, 100 },
-		       IBV_WC_REM_ACCESS_ERR);
 }
 
 /* A device without FLUSH answers in the same way. */

@@ -142,6 +142,21 @@ static void any_id_is_recovered_at_any_length(void **state)
 	}
 }
 
+static void id_of_a_flush_from_soft_roce_is_recovered(void **state)
+{
+	struct sample_spec spec = { .packet = { .opcode = XROCE_FLUSH, .lacks_migreq = true } };
+	struct batch batch;
+	struct sample s;
+
+	sample_build(&s, &spec);
+	store_be(s.bytes + s.ip + offsetof(struct iphdr, id), 2, 0x1234);
+	sample_seal(&s);
+	store_be(s.bytes + s.ip + offsetof(struct iphdr, id), 2, 0);
+	assert_int_equal(batch_locate(&batch, s.bytes, s.len), FRAME_OK);
+	assert_int_equal(icrc_check_without_id(&batch, &(struct ipv4_ids){ 0 }), ICRC_RECOVERED);
+	assert_int_equal(batch.ipv4_id, 0x12340000 | IP_DF);
+}
+
 static void no_error_of_one_bit_passes_for_another_id(void **state)
 {
 	struct sample_spec spec = { .packet = { .opcode = XROCE_WRITE_ONLY_IMM,
@@ -200,6 +215,7 @@ int main(void)
 		cmocka_unit_test(a_batch_does_not_begin_with_payload_like_a_bth),
 		cmocka_unit_test(an_ack_after_a_request_comes_first),
 		cmocka_unit_test(any_id_is_recovered_at_any_length),
+		cmocka_unit_test(id_of_a_flush_from_soft_roce_is_recovered),
 		cmocka_unit_test(no_error_of_one_bit_passes_for_another_id),
 		cmocka_unit_test(a_sender_of_low_ids_is_held_to_them),
 		cmocka_unit_test(a_sender_that_counts_is_never_held_to_low_ids),

@@ -117,6 +117,7 @@ struct sample_spec sample_random_spec(uint64_t *seed)
 	}
 	if (!(packet_flags(pkt) & XROCE_IS_LAST))
 		pkt->len &= ~3U;
+	pkt->lacks_migreq = pkt->psn % 2;
 	spec.ipv6 = prng_next(seed) % 2;
 	spec.vlan_tags = prng_next(seed) % 3;
 	spec.option_words = prng_next(seed) % 4 ? 0 : prng_next(seed) % 11;

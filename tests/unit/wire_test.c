@@ -80,6 +80,8 @@ static void every_field_survives_a_round_trip(void **state)
 		ASSERT_FIELD(true, opcode);
 		ASSERT_FIELD(true, solicited);
 		ASSERT_FIELD(true, ack_req);
+		assert_int_equal(got->lacks_migreq,
+				 sent->lacks_migreq || sent->opcode == XROCE_CNP);
 		ASSERT_FIELD(true, dest_qpn);
 		ASSERT_FIELD(true, psn);
 		ASSERT_FIELD(true, len);

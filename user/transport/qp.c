@@ -41,6 +41,7 @@ static void clear(struct qp *qp)
 	qp->resp = (struct responder){ .stream.mem = qp->config.mem };
 	congestion_destroy(&qp->cc);
 	congestion_init(&qp->cc, qp->config.engine);
+	qp->peer_migreq = PEER_UNHEARD;
 	qp->abort_reason = NULL;
 	qp->injected_status = IBV_WC_SUCCESS;
 	qp->trace.frozen = false;
@@ -184,6 +185,7 @@ static void receive_connected(struct qp *qp, const struct frame *frame)
 		congestion_on_cnp(&qp->cc);
 		return;
 	}
+	qp->peer_migreq = pkt->lacks_migreq ? PEER_LACKS_MIGREQ : PEER_SETS_MIGREQ;
 	if ((frame->flow.traffic_class & ECN_MASK) == ECN_CE)
 		reply_note_congestion(qp);
 	if (packet_flags(pkt) & XROCE_IS_RESPONSE) {

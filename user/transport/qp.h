@@ -10,6 +10,7 @@
 #include "transport/key.h"
 #include "transport/requester/state.h"
 #include "transport/responder/state.h"
+#include "transport/soft_roce.h"
 #include "transport/trace.h"
 
 #define MAX_RD_ATOMIC	128
@@ -82,6 +83,7 @@ struct qp {
 
 	struct qp_counters counters;
 	uint64_t last_heard; /* when a packet last arrived, or 0 */
+	enum peer_migreq peer_migreq;
 	/* Never NULL. Most QPs have neither, so they are allocated. */
 	const char *failure;  /* what first put the QP in error */
 	const char *remark;   /* the latest trouble that did not */

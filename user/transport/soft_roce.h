@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Workarounds for a peer that runs Linux's Soft-RoCE (rxe). The wire does not identify the peer, so
- * they apply to every connection. The tests against Soft-RoCE show the need for each.
+ * most apply to every connection. The tests against Soft-RoCE show the need for each.
  */
 #ifndef XROCE_TRANSPORT_SOFT_ROCE_H
 #define XROCE_TRANSPORT_SOFT_ROCE_H
@@ -18,6 +18,24 @@ static inline bool soft_roce_needs_read_fence(const struct send_wqe *wqe)
 {
 	return !wqe->length &&
 	       (wqe_is_write(wqe) || wqe->opcode == IBV_WR_RDMA_READ || wqe->opcode == WR_FLUSH);
+}
+
+/* The MigReq bit of the peer's latest packet. ConnectX NICs and xroce set it. */
+enum peer_migreq {
+	PEER_UNHEARD,
+	PEER_SETS_MIGREQ,
+	PEER_LACKS_MIGREQ,
+};
+
+/*
+ * Soft-RoCE drops a FLUSH whose ICRC is right: see xroce_is_soft_roce_flush(). So a peer that may
+ * be Soft-RoCE gets a copy without MigReq too, and takes whichever of the two it can.
+ */
+static inline bool soft_roce_needs_copy(const struct packet *request, enum peer_migreq peer,
+					bool is_probe)
+{
+	return request->opcode == XROCE_FLUSH &&
+	       (peer == PEER_LACKS_MIGREQ || (peer == PEER_UNHEARD && is_probe));
 }
 
 /*

@@ -32,7 +32,7 @@ size_t batch_segment(const struct batch *batch, uint8_t *out)
 	return len;
 }
 
-uint32_t batch_icrc_error(const struct batch *batch)
+static uint32_t icrc_error(const struct batch *batch, typeof(icrc_begin) *compute)
 {
 	uint32_t headers_len = batch->header_len - batch->ip_offset, len = batch_packet_len(batch);
 	const uint8_t *bth = batch->frame + batch->offset;
@@ -43,7 +43,21 @@ uint32_t batch_icrc_error(const struct batch *batch)
 	headers_resize(headers, headers_len, len, batch->ipv4_id);
 	len -= XROCE_ICRC_LEN;
 	memcpy(&stored, bth + len, sizeof(stored));
-	return le32toh(stored) ^ icrc_begin(headers, headers_len, bth, len);
+	return le32toh(stored) ^ compute(headers, headers_len, bth, len);
+}
+
+uint32_t batch_soft_roce_icrc_error(const struct batch *batch)
+{
+	return icrc_error(batch, icrc_begin);
+}
+
+uint32_t batch_icrc_error(const struct batch *batch)
+{
+	uint32_t error = icrc_error(batch, icrc_of_parts);
+
+	return error && batch_is_at_soft_roce_flush(batch) && !batch_soft_roce_icrc_error(batch)
+		       ? 0
+		       : error;
 }
 
 void batch_put_ack_first(struct batch *batch)

@@ -75,8 +75,20 @@ int batch_parse(const struct batch *batch, struct frame *frame);
 /* Write that frame in XROCE_MAX_FRAME bytes at out, and return its length. */
 size_t batch_segment(const struct batch *batch, uint8_t *out);
 
-/* The current packet's ICRC, XOR the right one. The packet must hold a BTH and an ICRC. */
+/*
+ * The current packet's ICRC, XOR the right one; or 0 if it is one that is accepted from Soft-RoCE.
+ * The packet must hold a BTH and an ICRC.
+ */
 uint32_t batch_icrc_error(const struct batch *batch);
+
+static inline bool batch_is_at_soft_roce_flush(const struct batch *batch)
+{
+	return xroce_is_soft_roce_flush((const void *)(batch->frame + batch->offset),
+					batch_packet_len(batch) - XROCE_ICRC_LEN);
+}
+
+/* For such a packet: its ICRC, XOR the one that Soft-RoCE would give it. */
+uint32_t batch_soft_roce_icrc_error(const struct batch *batch);
 
 /*
  * For a frame that has not been marked, as in a capture: the length of the first packet if the

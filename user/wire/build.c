@@ -52,7 +52,8 @@ static void push_bth(uint8_t **at, const struct packet *pkt, uint32_t pad)
 	push_be(at, 1, pkt->opcode);
 	/* MigReq means "migrated", the state of a QP with no alternate path. Hardware sets it. */
 	push_be(at, 1,
-		(pkt->solicited ? XROCE_BTH_SOLICITED : 0) | (cnp ? 0 : XROCE_BTH_MIGREQ) |
+		(pkt->solicited ? XROCE_BTH_SOLICITED : 0) |
+			(cnp || pkt->lacks_migreq ? 0 : XROCE_BTH_MIGREQ) |
 			pad << XROCE_BTH_PAD_SHIFT);
 	push_be(at, 2, XROCE_PKEY_DEFAULT);
 	push_be(at, 4, (cnp ? XROCE_BTH_BECN : 0) | (pkt->dest_qpn & XROCE_MASK_24));
@@ -172,7 +173,7 @@ void headers_checksum(uint8_t *ip, size_t headers_len)
 void frame_seal(uint8_t *frame, size_t len, const struct link_header *link)
 {
 	size_t ip = link->len + sizeof(__be16), end = len - XROCE_ICRC_LEN;
-	__le32 icrc = htole32(icrc_compute(frame + ip, end - ip));
+	__le32 icrc = htole32(icrc_to_send(frame + ip, end - ip));
 
 	memcpy(frame + end, &icrc, sizeof(icrc));
 }

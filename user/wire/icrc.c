@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <isa-l/crc.h>
 #include <string.h>
-#include <xroce/wire.h>
+#include <xroce/opcode.h>
 
 #define LRH_LEN	 8 /* InfiniBand's link header, which RoCE replaces with ones */
 #define IPV6_LEN 40
@@ -15,7 +15,7 @@
 #define POLYNOMIAL 0xedb88320U
 #define X_TO_THE_0 0x80000000U
 
-uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len)
+uint32_t icrc_of_parts(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len)
 {
 	size_t taken = min(len, HEAD_LEN - LRH_LEN - headers_len);
 	uint8_t head[HEAD_LEN];
@@ -44,9 +44,29 @@ uint32_t icrc_continue(uint32_t icrc, const uint8_t *data, size_t len)
 	return len ? crc32_gzip_refl(icrc, data, len) : icrc;
 }
 
+uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len)
+{
+	uint32_t icrc = icrc_of_parts(headers, headers_len, bth, len);
+
+	return xroce_is_soft_roce_flush((const void *)bth, len) ? icrc_continue(icrc, bth, len)
+								: icrc;
+}
+
+static size_t ip_and_udp_len(const uint8_t *ip)
+{
+	return (ip[0] >> 4 == 4 ? (ip[0] & 0xf) * 4 : IPV6_LEN) + UDP_LEN;
+}
+
 uint32_t icrc_compute(const uint8_t *ip, size_t len)
 {
-	size_t headers_len = (ip[0] >> 4 == 4 ? (ip[0] & 0xf) * 4 : IPV6_LEN) + UDP_LEN;
+	size_t headers_len = ip_and_udp_len(ip);
+
+	return icrc_of_parts(ip, headers_len, ip + headers_len, len - headers_len);
+}
+
+uint32_t icrc_to_send(const uint8_t *ip, size_t len)
+{
+	size_t headers_len = ip_and_udp_len(ip);
 
 	return icrc_begin(ip, headers_len, ip + headers_len, len - headers_len);
 }
@@ -86,11 +106,21 @@ uint32_t icrc_explain(uint32_t error, size_t len)
 	return __builtin_bswap32(multiply(error, last.factor));
 }
 
-bool icrc_valid(const uint8_t *ip, size_t len)
+static bool ends_with(typeof(icrc_compute) *compute, const uint8_t *ip, size_t len)
 {
 	__le32 stored;
 
 	len -= XROCE_ICRC_LEN;
 	memcpy(&stored, ip + len, sizeof(stored));
-	return le32toh(stored) == icrc_compute(ip, len);
+	return le32toh(stored) == compute(ip, len);
+}
+
+bool icrc_is_standard(const uint8_t *ip, size_t len)
+{
+	return ends_with(icrc_compute, ip, len);
+}
+
+bool icrc_valid(const uint8_t *ip, size_t len)
+{
+	return icrc_is_standard(ip, len) || ends_with(icrc_to_send, ip, len);
 }

@@ -12,8 +12,12 @@
 uint32_t icrc_compute(const uint8_t *ip, size_t len);
 
 /* The same from parts: the IP and UDP headers, at least a BTH, and then whatever follows. */
-uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len);
+uint32_t icrc_of_parts(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len);
 uint32_t icrc_continue(uint32_t icrc, const uint8_t *data, size_t len);
+
+/* For a sender: icrc_compute() and icrc_of_parts(), but see xroce_is_soft_roce_flush(). */
+uint32_t icrc_to_send(const uint8_t *ip, size_t len);
+uint32_t icrc_begin(const uint8_t *headers, size_t headers_len, const uint8_t *bth, size_t len);
 
 /*
  * A CRC is linear, so any error in it has one explanation in any four bytes. Returns the bits to
@@ -21,7 +25,8 @@ uint32_t icrc_continue(uint32_t icrc, const uint8_t *data, size_t len);
  */
 uint32_t icrc_explain(uint32_t error, size_t len);
 
-/* Here len includes the stored ICRC. */
+/* Here len includes the stored ICRC. Only the second accepts that of Soft-RoCE's FLUSH. */
+bool icrc_is_standard(const uint8_t *ip, size_t len);
 bool icrc_valid(const uint8_t *ip, size_t len);
 
 #endif

@@ -82,6 +82,8 @@ const char *icrc_likely_cause(const struct frame *frame)
 
 	if (s.icrc == right)
 		return NULL;
+	if (s.icrc == icrc_to_send(s.ip, s.len))
+		return "it covers the FLUSH's headers twice, as Soft-RoCE demands; xroced accepts that";
 	if (!s.icrc)
 		return "the sender left the ICRC zero";
 	if (s.icrc == __builtin_bswap32(right))

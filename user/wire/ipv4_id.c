@@ -22,6 +22,9 @@ enum icrc_check icrc_check_without_id(struct batch *batch, struct ipv4_ids *ids)
 		return error ? ICRC_BAD : ICRC_GOOD;
 	if (error)
 		word ^= icrc_explain(error, after_id);
+	if ((word & UINT16_MAX) != IP_DF && batch_is_at_soft_roce_flush(batch))
+		word = batch->ipv4_id ^
+		       icrc_explain(batch_soft_roce_icrc_error(batch), after_id + XROCE_FLUSH_LEN);
 	id = word >> 16;
 	low = id < LOW_IDS;
 	/* RoCEv2 sets DF. Were it optional, two errors of one bit would pass for other ids. */

@@ -47,8 +47,9 @@ static inline bool feth_is_valid(struct feth feth)
 /* The transport headers, in host order. The opcode says which fields mean anything. */
 struct packet {
 	uint8_t opcode;
-	bool solicited, ack_req;
-	uint8_t syndrome; /* AETH */
+	bool solicited : 1, ack_req : 1;
+	bool lacks_migreq : 1; /* as Soft-RoCE's packets do */
+	uint8_t syndrome;      /* AETH */
 	uint32_t msn;
 	uint32_t dest_qpn, psn;
 	uint32_t qkey, src_qpn; /* DETH */

@@ -64,6 +64,7 @@ static void parse_bth(struct frame *frame, const uint8_t *at)
 	frame->packet = (struct packet){
 		.opcode = bth.opcode,
 		.solicited = bth.flags & XROCE_BTH_SOLICITED,
+		.lacks_migreq = !(bth.flags & XROCE_BTH_MIGREQ),
 		.ack_req = ntohl(bth.psn) & XROCE_BTH_ACKREQ,
 		.dest_qpn = ntohl(bth.qpn) & XROCE_MASK_24,
 		.psn = ntohl(bth.psn) & XROCE_MASK_24,

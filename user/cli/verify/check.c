@@ -28,7 +28,7 @@ static void check_packet(struct totals *totals, struct frame *frame)
 	const char *cause;
 	int verdict;
 
-	if (!icrc_valid(frame->ip, frame->ip_len)) {
+	if (!icrc_is_standard(frame->ip, frame->ip_len)) {
 		cause = icrc_likely_cause(frame);
 		print_frame(totals->frames, frame, true);
 		printf("bad ICRC: %s\n",

@@ -8,6 +8,7 @@
 #include "transport/requester/timeout.h"
 #include "transport/requester/unreliable.h"
 #include "transport/responder/reply.h"
+#include "transport/soft_roce.h"
 
 /* Count a retransmission by its cause, or note that there are none left to make. */
 static void note_packet(struct qp *qp)
@@ -66,6 +67,11 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 			req->since_ack_req = 0;
 		recovery_on_send(qp, psn, pkt.ack_req);
 		burst_add(qp, &pkt);
+		if (soft_roce_needs_copy(&pkt, qp->peer_migreq, false) && !quota_is_spent(quota)) {
+			pkt.lacks_migreq = true;
+			quota_spend(quota, 1, 0);
+			burst_add(qp, &pkt);
+		}
 	}
 	burst_transmit(qp);
 	return sent;
@@ -73,6 +79,7 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 
 static void resend_one(struct qp *qp, uint32_t index, uint64_t psn)
 {
+	struct engine *engine = qp->config.engine;
 	struct packet pkt;
 
 	if (!segment_build(qp, index, psn, 1, &pkt))
@@ -80,6 +87,12 @@ static void resend_one(struct qp *qp, uint32_t index, uint64_t psn)
 	pkt.ack_req = true;
 	qp->counters.probes++;
 	qp_transmit(qp, &qp->attr.path, &pkt);
+	/* The rest of the probe needs room too. */
+	if (soft_roce_needs_copy(&pkt, qp->peer_migreq, true) &&
+	    engine->ops->room(engine, qp) > 1) {
+		pkt.lacks_migreq = true;
+		qp_transmit(qp, &qp->attr.path, &pkt);
+	}
 }
 
 /*
