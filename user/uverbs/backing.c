@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "uverbs/backing.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct backing {
+	int fd;
+	int error; /* Linux reports a failed writeback once, but the data stays lost */
+};
+
+int backing_adopt(struct call *call, struct backing **out)
+{
+	struct client *client = context_client(call->ctx);
+	struct message_fds *fds = &call->cmd->fds_in;
+
+	if (fds->truncated && !fds->count)
+		return -EMFILE;
+	if (fds->count != 1) {
+		client_explain(
+			client,
+			"IBV_ACCESS_FLUSH_PERSISTENT needs a shared mapping of a file on ext4, XFS, Btrfs or F2FS");
+		return -EINVAL;
+	}
+	/* That quota is the one that bounds descriptors. */
+	if (client_charge(client, RESOURCE_CHANNEL, 1))
+		return -ENOMEM;
+	*out = malloc(sizeof(**out));
+	if (!*out) {
+		client_uncharge(client, RESOURCE_CHANNEL, 1);
+		return -ENOMEM;
+	}
+	**out = (struct backing){ .fd = fds->fd[0] };
+	fds->count = 0;
+	return 0;
+}
+
+void backing_release(struct context *ctx, struct backing *backing)
+{
+	if (!backing)
+		return;
+	close(backing->fd);
+	free(backing);
+	client_uncharge(context_client(ctx), RESOURCE_CHANNEL, 1);
+}
+
+int backing_sync(struct context *ctx, struct backing *backing)
+{
+	const struct host_ops *ops = ctx->worker->host->ops;
+
+	if (backing->error)
+		return backing->error;
+	ops->begin_access(ctx);
+	if (fdatasync(backing->fd))
+		backing->error = -errno;
+	ops->end_access(ctx);
+	return backing->error;
+}
