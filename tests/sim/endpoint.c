@@ -11,6 +11,12 @@ static void event(struct qp *qp, enum ibv_event_type type)
 		ep->session.data_arrived = true;
 		return;
 	}
+	if (type == IBV_EVENT_QP_LAST_WQE_REACHED) {
+		check(has_srq(ep) && qp->attr.state == XROCE_QPS_ERR && !ep->took_last_wqe);
+		check(ep->recv_completed == ep->recv_posted);
+		ep->took_last_wqe = true;
+		return;
+	}
 	if (type != IBV_EVENT_SQ_DRAINED) {
 		check(ep->may_fail);
 		return;
@@ -32,8 +38,15 @@ static void ignore_text(struct qp *qp, const char *text)
 
 static const struct path *find_ah(struct qp *qp, uint32_t ah, uint32_t *mtu)
 {
-	*mtu = endpoint_of(qp)->mtu;
-	return &endpoint_of(qp)->path;
+	static struct path to_group;
+	const struct endpoint *ep = endpoint_of(qp);
+
+	*mtu = ep->mtu;
+	if (ah != SIM_GROUP_AH)
+		return &ep->path;
+	to_group = ep->path;
+	to_group.flow.dgid = multicast_gid();
+	return &to_group;
 }
 
 static const struct qp_ops ops = {
@@ -46,6 +59,7 @@ static const struct qp_ops ops = {
 	.failed = ignore_text,
 	.remarked = ignore_text,
 	.find_ah = find_ah,
+	.persist = persist,
 };
 
 struct connection connection_defaults(void)
@@ -56,7 +70,7 @@ struct connection connection_defaults(void)
 		.signal_all = true,
 		.attr = { .mtu = 1024,
 			  .access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-				    IBV_ACCESS_REMOTE_ATOMIC,
+				    IBV_ACCESS_REMOTE_ATOMIC | ACCESS_FLUSH,
 			  .qkey = SIM_QKEY,
 			  .max_rd_atomic = 16,
 			  .max_dest_rd_atomic = 16,
@@ -67,7 +81,8 @@ struct connection connection_defaults(void)
 	};
 }
 
-static struct endpoint *create(struct host *host, const struct connection *connection)
+static struct endpoint *create(struct host *host, const struct connection *connection,
+			       bool with_srq)
 {
 	uint32_t qpn = FIRST_QPN + sim.endpoint_count;
 	struct endpoint *ep = &sim.endpoints[sim.endpoint_count++];
@@ -76,13 +91,14 @@ static struct endpoint *create(struct host *host, const struct connection *conne
 		.engine = &host->engine,
 		.mem = &host->memory,
 		.keys = { &host->keys, host, qpn },
-		.recv_pd = host,
+		.recv_pd = with_srq ? (void *)&host->srq : host,
+		.has_srq = with_srq,
 		.service = connection->service,
 		.signal_all = connection->signal_all,
 		.send_depth = connection->depth,
 		.max_send_sge = SIM_SGES,
 		.max_inline = SIM_INLINE,
-		.recv_depth = SIM_REQUESTS,
+		.recv_depth = with_srq ? 0 : SIM_REQUESTS,
 		.max_recv_sge = SIM_SGES,
 	};
 
@@ -92,6 +108,8 @@ static struct endpoint *create(struct host *host, const struct connection *conne
 				 .window = {
 					 .value = qpn << 8, .type = KEY_WINDOW_2, .pd = host } };
 	check(!qp_init(&ep->qp, &config) && !key_insert(&host->keys, &ep->window));
+	if (with_srq)
+		srq_start(host);
 	return ep;
 }
 
@@ -106,8 +124,8 @@ static void introduce(struct endpoint *ep, struct endpoint *peer)
 
 struct endpoint *endpoint_pair(uint32_t a, uint32_t b, const struct connection *connection)
 {
-	struct endpoint *near = create(&sim.hosts[a], connection);
-	struct endpoint *far = create(&sim.hosts[b], connection);
+	struct endpoint *near = create(&sim.hosts[a], connection, connection->has_srq[0]);
+	struct endpoint *far = create(&sim.hosts[b], connection, connection->has_srq[1]);
 
 	introduce(near, far);
 	introduce(far, near);
@@ -163,6 +181,7 @@ static void wind_up(struct endpoint *ep)
 	ep->may_fail = true;
 	endpoint_move(ep, XROCE_QPS_ERR);
 	check(ep->completed == ep->posted && ep->recv_completed == ep->recv_posted);
+	check(ep->took_last_wqe == has_srq(ep));
 #define ADD(name, meaning) sim.totals.name += ep->qp.counters.name;
 	XROCE_QP_COUNTERS(ADD)
 #undef ADD

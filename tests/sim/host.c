@@ -57,6 +57,7 @@ static void start_host(struct host *host, uint8_t number, uint32_t max_in_flight
 	host->engine.trace = sim.tracing ? print_event : NULL;
 	host->gid = sim.seed & 1 ? ipv6 : gid_from_ipv4(htonl(0xc0000200 | number));
 	host->tx_free_at = host->port_free_at = host->busy_until = host->idle_batches = 0;
+	host->srq = (struct srq){ 0 };
 	list_init(&host->inbox);
 	timer_init(&host->resume, resume_memory);
 	memory_start(host);
@@ -156,6 +157,7 @@ void sim_finish(void)
 	for (uint32_t i = 0; i < sim.host_count; i++) {
 		check(!sim.hosts[i].engine.timers.root && !engine_has_work(&sim.hosts[i].engine));
 		check(!sim.hosts[i].cm.id_count);
+		srq_check(&sim.hosts[i]);
 		key_table_free(&sim.hosts[i].keys);
 	}
 	check(list_empty(&sim.frames));

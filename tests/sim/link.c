@@ -55,6 +55,8 @@ void link_deliver(struct host *host)
 			flow_mark_congestion(&frame.flow);
 		if (frame.packet.dest_qpn == XROCE_QPN_GSI)
 			session_receive(host, &frame);
+		else if (frame.packet.dest_qpn == XROCE_QPN_MULTICAST)
+			multicast_receive(host, &frame);
 		else
 			qp_receive(&sim.endpoints[frame.packet.dest_qpn - FIRST_QPN].qp, &frame);
 		destroy(transit);
@@ -95,14 +97,12 @@ static uint64_t serialise(uint64_t *free_at, uint32_t len, uint64_t rate)
 	return *free_at = max(*free_at, sim.now) + len * SEC / rate + 1;
 }
 
-static void reach_switch(struct timer *timer)
+static void forward(struct transit *transit)
 {
-	struct transit *transit = container_of(timer, struct transit, timer);
 	const struct link *link = &sim.link;
 	uint64_t *free_at = &transit->to->port_free_at;
 	uint64_t queued = (max(*free_at, sim.now) - sim.now) * link->port_rate / SEC;
 
-	transit->from->tx_queued--;
 	if (per_mille(link->loss) || (link->queue_bytes && queued > link->queue_bytes)) {
 		destroy(transit);
 		return;
@@ -113,6 +113,20 @@ static void reach_switch(struct timer *timer)
 	propagate(transit);
 	if (per_mille(link->duplication))
 		propagate(create(transit->from, transit->to, transit->bytes, transit->len));
+}
+
+static void reach_switch(struct timer *timer)
+{
+	struct transit *transit = container_of(timer, struct transit, timer);
+
+	transit->from->tx_queued--;
+	if (transit->to) {
+		forward(transit);
+		return;
+	}
+	for (uint32_t i = 0; i < sim.host_count; i++)
+		forward(create(transit->from, &sim.hosts[i], transit->bytes, transit->len));
+	destroy(transit);
 }
 
 /* The code for the largest count that the receives posted will cover. */
@@ -154,27 +168,35 @@ static uint32_t room(struct engine *engine, const struct qp *qp)
 	return sim.link.tx_slots - min(queued, sim.link.tx_slots);
 }
 
-static void send_packet(struct engine *engine, const struct path *path, const struct packet *sent)
+static void send_packet(struct endpoint *from, const struct path *path, const struct packet *sent)
 {
-	struct endpoint *to = &sim.endpoints[sent->dest_qpn - FIRST_QPN], *from = to->peer;
+	struct host *to = gid_is_multicast(&path->flow.dgid) ? NULL : from->peer->host;
+	struct engine *engine = &from->host->engine;
 	struct packet pkt = *sent;
 
 	sim.activity++;
-	check(engine == &from->host->engine && gid_equal(&path->flow.dgid, &to->host->gid));
+	check(pkt.dest_qpn == (to ? qp_number(&from->peer->qp) : XROCE_QPN_MULTICAST));
+	check(!to || gid_equal(&path->flow.dgid, &to->gid));
 	check(pkt.len <= from->mtu && (is_reliable(from) || !pkt.ack_req));
 	/* A QP that is stopping cannot wait to send the ACK that it owes. */
 	check(room(engine, &from->qp) || (pkt.opcode == XROCE_ACKNOWLEDGE && from->may_fail));
-	if (sim.link.credits && pkt.syndrome == (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS))
+	if (pkt.opcode == XROCE_ACKNOWLEDGE &&
+	    (pkt.syndrome & XROCE_AETH_KIND_MASK) == XROCE_AETH_RNR_NAK) {
+		check(from->found_no_receive);
+		sim.srq_rnr_naks += has_srq(from);
+	}
+	if (sim.link.credits && !has_srq(from) &&
+	    pkt.syndrome == (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS))
 		pkt.syndrome = XROCE_AETH_ACK | credit_code(from);
 	if (!sim.link.tap || sim.link.tap(from, &pkt))
-		link_send(from->host, to->host, &path->flow, &pkt);
+		link_send(from->host, to, &path->flow, &pkt);
 }
 
 static void transmit(struct qp *qp, const struct path *path, const struct packet *packets,
 		     uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
-		send_packet(qp->config.engine, path, &packets[i]);
+		send_packet(endpoint_of(qp), path, &packets[i]);
 }
 
 /* Frames are built at once. */

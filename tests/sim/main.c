@@ -64,9 +64,9 @@ static void run_seeds(uint64_t first, uint64_t count, uint64_t deadline)
 #define PRINT(name, meaning) printf(#name " %" PRIu64 "\n", (uint64_t)sim.totals.name);
 	XROCE_QP_COUNTERS(PRINT)
 #undef PRINT
-	printf("handshakes %" PRIu64 "\nhandshakes_by_data %" PRIu64 "\nhang_ups %" PRIu64
-	       "\nresets %" PRIu64 "\n",
-	       sim.handshakes, sim.handshakes_by_data, sim.hang_ups, sim.resets);
+#define PRINT(name, meaning) printf(#name " %" PRIu64 "\n", (uint64_t)sim.name);
+	SIM_COUNTERS(PRINT)
+#undef PRINT
 }
 
 int main(int argc, char **argv)

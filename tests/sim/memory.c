@@ -155,7 +155,8 @@ void memory_start(struct host *host)
 		.pd = host,
 		.valid = true,
 		.access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
-			  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND,
+			  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND |
+			  ACCESS_FLUSH,
 		.iova = IOVA,
 		.length = MEMORY_SIZE,
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* What a program may rely on when it sees a completion. */
 #include <endian.h>
+#include <errno.h>
 
 #include "tests/sim/sim.h"
 
@@ -25,6 +26,29 @@ static bool has_landed(const struct host *host, const struct request *write)
 	return hold(host, &write->remote, 0, write->content, write->length);
 }
 
+static bool asks_for_persistence(const struct request *req)
+{
+	return req->opcode == WR_FLUSH && req->feth.types & XROCE_FLUSH_PERSISTENT;
+}
+
+/* Each FLUSH that asks for it comes here once, in order, and after the WRITEs before it. */
+int persist(struct qp *qp, const struct key *region)
+{
+	struct endpoint *ep = endpoint_of(qp);
+	struct request *req;
+
+	check(region == &ep->host->region);
+	do {
+		check(ep->persisted < ep->peer->fetched);
+		req = &ep->peer->requests[ep->persisted++];
+		check(!opcode_is(is_write, req->opcode) || has_landed(ep->host, req));
+	} while (!asks_for_persistence(req));
+	check(req->fault != FAULT_RKEY);
+	req->persisted = true;
+	sim.persists++;
+	return req->fault == FAULT_STORAGE ? -EIO : 0;
+}
+
 static void check_failure(struct endpoint *ep, const struct request *req)
 {
 	static const enum ibv_wc_status expected[FAULTS] = {
@@ -34,6 +58,7 @@ static void check_failure(struct endpoint *ep, const struct request *req)
 		[FAULT_REMOTE_UNMAPPED] = IBV_WC_REM_OP_ERR,
 		[FAULT_SHORT_RECEIVE] = IBV_WC_REM_INV_REQ_ERR,
 		[FAULT_NOT_INLINE] = IBV_WC_LOC_QP_OP_ERR,
+		[FAULT_STORAGE] = IBV_WC_REM_OP_ERR,
 	};
 
 	check(ep->may_fail && ep->qp.attr.state >= XROCE_QPS_SQE);
@@ -62,8 +87,15 @@ static void check_success(struct endpoint *ep, const struct request *req)
 		ep->window_state = req->opcode == IBV_WR_BIND_MW ? WINDOW_BOUND : WINDOW_FREE;
 		check(ep->window.valid == (ep->window_state == WINDOW_BOUND));
 	}
+	if (req->to_group)
+		multicast_sent();
+	else if (!is_reliable(ep))
+		ep->peer->datagrams_due += opcode_is(uses_receive, req->opcode);
 	if (!is_reliable(ep))
 		return;
+	check(req->persisted == asks_for_persistence(req));
+	sim.flushes += req->opcode == WR_FLUSH;
+	sim.atomic_writes += req->opcode == IBV_WR_ATOMIC_WRITE;
 	if (opcode_is(uses_receive, req->opcode))
 		check(ep->peer->delivered > ep->completed);
 	if (opcode_is(is_write, req->opcode)) {
@@ -141,17 +173,48 @@ static void check_next_message(struct endpoint *ep, const struct ib_uverbs_wc *w
 	}
 }
 
-/* On UC and UD it is one of those sent, whole; and a later one, if the link keeps order. */
-static void check_any_message(struct endpoint *ep, const struct ib_uverbs_wc *wc, bool solicited)
+/* The two addresses end the GRH, or the IPv4 header that stands at its end. */
+static bool grh_names(const struct endpoint *ep, const struct ib_uverbs_wc *wc,
+		      const union xroce_gid *source, const union xroce_gid *destination)
 {
-	uint32_t index = sim.in_order ? ep->delivered : 0;
+	struct buffer *const *pieces = ep->receives[wc->wr_id].local;
+	uint32_t len = gid_is_ipv4(source) ? 4 : sizeof(*source), skip = sizeof(*source) - len;
+
+	return hold(ep->host, pieces, GRH_LEN - 2 * len, source->raw + skip, len) &&
+	       hold(ep->host, pieces, GRH_LEN - len, destination->raw + skip, len);
+}
+
+/* On UC and UD it is one of those sent, whole; and a later one, if the link keeps order. */
+static void check_any_message(struct endpoint *ep, const struct endpoint *from, bool to_group,
+			      const struct ib_uverbs_wc *wc, bool solicited)
+{
+	uint32_t *next = to_group ? &ep->heard[from - sim.endpoints] : &ep->delivered;
+	uint32_t index = sim.in_order ? *next : 0;
 
 	for (;; index++) {
-		check(index < ep->peer->fetched);
-		if (matches(ep, &ep->peer->requests[index], wc, solicited))
+		check(index < from->fetched);
+		if (from->requests[index].to_group == to_group &&
+		    matches(ep, &from->requests[index], wc, solicited))
 			break;
 	}
-	ep->delivered = index + 1;
+	*next = index + 1;
+}
+
+static void check_datagram(struct endpoint *ep, const struct ib_uverbs_wc *wc, bool solicited)
+{
+	union xroce_gid group = multicast_gid();
+	const struct endpoint *from;
+	bool to_group;
+
+	check(wc->src_qp - FIRST_QPN < sim.endpoint_count);
+	from = &sim.endpoints[wc->src_qp - FIRST_QPN];
+	to_group = grh_names(ep, wc, &from->host->gid, &group);
+	if (to_group)
+		check(ep->is_member && from < sim.endpoints + SIM_MEMBERS);
+	else
+		check(from == ep->peer && grh_names(ep, wc, &from->host->gid, &ep->host->gid));
+	check_any_message(ep, from, to_group, wc, solicited);
+	sim.multicasts += to_group;
 }
 
 bool complete_recv(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited)
@@ -160,12 +223,20 @@ bool complete_recv(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited)
 	struct receive *receive = &ep->receives[ep->recv_completed];
 
 	check(ep->recv_completed < ep->recv_fetched && wc->wr_id == ep->recv_completed);
+	check(wc->qp_num == qp_number(qp) && !ep->took_last_wqe);
 	if (wc->status)
 		check(ep->may_fail && qp->attr.state == XROCE_QPS_ERR);
 	else if (is_reliable(ep))
 		check_next_message(ep, wc, solicited);
+	else if (qp->config.service == XROCE_SERVICE_UD)
+		check_datagram(ep, wc, solicited);
 	else
-		check_any_message(ep, wc, solicited);
+		check_any_message(ep, ep->peer, false, wc, solicited);
+	if (has_srq(ep)) {
+		ep->host->srq.completed++;
+		sim.srq_receives += !wc->status;
+		sim.srq_flushes += !!wc->status;
+	}
 	for (uint32_t i = 0; i < receive->num_sge; i++)
 		receive->local[i]->writable = false;
 	receive->status = wc->status;
@@ -190,5 +261,5 @@ void check_outcome(struct endpoint *ep)
 	check(!counters->timeouts && !counters->probes);
 	check(!counters->retransmissions && !counters->naks_sent);
 	if (!is_reliable(ep) && !counters->rx_discards)
-		check(ep->recv_completed == ep->recv_posted);
+		check(ep->recv_completed == ep->datagrams_due);
 }

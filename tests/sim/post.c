@@ -77,6 +77,14 @@ static void prepare_atomic(struct endpoint *ep, struct request *req)
 	}
 }
 
+/* The range is that of the WRITE before it, if there is one. */
+static void prepare_flush(struct endpoint *ep, struct request *req)
+{
+	bool follows_write = ep->posted && opcode_is(is_write, req[-1].opcode);
+
+	req->remote = follows_write ? req[-1].remote : ep->word;
+}
+
 static void prepare_keys(struct endpoint *ep, struct request *req)
 {
 	struct endpoint *peer = ep->peer;
@@ -107,12 +115,16 @@ struct request *post_send(struct endpoint *ep, struct request request)
 		req->length = req->after->length;
 	if (req->opcode == IBV_WR_RDMA_READ || opcode_is(is_write, req->opcode))
 		prepare_remote(ep->peer->host, req);
-	else if (opcode_is(awaits_response, req->opcode))
+	else if (req->opcode == WR_FLUSH)
+		prepare_flush(ep, req);
+	else if (opcode_is(is_on_one_word, req->opcode))
 		prepare_atomic(ep, req);
 	prepare_local(ep, req);
 	prepare_keys(ep, req);
 	if (req->fault)
 		ep->faulty = ep->may_fail = ep->peer->may_fail = true;
+	if (req->to_group)
+		multicast_post_receives();
 	ep->posted++;
 	qp_doorbell(&ep->qp);
 	return req;
@@ -127,24 +139,35 @@ static uint32_t receive_length(const struct endpoint *ep, const struct request *
 	return (opcode_is(is_send, req->opcode) ? req->length : 0) + below(2) * 5;
 }
 
+void receive_init(struct receive *receive, struct host *host, uint32_t length)
+{
+	receive->num_sge = 1 + below(SIM_SGES);
+	split(host, receive->local, receive->num_sge, length);
+	for (uint32_t i = 0; i < receive->num_sge; i++)
+		receive->local[i]->writable = true;
+}
+
+void post_receive(struct endpoint *ep, uint32_t length)
+{
+	if (has_srq(ep))
+		return;
+	check(ep->recv_posted < SIM_REQUESTS);
+	receive_init(&ep->receives[ep->recv_posted++], ep->host, length);
+	/* As in the library, a receive rings only to be flushed. */
+	if (ep->qp.attr.state == XROCE_QPS_ERR)
+		qp_doorbell(&ep->qp);
+}
+
 void post_receives(struct endpoint *ep, uint32_t count)
 {
 	for (; count && ep->served < ep->peer->posted; ep->served++) {
 		const struct request *req = &ep->peer->requests[ep->served];
-		struct receive *receive = &ep->receives[ep->recv_posted];
 
-		if (!opcode_is(uses_receive, req->opcode))
+		if (!opcode_is(uses_receive, req->opcode) || req->to_group)
 			continue;
-		receive->num_sge = 1 + below(SIM_SGES);
-		split(ep->host, receive->local, receive->num_sge, receive_length(ep, req));
-		for (uint32_t i = 0; i < receive->num_sge; i++)
-			receive->local[i]->writable = true;
-		ep->recv_posted++;
+		post_receive(ep, receive_length(ep, req));
 		count--;
 	}
-	/* As in the library, a receive rings only to be flushed. */
-	if (ep->qp.attr.state == XROCE_QPS_ERR)
-		qp_doorbell(&ep->qp);
 }
 
 static void describe(struct ibv_sge *sge, struct buffer *const *pieces, uint32_t count,
@@ -160,6 +183,7 @@ static void describe_target(const struct endpoint *ep, const struct request *req
 	const struct key *region = &ep->host->region;
 
 	if (ep->qp.config.service == XROCE_SERVICE_UD) {
+		wqe->ud.ah = req->to_group ? SIM_GROUP_AH : 0;
 		wqe->ud.qpn = qp_number(&ep->peer->qp);
 		wqe->ud.qkey = SIM_QKEY;
 	} else if (req->opcode == IBV_WR_BIND_MW) {
@@ -171,6 +195,8 @@ static void describe_target(const struct endpoint *ep, const struct request *req
 		wqe->remote.rkey = req->rkey;
 		wqe->remote.compare_add = req->compare_add;
 		wqe->remote.swap = req->swap;
+		wqe->remote.feth = req->feth;
+		wqe->length = req->opcode == WR_FLUSH ? req->remote->len : 0;
 	}
 }
 
@@ -201,9 +227,13 @@ bool fetch_recv(struct qp *qp, struct recv_wqe *wqe)
 	struct endpoint *ep = endpoint_of(qp);
 	const struct receive *receive = &ep->receives[ep->recv_fetched];
 
-	if (ep->recv_fetched == ep->recv_posted)
+	if (has_srq(ep))
+		srq_take(ep);
+	ep->found_no_receive = ep->recv_fetched == ep->recv_posted;
+	if (ep->found_no_receive)
 		return false;
 	*wqe = (struct recv_wqe){ .wr_id = ep->recv_fetched++, .num_sge = receive->num_sge };
-	describe(wqe->sge, receive->local, receive->num_sge, ep->host->region.value);
+	describe(wqe->sge, receive->local, receive->num_sge,
+		 has_srq(ep) ? ep->host->srq.region.value : ep->host->region.value);
 	return true;
 }

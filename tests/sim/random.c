@@ -2,7 +2,9 @@
 /* A run in which the seed chooses the network, the QPs and everything that the programs do. */
 #include "tests/sim/sim.h"
 
-#define PAIRS_MAX 4
+#define PAIRS_MAX (SIM_MEMBERS / 2)
+/* Only a program's first requests may go to the group, so that no member runs out of receives. */
+#define GROUP_REQUESTS 16
 
 struct program {
 	struct timer timer;
@@ -49,6 +51,7 @@ static uint32_t choose_opcode(const struct program *program)
 		IBV_WR_LOCAL_INV,
 		IBV_WR_SEND_WITH_INV,
 		IBV_WR_RDMA_READ,
+		WR_FLUSH,
 	};
 	const struct endpoint *ep = program->ep;
 	uint32_t count = is_reliable(ep)			     ? ARRAY_SIZE(opcodes)
@@ -70,6 +73,8 @@ static uint32_t choose_length(const struct program *program)
 	uint32_t length = below(3) ? 0 : below(program->size_limit + 1) * mtu;
 
 	length += below(2) ? one_of(0, 0, 1, 2, 3, 7, 8, 9, mtu - 1, mtu) : below(mtu);
+	if (has_srq(program->ep->peer))
+		length = min(length, SIM_SRQ_MESSAGE);
 	return is_reliable(program->ep) ? length : min(length, unreliable_limit(program->ep));
 }
 
@@ -103,6 +108,10 @@ static void choose_data(const struct program *program, struct request *req)
 	const struct endpoint *ep = program->ep;
 
 	req->length = choose_length(program);
+	req->to_group = ep->qp.config.service == XROCE_SERVICE_UD && ep->posted < GROUP_REQUESTS &&
+			below(2);
+	if (req->to_group)
+		req->length = min(req->length, SIM_MIN_MTU);
 	req->num_sge = one_of(0, 1, 1, 1, 2, SIM_SGES);
 	if (req->opcode != IBV_WR_RDMA_READ && req->length <= SIM_INLINE && below(2))
 		req->flags |= IBV_SEND_INLINE;
@@ -110,6 +119,17 @@ static void choose_data(const struct program *program, struct request *req)
 		depend_on_previous(ep, req);
 	if (ep->posted >= program->fault_at && !ep->faulty)
 		req->fault = choose_fault(ep, req);
+	if (req->fault == FAULT_SHORT_RECEIVE && has_srq(ep->peer))
+		req->length += GRH_LEN + SIM_SRQ_MESSAGE;
+}
+
+static void choose_flush(const struct program *program, struct request *req)
+{
+	req->feth.types = one_of(XROCE_FLUSH_GLOBAL, XROCE_FLUSH_PERSISTENT, XROCE_FLUSH_TYPES);
+	req->feth.level = below(XROCE_FLUSH_REGION + 1);
+	if (program->ep->posted >= program->fault_at && !program->ep->faulty)
+		req->fault = req->feth.types & XROCE_FLUSH_PERSISTENT && below(2) ? FAULT_STORAGE
+										  : FAULT_RKEY;
 }
 
 static void post_one(const struct program *program)
@@ -125,6 +145,8 @@ static void post_one(const struct program *program)
 		req.flags |= IBV_SEND_FENCE;
 	if (req.opcode == IBV_WR_RDMA_READ || !(local || opcode_is(awaits_response, req.opcode)))
 		choose_data(program, &req);
+	if (req.opcode == WR_FLUSH)
+		choose_flush(program, &req);
 	if (req.opcode == IBV_WR_ATOMIC_WRITE && ep->posted >= program->fault_at && !ep->faulty)
 		req.fault = FAULT_NOT_INLINE;
 	if (!local && !opcode_is(is_send, req.opcode) && ep->peer->window_state >= WINDOW_BOUND)
@@ -211,11 +233,12 @@ static void start_program(struct endpoint *ep)
 
 	*program = (struct program){ .ep = ep, .fault_at = UINT32_MAX };
 	program->requests = one_of(0, 3, 10, 30, 30, 100);
-	program->opcodes = below(2) ? UINT32_MAX : below(1 << 12);
+	program->opcodes = below(2) ? UINT32_MAX : below(1 << 13);
 	program->size_limit = ep->mtu > 512 ? one_of(1, 3, 6) : one_of(1, 4, 12, 80);
 	program->pace = one_of(10 * USEC, 100 * USEC, MSEC);
 	program->late_receives = !below(4);
 	program->drains = !below(6);
+	ep->is_member = ep->qp.config.service == XROCE_SERVICE_UD && below(4);
 	timer_init(&program->timer, act);
 	timer_arm(&sim.timers, &program->timer, sim.now + below(program->pace));
 }
@@ -268,7 +291,7 @@ static void begin_session(struct endpoint *ep)
 	start_programs(ep, &attr, doomed);
 }
 
-static void add_pair(void)
+static void add_pair(bool srqs, bool datagrams)
 {
 	struct connection connection = connection_defaults();
 	uint32_t a = below(sim.host_count), b = below(sim.host_count);
@@ -276,6 +299,10 @@ static void add_pair(void)
 
 	connection.service =
 		below(4) ? XROCE_SERVICE_RC : one_of(XROCE_SERVICE_UC, XROCE_SERVICE_UD);
+	if (datagrams && below(4))
+		connection.service = XROCE_SERVICE_UD;
+	connection.has_srq[0] = srqs && below(4);
+	connection.has_srq[1] = srqs && below(4);
 	connection.depth = one_of(1, 4, 16, 128);
 	connection.signal_all = below(2);
 	connection.attr = choose_attributes(doomed);
@@ -318,6 +345,7 @@ void random_run(uint64_t seed)
 {
 	static const uint32_t budgets[] = { 512, 512, 64, 8, 1 };
 	struct link *link = &sim.link;
+	bool srqs, datagrams;
 
 	sim_start(seed, 2 + seed / 2 % 2, budgets[seed % ARRAY_SIZE(budgets)]);
 	link->delay = one_of(USEC, 20 * USEC, 300 * USEC);
@@ -328,7 +356,9 @@ void random_run(uint64_t seed)
 		spoil_link(link);
 	else /* unless a short ring, slowly filled, makes packets late */
 		sim.perfect = link->tx_slots > 3 || link->batch_time == USEC;
+	srqs = !below(3);
+	datagrams = !below(10);
 	for (uint32_t pairs = 1 + below(PAIRS_MAX); pairs; pairs--)
-		add_pair();
+		add_pair(srqs, datagrams);
 	sim_finish();
 }

@@ -3,7 +3,7 @@
  * The production transport and connection manager on virtual time. Hosts (host.c) exchange real
  * frames through a switch that misbehaves to order (link.c). Endpoints play the programs: they
  * connect (session.c), post requests (post.c), and judge every completion (model.c) and every
- * access to their memory (memory.c).
+ * access to their memory (memory.c). They may share receives (srq.c) and a group (multicast.c).
  *
  * Everything random comes from sim.random, one draw per statement, so that a seed replays exactly
  * with any compiler on any machine.
@@ -14,14 +14,21 @@
 #include "cm/cm.h"
 #include "transport/qp.h"
 
-#define SIM_HOSTS     5
-#define SIM_ENDPOINTS 800
-#define SIM_REQUESTS  512 /* of one endpoint */
-#define SIM_SGES      3
-#define SIM_INLINE    300
-#define SIM_MESSAGE   (1U << 20)
-#define SIM_QKEY      0x11223344
-#define FIRST_QPN     17
+#define SIM_HOSTS	5
+#define SIM_ENDPOINTS	800
+#define SIM_REQUESTS	512 /* of one endpoint */
+#define SIM_SGES	3
+#define SIM_INLINE	300
+#define SIM_MESSAGE	(1U << 20)
+#define SIM_QKEY	0x11223344
+#define SIM_MEMBERS	8 /* only the first endpoints can use multicast */
+#define SIM_SRQ_DEPTH	16
+#define SIM_SRQ_MESSAGE 8192 /* any receive of an SRQ fits this and a GRH */
+#define SIM_GROUP_AH	1
+#define SIM_MIN_MTU	256
+#define FIRST_QPN	17
+
+#define ACCESS_FLUSH FLUSH_ACCESS(XROCE_FLUSH_TYPES)
 
 #define GBIT UINT64_C(125000000) /* in bytes a second */
 
@@ -33,6 +40,22 @@ struct buffer {
 	const uint8_t *content; /* of the target of a WRITE: all that may be written there */
 };
 
+struct receive {
+	uint32_t num_sge;
+	struct buffer *local[SIM_SGES];
+	enum ibv_wc_status status;
+};
+
+/* Its program refills it only after a limit event. It is its own protection domain. */
+struct srq {
+	struct receive ring[SIM_SRQ_DEPTH];
+	uint32_t depth, limit;
+	uint32_t posted, fetched, completed;
+	struct key region;
+	struct timer refill;
+	uint64_t delay; /* the most from the event to the refill */
+};
+
 struct host {
 	struct engine engine;
 	struct cm cm;
@@ -40,6 +63,7 @@ struct host {
 	struct memory memory;
 	struct key_table keys;
 	struct key region;
+	struct srq srq;
 	union xroce_gid gid;
 	uint8_t *bytes;
 	struct buffer *buffers; /* by address */
@@ -63,6 +87,7 @@ enum fault {
 	FAULT_REMOTE_UNMAPPED,
 	FAULT_SHORT_RECEIVE,
 	FAULT_NOT_INLINE,
+	FAULT_STORAGE,
 	FAULTS,
 };
 
@@ -70,7 +95,8 @@ enum fault {
 struct request {
 	uint32_t opcode, flags, length, num_sge;
 	enum fault fault;
-	bool through_window;
+	bool through_window, to_group;
+	struct feth feth;
 	const struct request *after; /* move the data that this earlier READ or WRITE has moved */
 
 	const uint8_t *content;
@@ -79,18 +105,14 @@ struct request {
 	uint64_t compare_add, swap, original;
 	enum ibv_wc_status status;
 	uint64_t completed_at;
-};
-
-struct receive {
-	uint32_t num_sge;
-	struct buffer *local[SIM_SGES];
-	enum ibv_wc_status status;
+	bool persisted; /* a FLUSH has reached the peer's storage */
 };
 
 struct connection {
 	enum xroce_service service;
 	uint32_t depth;
 	bool signal_all;
+	bool has_srq[2]; /* at each end */
 	struct qp_attr attr;
 };
 
@@ -119,7 +141,8 @@ struct endpoint {
 	struct path path;
 	uint32_t mtu;
 	struct key window;
-	bool managed; /* by the connection manager */
+	bool managed;	/* by the connection manager */
+	bool is_member; /* of the multicast group */
 
 	/* The rest starts afresh with each connection. */
 	struct session session;
@@ -129,6 +152,11 @@ struct endpoint {
 	uint32_t recv_posted, recv_fetched, recv_completed;
 	uint32_t served;    /* the peer's requests before this have a receive, if they need one */
 	uint32_t delivered; /* and those before this have been seen to arrive, or are lost */
+	uint32_t persisted; /* and the FLUSHes before this have been made persistent */
+	uint32_t heard[SIM_MEMBERS]; /* like delivered, for what each endpoint sends to the group */
+	uint32_t datagrams_due;	     /* UC and UD messages that have been sent to it */
+	bool found_no_receive;	     /* when it last looked */
+	bool took_last_wqe;
 
 	struct buffer *word; /* in the peer's memory, for atomics */
 	uint64_t word_value;
@@ -162,6 +190,22 @@ struct link {
 	bool (*tap)(struct endpoint *from, struct packet *pkt);
 };
 
+/* clang-format off */
+#define SIM_COUNTERS(X) \
+	X(handshakes, "Connections made by the connection manager") \
+	X(handshakes_by_data, "Of those, the ones in which data stood in for the RTU") \
+	X(hang_ups, "Disconnections") \
+	X(resets, "Pairs of QPs that were used again") \
+	X(srq_receives, "Messages received through an SRQ") \
+	X(srq_flushes, "Receives of an SRQ that a failing QP held") \
+	X(srq_rnr_naks, "RNR NAKs for an empty SRQ") \
+	X(srq_limits, "Limit events") \
+	X(multicasts, "Datagrams received from the group") \
+	X(flushes, "FLUSH requests that succeeded") \
+	X(persists, "FLUSH requests that reached storage") \
+	X(atomic_writes, "Atomic writes that succeeded")
+/* clang-format on */
+
 struct sim {
 	const char *scenario; /* or NULL for a random run */
 	uint64_t seed, random, now;
@@ -183,7 +227,7 @@ struct sim {
 
 	/* Over all runs. */
 	struct qp_counters totals;
-	uint64_t handshakes, handshakes_by_data, hang_ups, resets;
+	SIM_COUNTERS(XROCE_COUNTER_FIELD)
 };
 
 extern struct sim sim;
@@ -217,6 +261,7 @@ void sim_finish(void);
 
 /* link.c */
 extern const struct engine_ops link_ops;
+/* to is NULL for every host. */
 void link_send(struct host *from, struct host *to, const struct flow *flow,
 	       const struct packet *pkt);
 /* Hand a host the frames that have arrived. */
@@ -254,6 +299,11 @@ static inline bool is_reliable(const struct endpoint *ep)
 	return ep->qp.config.service == XROCE_SERVICE_RC;
 }
 
+static inline bool has_srq(const struct endpoint *ep)
+{
+	return ep->qp.config.has_srq;
+}
+
 /* The predicates of wqe.h, for an opcode. */
 #define opcode_is(predicate, op) wqe_##predicate(&(struct send_wqe){ .opcode = (op) })
 
@@ -271,12 +321,30 @@ void session_abort(struct endpoint *ep);
 struct request *post_send(struct endpoint *ep, struct request request);
 /* Post up to count receives for requests that the peer has posted. */
 void post_receives(struct endpoint *ep, uint32_t count);
+void post_receive(struct endpoint *ep, uint32_t length);
+void receive_init(struct receive *receive, struct host *host, uint32_t length);
 /* The longest message on UC and UD, where any receive must fit any of them. */
 uint32_t unreliable_limit(const struct endpoint *ep);
 bool fetch_send(struct qp *qp, struct send_wqe *wqe);
 bool fetch_recv(struct qp *qp, struct recv_wqe *wqe);
 
+/* srq.c */
+/* Fill the host's SRQ, unless it is in use already. */
+void srq_start(struct host *host);
+/* Make its next receive the endpoint's, if there is one. */
+void srq_take(struct endpoint *ep);
+/* Check that no receive is lost. */
+void srq_check(const struct host *host);
+
+/* multicast.c */
+union xroce_gid multicast_gid(void);
+/* Give each member a receive for one more message. */
+void multicast_post_receives(void);
+void multicast_sent(void);
+void multicast_receive(struct host *host, const struct frame *frame);
+
 /* model.c */
+int persist(struct qp *qp, const struct key *region);
 bool complete_send(struct qp *qp, const struct ib_uverbs_wc *wc);
 bool complete_recv(struct qp *qp, const struct ib_uverbs_wc *wc, bool solicited);
 void check_outcome(struct endpoint *ep);
