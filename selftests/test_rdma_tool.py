@@ -123,7 +123,7 @@ def test_statistics_agree_with_sysfs(hosts):
     connection = Connection(*hosts)
     connection.verify()
     [link] = rdma(host, "statistic show link xroce0/1")
-    assert link["sent_pkts"] >= 25
+    assert link["sent_pkts"] >= 25 and min(link["sent_bytes"], link["rcvd_bytes"]) > 100_000
     with connection.a, connection.b:
         regions = [{"ifindex": 0, "ifname": "xroce0", "mrn": mr["mrn"]} for mr in show(host, "mr")]
         assert regions and rdma(host, "statistic show mr") == regions

@@ -30,6 +30,8 @@ static void write_device(int root, struct port_observer *state)
 		{ "hw_counters/completer_retry_err", totals->timeouts + totals->naks_received },
 		{ "hw_counters/send_err", totals->tx_drops },
 		{ "hw_counters/link_downed", totals->link_downs },
+		{ "hw_counters/sent_bytes", totals->tx_bytes },
+		{ "hw_counters/rcvd_bytes", totals->rx_bytes },
 
 		{ "hw_counters/out_of_sequence", totals->out_of_sequence },
 		{ "hw_counters/out_of_buffer", totals->rnr_naks_sent },

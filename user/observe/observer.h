@@ -36,7 +36,7 @@ struct port_observer {
 	struct counter_file {
 		const char *path; /* NULL until it is written */
 		uint64_t value;
-	} files[32]; /* as hw_counters_write() left them */
+	} files[40]; /* as hw_counters_write() left them */
 
 	struct ring_buffer *rejects;
 	uint32_t rejects_budget;
