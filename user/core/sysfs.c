@@ -15,6 +15,7 @@
 #include "wire/bytes.h"
 
 #define RXE_ABI_VERSION 2
+#define NODE_UEVENT	"MAJOR=%d\nMINOR=%d\nDEVNAME=infiniband/%s\nDEVMODE=0666\n"
 
 struct dir {
 	int root;
@@ -94,6 +95,8 @@ void sysfs_write_classes(int root)
 	list_node(root, "rdma_cm");
 	put(&class, "infiniband_verbs/abi_version", "%d\n", IB_USER_VERBS_ABI_VERSION);
 	put(&class, "misc/rdma_cm/abi_version", "%d\n", RDMA_USER_CM_ABI_VERSION);
+	put(&class, "misc/rdma_cm/uevent", NODE_UEVENT, XROCE_UCMA_MAJOR, XROCE_UCMA_MINOR,
+	    "rdma_cm");
 	put(&class, "misc/rdma_cm/dev", "%d:%d\n", XROCE_UCMA_MAJOR, XROCE_UCMA_MINOR);
 }
 
@@ -101,6 +104,7 @@ static void write_uverbs(const struct dir *dir, const struct port *port)
 {
 	put(dir, "ibdev", "%s\n", port->name);
 	put(dir, "dev", "0:0\n");
+	put(dir, "uevent", NODE_UEVENT, 0, 0, strrchr(dir->path, '/') + 1);
 	put(dir, "abi_version", "%d\n", RXE_ABI_VERSION);
 }
 
@@ -127,6 +131,7 @@ void sysfs_write_device(int root, const struct port *port)
 	struct dir own = subdir(root, "%s/device/infiniband_verbs/uverbs%u", dir.path, port->index);
 	struct dir class = subdir(root, "class/infiniband_verbs/uverbs%u", port->index);
 
+	put(&dir, "uevent", "NAME=%s\n", port->name);
 	put(&dir, "node_type", "1: CA\n");
 	put(&dir, "node_desc", "xroce\n");
 	put(&dir, "fw_ver", "%s\n", XROCE_VERSION);

@@ -13,9 +13,12 @@
 #include "preload/verbs/ucma.h"
 #include "preload/verbs/uverbs.h"
 
-#define SYS	 "/sys"
-#define NODE_DIR "/dev/infiniband"
-#define FD_DIR	 "/proc/thread-self/fd"
+#define SYS	    "/sys"
+#define CLASSES	    SYS "/class"
+#define DEVICES	    SYS "/devices/virtual"
+#define LINK_FORMAT "../../devices/virtual/%s"
+#define NODE_DIR    "/dev/infiniband"
+#define FD_DIR	    "/proc/thread-self/fd"
 /* Without a daemon there are no devices, not even the kernel's. */
 #define NOWHERE FD_DIR "/none"
 
@@ -33,6 +36,29 @@ static const char *below(const char *path, const char *dir)
 	const char *rest = after(path, dir);
 
 	return rest && (!*rest || *rest == '/') ? rest + strspn(rest, "/") : NULL;
+}
+
+/*
+ * In Linux a device is CLASS/NAME below DEVICES, and the same below CLASSES is a link to it. The
+ * daemon may not make links, so its tree has the directories below CLASSES, and we play the links.
+ * This gives what lies below top if that is in one of our classes, or else NULL.
+ */
+static const char *in_class(const char *path, const char *top)
+{
+	const char *rest = below(path, top);
+
+	return after(rest, "infiniband") || below(rest, "misc/rdma_cm") ? rest : NULL;
+}
+
+/* What lies below the device that CLASS/NAME... names, from the slash on. NULL if it names none. */
+static const char *after_device(const char *rest)
+{
+	const char *name = rest ? strchrnul(rest, '/') : "";
+
+	name += strspn(name, "/");
+	if (!*name || *name == '.' || !strcmp(name, "abi_version"))
+		return NULL;
+	return strchrnul(name, '/');
 }
 
 bool path_is_node(const char *path)
@@ -63,7 +89,7 @@ static dev_t find_node(const char *path, bool explain)
 /* With the lock. The daemon's tree has /sys at its root, and a listing of the nodes beside that. */
 static bool redirect_locked(const char *path, struct redirect *redirect)
 {
-	const char *in_sys = after(path, SYS);
+	const char *in_sys = in_class(path, DEVICES) ?: in_class(path, CLASSES);
 	int root;
 
 	if (path_is_node(path)) {
@@ -72,17 +98,19 @@ static bool redirect_locked(const char *path, struct redirect *redirect)
 		return redirect->node;
 	}
 	root = connection_sysfs();
-	return root >= 0 && (size_t)snprintf(redirect->path, sizeof(redirect->path), FD_DIR "/%d%s",
-					     root, in_sys ? in_sys : path) < sizeof(redirect->path);
+	return root >= 0 &&
+	       (size_t)snprintf(redirect->path, sizeof(redirect->path), FD_DIR "/%d%s%s", root,
+				in_sys ? "/class/" : "", in_sys ?: path) < sizeof(redirect->path);
 }
 
 const char *path_redirect(const char *path, struct redirect *redirect)
 {
+	const char *in_classes = in_class(path, CLASSES), *in_device = after_device(in_classes);
 	bool found = false;
 
 	redirect->node = 0;
-	if (!after(path, SYS "/class/infiniband") && !below(path, SYS "/class/misc/rdma_cm") &&
-	    !below(path, NODE_DIR))
+	redirect->is_link = in_device && !*in_device;
+	if (!in_classes && !in_class(path, DEVICES) && !below(path, NODE_DIR))
 		return path;
 	if (process_lock()) {
 		found = redirect_locked(path, redirect);
@@ -124,6 +152,21 @@ int path_open_node(const char *path, int flags)
 	return fd;
 }
 
+ssize_t path_read_link(const char *path, const struct redirect *redirect, char *target, size_t size)
+{
+	char whole[sizeof(LINK_FORMAT) + sizeof(redirect->path)];
+	size_t len;
+
+	if (REAL(access)(redirect->path, F_OK))
+		return -errno;
+	if (!size)
+		return -EINVAL;
+	snprintf(whole, sizeof(whole), LINK_FORMAT, in_class(path, CLASSES));
+	len = min(strlen(whole), size);
+	memcpy(target, whole, len);
+	return len;
+}
+
 /* Where the kernel says a path leads. Unlike realpath(), this needs no access to its parents. */
 static int locate(const char *path, char place[PATH_MAX])
 {
@@ -144,9 +187,8 @@ static int locate(const char *path, char place[PATH_MAX])
 int path_resolve(const char *path, const struct redirect *redirect, char *resolved)
 {
 	char root[PATH_MAX] = "", place[PATH_MAX] = "";
-	const char *inside;
+	const char *inside, *in_classes, *prefix;
 	struct redirect top;
-	bool in_sys;
 	int err;
 
 	if (redirect->node) {
@@ -159,9 +201,13 @@ int path_resolve(const char *path, const struct redirect *redirect, char *resolv
 	if (err)
 		return err;
 	inside = strcmp(root, "/") != 0 ? after(place, root) : place;
-	in_sys = inside && !below(inside, NODE_DIR);
-	if (snprintf(resolved, PATH_MAX, "%s%s", in_sys ? SYS : "", inside ? inside : place) >=
-	    PATH_MAX)
-		return -ENAMETOOLONG;
-	return 0;
+	prefix = inside && !below(inside, NODE_DIR) ? SYS : "";
+	in_classes = in_class(inside, "/class");
+	if (in_classes && (after_device(in_classes) || in_class(path, DEVICES))) {
+		prefix = DEVICES "/";
+		inside = in_classes;
+	}
+	return snprintf(resolved, PATH_MAX, "%s%s", prefix, inside ?: place) < PATH_MAX
+		       ? 0
+		       : -ENAMETOOLONG;
 }

@@ -101,12 +101,22 @@ HOOK(int, faccessat, int dir, const char *path, int mode, int flags)
 
 HOOK(ssize_t, readlink, const char *path, char *target, size_t size)
 {
-	return REAL(readlink)(REDIRECT(path), target, size);
+	struct redirect redirect;
+	const char *actual = path_redirect(path, &redirect);
+
+	if (redirect.is_link)
+		return set_errno(path_read_link(path, &redirect, target, size));
+	return REAL(readlink)(actual, target, size);
 }
 
 HOOK(ssize_t, readlinkat, int dir, const char *path, char *target, size_t size)
 {
-	return REAL(readlinkat)(dir, REDIRECT(path), target, size);
+	struct redirect redirect;
+	const char *actual = path_redirect(path, &redirect);
+
+	if (redirect.is_link)
+		return set_errno(path_read_link(path, &redirect, target, size));
+	return REAL(readlinkat)(dir, actual, target, size);
 }
 
 HOOK(ssize_t, __readlink_chk, const char *path, char *target, size_t size, size_t room)

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * The stat family, which must show our nodes and their descriptors as character devices, with the
- * number that netlink and sysfs give them: 0 (see nldev.c).
+ * number that netlink and sysfs give them: 0 (see nldev.c). It also shows the links in sysfs.
  */
 #include "preload/discovery/path.h"
 #include "preload/file.h"
 #include "preload/hooks/hook.h"
 
 #define NODE_MODE (S_IFCHR | 0666)
+#define LINK_MODE (S_IFLNK | 0777)
 
 static dev_t node_of_fd(int fd)
 {
@@ -32,6 +33,16 @@ static int show_as_node(int result, struct stat *st, dev_t node)
 	return result;
 }
 
+static int show_as_link(int result, struct stat *st, bool is_link)
+{
+	if (!result && is_link) {
+		st->st_mode = LINK_MODE;
+		st->st_nlink = 1;
+		st->st_size = st->st_blocks = 0;
+	}
+	return result;
+}
+
 HOOK(int, stat, const char *path, struct stat *st)
 {
 	struct redirect redirect;
@@ -46,7 +57,7 @@ HOOK(int, lstat, const char *path, struct stat *st)
 	struct redirect redirect;
 	int result = REAL(lstat)(path_redirect(path, &redirect), st);
 
-	return show_as_node(result, st, redirect.node);
+	return show_as_link(show_as_node(result, st, redirect.node), st, redirect.is_link);
 }
 HOOK_ALIAS(lstat64, lstat);
 
@@ -61,6 +72,7 @@ HOOK(int, fstatat, int dir, const char *path, struct stat *st, int flags)
 	struct redirect redirect;
 	int result = REAL(fstatat)(dir, path_redirect(path, &redirect), st, flags);
 
+	show_as_link(result, st, redirect.is_link && flags & AT_SYMLINK_NOFOLLOW);
 	return result ? result : show_as_node(0, st, node_at(dir, path, &redirect));
 }
 HOOK_ALIAS(fstatat64, fstatat);
@@ -74,6 +86,10 @@ HOOK(int, statx, int dir, const char *path, int flags, unsigned int mask, struct
 	if (node) {
 		st->stx_mode = NODE_MODE;
 		st->stx_rdev_major = st->stx_rdev_minor = 0;
+		st->stx_size = st->stx_blocks = 0;
+	} else if (!result && redirect.is_link && flags & AT_SYMLINK_NOFOLLOW) {
+		st->stx_mode = LINK_MODE;
+		st->stx_nlink = 1;
 		st->stx_size = st->stx_blocks = 0;
 	}
 	return result;
