@@ -48,6 +48,10 @@ def ip(hosts):
     return hosts[1].ip
 
 
+def test_errnos_are_those_of_linux(hosts):
+    hosts[0].run([BUILD / "selftests/commands/errnos", hosts[0].ip], xroce=True)
+
+
 def test_private_data_and_addresses(client, server, ip, port):
     server.listen("::", port)
     active = client.connect(ip, port, "q" * 56)
@@ -55,7 +59,6 @@ def test_private_data_and_addresses(client, server, ip, port):
     assert request.data == "q" * 56
     assert server.do("address", request.id, "peer") == client.do("address", active)
     assert server.do("address", request.id) == [ip, str(port)]
-    assert server.errno("accept", request.id, "p" * 197) == errno.EINVAL
     server.do("accept", request.id, "p" * 196)
     assert client.expect("CONNECT_RESPONSE").data == "p" * 196
 

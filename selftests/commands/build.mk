@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-COMMAND_TESTS := $(addprefix $(O)/selftests/commands/,hold)
+COMMAND_TESTS := $(addprefix $(O)/selftests/commands/,errnos hold)
 TESTWARE += $(COMMAND_TESTS)
 
 $(COMMAND_TESTS): LDLIBS += -lrdmacm -libverbs

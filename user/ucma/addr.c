@@ -288,6 +288,10 @@ int ucma_resolve_route(struct ucma_call *call)
 
 	if (id->stage != UCMA_ADDR_RESOLVED)
 		return -EINVAL;
+	if (!call->in.route.timeout_ms) {
+		client_explain(ucma_client(id), "the timeout is 0, which Linux refuses");
+		return -EINVAL;
+	}
 	if (!ucma_queue_event(id, CM_EVENT_ROUTE_RESOLVED, 0))
 		return -ENOMEM;
 	path->flow_label = cm_flow_label(id->cm);

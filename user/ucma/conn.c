@@ -179,6 +179,8 @@ int ucma_accept(struct ucma_call *call)
 	err = cm_accept(id->cm, &param);
 	if (!err)
 		id->uid = in->uid;
+	else if (id->cm->state == CM_REQ_RCVD) /* Linux gives no second try. */
+		cm_reject(id->cm, CM_REJ_CONSUMER, NULL, 0);
 	return err;
 }
 
@@ -194,7 +196,10 @@ int ucma_reject(struct ucma_call *call)
 
 int ucma_disconnect(struct ucma_call *call)
 {
-	return cm_disconnect(call->id->cm);
+	const struct ucma_id *id = call->id;
+
+	/* Linux lets a listener that is bound to a device do this, to no effect. */
+	return id->cm->state == CM_LISTEN && id->port ? 0 : cm_disconnect(id->cm);
 }
 
 int ucma_notify(struct ucma_call *call)

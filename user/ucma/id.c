@@ -124,16 +124,18 @@ static int set_byte_option(struct ucma_id *id, uint32_t name, uint8_t value)
 	return 0;
 }
 
-static int set_flag_option(struct cm_id *id, uint32_t name, bool value)
+static int set_flag_option(struct ucma_id *id, uint32_t name, bool value)
 {
+	struct cm_id *cm = id->cm;
+
 	if (name == RDMA_OPTION_ID_AFONLY) {
-		if (id->state > CM_BOUND)
+		if (cm->state > CM_BOUND || id->stage != UCMA_UNRESOLVED)
 			return -EINVAL;
-		id->af_only = value;
+		cm->af_only = value;
 	} else {
-		if (value ? id->state == CM_LISTEN : id->state != CM_IDLE)
+		if (value ? cm->state == CM_LISTEN : cm->state != CM_IDLE)
 			return -EINVAL;
-		id->reuse_addr = value;
+		cm->reuse_addr = value;
 	}
 	return 0;
 }
@@ -157,7 +159,7 @@ int ucma_set_option(struct ucma_call *call)
 	case RDMA_OPTION_ID_AFONLY:
 		if (option->optlen != sizeof(call->in.value.flag))
 			return -EINVAL;
-		return set_flag_option(call->id->cm, option->optname, call->in.value.flag);
+		return set_flag_option(call->id, option->optname, call->in.value.flag);
 	default:
 		return -ENOSYS;
 	}

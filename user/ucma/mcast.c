@@ -85,6 +85,11 @@ int ucma_join(struct ucma_call *call)
 	if (id->cm->space != CM_PS_UDP || id->cm->state != CM_BOUND || !id->port ||
 	    ucma_parse_addr(&group, &call->in.join.addr) || !gid_is_multicast(&group.ip))
 		return -EINVAL;
+	if (id->stage == UCMA_ROUTE_RESOLVED) {
+		client_explain(ucma_client(id),
+			       "an id can join a group only before its route is resolved");
+		return -EINVAL;
+	}
 	err = address_group(&ah, id, &group.ip);
 	if (err)
 		return err;

@@ -102,6 +102,7 @@ struct ucma_call {
 		struct rdma_ucm_destroy_id destroy;
 		struct rdma_ucm_bind_ip bind;
 		struct rdma_ucm_resolve_ip resolve;
+		struct rdma_ucm_resolve_route route;
 		struct rdma_ucm_connect connect;
 		struct rdma_ucm_listen listen;
 		struct rdma_ucm_accept accept;

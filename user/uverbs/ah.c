@@ -10,18 +10,23 @@
 
 #define DEFAULT_HOP_LIMIT 64
 
-/* What is wrong with an address vector, or NULL. */
+/* What is wrong with an address vector, or NULL. error is then the -errno that Linux gives. */
 static const char *find_fault(const struct port *port, const struct ib_uverbs_ah_attr *attr,
-			      const union xroce_gid *dgid)
+			      const union xroce_gid *dgid, int *error)
 {
 	uint8_t index = attr->grh.sgid_index;
 
+	*error = -EINVAL;
 	if (attr->port_num != 1)
 		return "the only port is 1";
 	if (!attr->is_global)
 		return "RoCE has no LIDs, so it needs is_global and a GID (most tools take -g 1 or -x 1)";
-	if (index >= PORT_GIDS || !port->gids[index].valid)
+	if (index >= PORT_GIDS)
+		return "that source GID index is beyond the table";
+	if (!port->gids[index].valid) {
+		*error = -ENODATA;
 		return "that source GID index is empty";
+	}
 	if (gid_is_zero(dgid))
 		return "the destination GID is zero";
 	if (gid_is_ipv4(dgid) != gid_is_ipv4(&port->gids[index].gid))
@@ -33,10 +38,12 @@ int path_resolve(struct port *port, const struct ib_uverbs_ah_attr *attr, struct
 		 char why[QP_TEXT_LEN])
 {
 	union xroce_gid dgid = gid_from_bytes(attr->grh.dgid);
-	const char *fault = find_fault(port, attr, &dgid);
 	struct route *route = NULL;
-	int err = fault ? -EINVAL : route_get(port, attr->grh.sgid_index, &dgid, &route);
+	int err;
+	const char *fault = find_fault(port, attr, &dgid, &err);
 
+	if (!fault)
+		err = route_get(port, attr->grh.sgid_index, &dgid, &route);
 	if (!err && route->state != ROUTE_READY) {
 		err = route->state == ROUTE_PENDING ? -EINPROGRESS : -route->error;
 		route_put(route);
@@ -80,7 +87,7 @@ int uverbs_create_ah(struct call *call)
 	struct ah *ah;
 
 	if (!pd)
-		return -EINVAL;
+		return -ENOENT;
 	if (call->path_error && call->path_error != -EINPROGRESS)
 		log_limited("process %d cannot have an address handle %s",
 			    context_client(call->ctx)->pid, call->path_fault);
@@ -114,7 +121,7 @@ int uverbs_destroy_ah(struct call *call)
 	struct ah *ah = context_get(call->ctx, RESOURCE_AH, cmd->ah_handle);
 
 	if (!ah)
-		return -EINVAL;
+		return -ENOENT;
 	ah_destroy(call->ctx, &ah->obj);
 	return 0;
 }

@@ -7,6 +7,15 @@
 #include "net/group.h"
 #include "uverbs/device.h"
 
+/* As in Linux, a QP may be attached to a group under several LIDs. It is a member only once. */
+struct attachment {
+	struct list node;
+	struct group *group;
+	uint16_t lid;
+};
+
+#define ANY_LID (-1)
+
 struct group *group_find(const struct host *host, const struct port *port,
 			 const union xroce_gid *gid)
 {
@@ -54,20 +63,48 @@ static void destroy_if_empty(struct host *host, struct group *group)
 
 static int slot_of(const struct group *group, const struct verbs_qp *qp)
 {
-	for (uint32_t slot = 0; group && slot < group->qps.size; slot++)
+	for (uint32_t slot = 0; slot < group->qps.size; slot++)
 		if (table_get(&group->qps, slot) == qp)
 			return slot;
 	return -1;
 }
 
-static bool add_member(struct group *group, struct verbs_qp *qp)
+static struct attachment *find_attachment(const struct verbs_qp *qp, const struct group *group,
+					  int lid)
 {
+	struct attachment *attachment;
+
+	list_for_each(attachment, &qp->attachments, node)
+		if (attachment->group == group && (lid == ANY_LID || attachment->lid == lid))
+			return attachment;
+	return NULL;
+}
+
+/* Creates the group if *group is NULL. */
+static int add_member(struct group **group, const union xroce_gid *gid, struct verbs_qp *qp)
+{
+	struct host *host = context_host(qp->ctx);
+	int err = *group ? 0 : create_group(host, qp->ctx->port, gid, group);
 	bool added;
 
-	host_pause(context_host(qp->ctx));
-	added = group->qps.count < MAX_GROUP_QPS && table_add(&group->qps, qp) >= 0;
-	host_resume(context_host(qp->ctx));
-	return added;
+	if (err || slot_of(*group, qp) >= 0)
+		return err;
+	host_pause(host);
+	added = (*group)->qps.count < MAX_GROUP_QPS && table_add(&(*group)->qps, qp) >= 0;
+	host_resume(host);
+	destroy_if_empty(host, *group);
+	return added ? 0 : -ENOMEM;
+}
+
+static void remove_member(struct group *group, struct verbs_qp *qp)
+{
+	struct host *host = context_host(qp->ctx);
+	int slot = slot_of(group, qp);
+
+	host_pause(host);
+	table_remove(&group->qps, slot);
+	host_resume(host);
+	destroy_if_empty(host, group);
 }
 
 int uverbs_attach_mcast(struct call *call)
@@ -77,56 +114,61 @@ int uverbs_attach_mcast(struct call *call)
 	struct verbs_qp *qp = context_get(ctx, RESOURCE_QP, cmd->qp_handle);
 	union xroce_gid gid = gid_from_bytes(cmd->gid);
 	struct group *group = group_find(context_host(ctx), ctx->port, &gid);
+	struct attachment *attachment;
 	int err;
 
-	if (!qp || qp->qp.config.service != XROCE_SERVICE_UD || !gid_is_multicast(&gid))
+	if (!qp)
+		return -ENOENT;
+	if (qp->qp.config.service != XROCE_SERVICE_UD || !gid_is_multicast(&gid))
 		return -EINVAL;
-	if (slot_of(group, qp) >= 0)
+	if (find_attachment(qp, group, cmd->mlid))
 		return 0;
 	if (client_charge(context_client(ctx), RESOURCE_MCAST, 1))
 		return -ENOMEM;
-	err = group ? 0 : create_group(context_host(ctx), ctx->port, &gid, &group);
-	if (!err && !add_member(group, qp)) {
-		destroy_if_empty(context_host(ctx), group);
-		err = -ENOMEM;
-	}
-	if (err)
+	attachment = malloc(sizeof(*attachment));
+	err = attachment ? add_member(&group, &gid, qp) : -ENOMEM;
+	if (err) {
+		free(attachment);
 		client_uncharge(context_client(ctx), RESOURCE_MCAST, 1);
-	else
-		qp->groups++;
-	return err;
+		return err;
+	}
+	*attachment = (struct attachment){ .group = group, .lid = cmd->mlid };
+	list_append(&qp->attachments, &attachment->node);
+	return 0;
 }
 
-static int detach(struct group *group, struct verbs_qp *qp)
+static void detach(struct verbs_qp *qp, struct attachment *attachment)
 {
-	int slot = slot_of(group, qp);
-
-	if (slot < 0)
-		return -EINVAL;
-	host_pause(context_host(qp->ctx));
-	table_remove(&group->qps, slot);
-	host_resume(context_host(qp->ctx));
-	destroy_if_empty(context_host(qp->ctx), group);
+	list_remove(&attachment->node);
+	if (!find_attachment(qp, attachment->group, ANY_LID))
+		remove_member(attachment->group, qp);
 	client_uncharge(context_client(qp->ctx), RESOURCE_MCAST, 1);
-	qp->groups--;
-	return 0;
+	free(attachment);
 }
 
 int uverbs_detach_mcast(struct call *call)
 {
 	const struct ib_uverbs_detach_mcast *cmd = call->in;
-	struct verbs_qp *qp = context_get(call->ctx, RESOURCE_QP, cmd->qp_handle);
+	struct context *ctx = call->ctx;
+	struct verbs_qp *qp = context_get(ctx, RESOURCE_QP, cmd->qp_handle);
 	union xroce_gid gid = gid_from_bytes(cmd->gid);
+	struct attachment *attachment;
 
-	return qp ? detach(group_find(context_host(call->ctx), call->ctx->port, &gid), qp)
-		  : -EINVAL;
+	if (!qp)
+		return -ENOENT;
+	attachment = find_attachment(qp, group_find(context_host(ctx), ctx->port, &gid), cmd->mlid);
+	if (!attachment) {
+		client_explain(context_client(ctx), "the QP is not attached with that GID and LID");
+		return -EINVAL;
+	}
+	detach(qp, attachment);
+	return 0;
 }
 
 void group_detach_all(struct verbs_qp *qp)
 {
-	struct group *group;
+	struct attachment *attachment;
 
-	list_for_each_safe(group, &context_host(qp->ctx)->groups, node)
-		if (qp->groups)
-			detach(group, qp);
+	list_for_each_safe(attachment, &qp->attachments, node)
+		detach(qp, attachment);
 }

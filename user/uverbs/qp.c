@@ -38,7 +38,7 @@ static int find_objects(struct verbs_qp *qp, const struct ib_uverbs_ex_create_qp
 	qp->send_cq = context_get(qp->ctx, RESOURCE_CQ, cmd->send_cq_handle);
 	qp->recv_cq = context_get(qp->ctx, RESOURCE_CQ, cmd->recv_cq_handle);
 	qp->srq = cmd->is_srq ? context_get(qp->ctx, RESOURCE_SRQ, cmd->srq_handle) : NULL;
-	return qp->pd && qp->send_cq && qp->recv_cq && (qp->srq || !cmd->is_srq) ? 0 : -EINVAL;
+	return qp->pd && qp->send_cq && qp->recv_cq && (qp->srq || !cmd->is_srq) ? 0 : -ENOENT;
 }
 
 static void count_users(struct verbs_qp *qp, int change)
@@ -140,6 +140,7 @@ static int create_qp(struct call *call, const struct ib_uverbs_ex_create_qp *cmd
 	if (!qp)
 		return -ENOMEM;
 	qp->ctx = call->ctx;
+	list_init(&qp->attachments);
 	qp->obj.user_handle = cmd->user_handle;
 	err = find_objects(qp, cmd);
 	if (!err)
@@ -179,7 +180,7 @@ void verbs_qp_destroy(struct context *ctx, struct object *obj)
 {
 	struct verbs_qp *qp = container_of(obj, struct verbs_qp, obj);
 
-	if (qp->groups) {
+	if (!list_empty(&qp->attachments)) {
 		context_hold(ctx);
 		worker_resume(ctx->worker);
 		group_detach_all(qp);
@@ -201,8 +202,8 @@ int uverbs_destroy_qp(struct call *call)
 	struct verbs_qp *qp = context_get(call->ctx, RESOURCE_QP, cmd->qp_handle);
 
 	if (!qp)
-		return -EINVAL;
-	if (qp->groups)
+		return -ENOENT;
+	if (!list_empty(&qp->attachments))
 		return -EBUSY;
 	resp->events_reported =
 		object_events_read(call->ctx, &qp->obj, &call->ctx->async, qp->obj.async_events);

@@ -15,7 +15,7 @@ struct verbs_qp {
 	struct srq *srq;
 	struct ring sq, rq;
 	struct ib_uverbs_qp_dest dest; /* as it was given, for QUERY_QP */
-	uint32_t groups;	       /* attached to */
+	struct list attachments;       /* to multicast groups */
 
 	struct qp_entry entry;
 	struct qp qp;

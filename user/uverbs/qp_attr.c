@@ -113,7 +113,7 @@ int uverbs_modify_qp(struct call *call)
 	int err;
 
 	if (!qp)
-		return -EINVAL;
+		return -ENOENT;
 	attr.path = call->path;
 	err = qp_check_modify(&qp->qp, &attr, cmd->attr_mask);
 	if (!err)
@@ -147,7 +147,7 @@ int uverbs_query_qp(struct call *call)
 	const struct qp *qp;
 
 	if (!vqp)
-		return -EINVAL;
+		return -ENOENT;
 	qp = &vqp->qp;
 	snap = qp_progress(qp);
 	*resp = (struct ib_uverbs_query_qp_resp){

@@ -13,7 +13,9 @@ int uverbs_create_srq(struct call *call)
 	struct pd *pd = context_get(call->ctx, RESOURCE_PD, cmd->pd_handle);
 	struct srq *srq;
 
-	if (!pd || !cmd->max_wr || cmd->max_wr > MAX_WR || cmd->max_sge > MAX_SGE)
+	if (!pd)
+		return -ENOENT;
+	if (!cmd->max_wr || cmd->max_wr > MAX_WR || cmd->max_sge > MAX_SGE)
 		return -EINVAL;
 	srq = object_create(call->ctx, RESOURCE_SRQ, sizeof(*srq));
 	if (!srq)
@@ -51,7 +53,9 @@ int uverbs_modify_srq(struct call *call)
 	uint32_t limit;
 	int err;
 
-	if (!srq || cmd->attr_mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
+	if (!srq)
+		return -ENOENT;
+	if (cmd->attr_mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
 		return -EINVAL;
 	limit = cmd->attr_mask & IBV_SRQ_LIMIT ? cmd->srq_limit : srq->limit;
 	if (limit > (resizing ? cmd->max_wr : ring_capacity(&srq->ring)))
@@ -69,7 +73,7 @@ int uverbs_query_srq(struct call *call)
 	const struct srq *srq = context_get(call->ctx, RESOURCE_SRQ, cmd->srq_handle);
 
 	if (!srq)
-		return -EINVAL;
+		return -ENOENT;
 	resp->max_wr = ring_capacity(&srq->ring);
 	resp->max_sge = srq->max_sge;
 	resp->srq_limit = srq->limit;
@@ -92,7 +96,7 @@ int uverbs_destroy_srq(struct call *call)
 	struct srq *srq = context_get(call->ctx, RESOURCE_SRQ, cmd->srq_handle);
 
 	if (!srq)
-		return -EINVAL;
+		return -ENOENT;
 	if (srq->obj.users)
 		return -EBUSY;
 	resp->events_reported =
