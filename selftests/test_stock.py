@@ -69,6 +69,18 @@ def test_rc_pingpong_with_the_wr_interface(pair):
     pingpong(pair, "ibv_rc_pingpong -g 1 -N")
 
 
+def test_rc_pingpong_with_timestamps(pair):
+    for side in stock_pair(*pair, "ibv_rc_pingpong -g 1 -t -n 100"):
+        least, most = (int(re.search(rf"{bound} receive completion clock cycles = (\d+)",
+                                     side.output)[1]) for bound in ("Min", "Max"))
+        assert 0 < least <= most
+
+
+def test_on_demand_paging(pair):
+    pingpong(pair, "ibv_rc_pingpong -g 1 --odp --iodp --prefetch")
+    perftest(pair, "ib_write_bw -x 1 --odp")
+
+
 @pytest.mark.parametrize("options", ["-x 1", "-R"], ids=["sockets", "rdma_cm"])
 @pytest.mark.parametrize("tool", PERFTEST)
 def test_perftest(pair, tool, options):

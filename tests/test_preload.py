@@ -75,7 +75,7 @@ def preloaded(*command):
 
 
 @pytest.mark.parametrize("case", cases("provider", "memory", "descriptors", "processes", "events",
-                                       "closing", "cancel", "fork", "limits", "qkey"))
+                                       "closing", "cancel", "fork", "limits", "qkey", "extensions"))
 def test_verbs_program(daemon, case):
     output(PROBE, case)
 
@@ -111,13 +111,16 @@ def test_library_needs_only_libc_and_exports_only_its_functions():
     libc = re.search(r"libc\.so\.6 => (\S+)", run(["ldd", LIBRARY]).output)[1]
     assert {"write", "__xstat", "__open_2", "fstat64"} <= exports(LIBRARY)
     assert exports(LIBRARY) - exports(libc) == {
-        "ibv_open_device", "ibv_reg_mr_iova2", "__asan_default_options"}
+        "ibv_open_device", "ibv_reg_mr_iova2", "ibv_rereg_mr", "ibv_dealloc_pd",
+        "__asan_default_options"}
 
 
 def test_device_is_listed(daemon):
     need("ibv_devinfo")
     info = output("ibv_devinfo", "-v")
     assert re.search(r"hca_id:\s+xroce0", info)
+    assert re.search(r"fw_ver:\s+(\S+\n)", info)[1] == \
+        output("cat", "/sys/class/infiniband/xroce0/fw_ver")
     assert re.search(r"GID\[\s*1\]:\s+::ffff:127\.0\.0\.1, RoCE v2", info)
 
 

@@ -60,7 +60,9 @@ enum xroce_request_op {
 	 * - CREATE_CQ: comp_channel must hold a file, or -1.
 	 * - MODIFY_QP: for a controlled Q_Key, a raw IPv4 socket goes along to prove CAP_NET_RAW.
 	 * - MODIFY_SRQ: the reply, if any, belongs at mmap_info_addr.
-	 * - REG_MR: the client has checked the range and faulted it in.
+	 * - REG_MR and REREG_MR: the client has checked the range and faulted it in, unless it is
+	 *   paged on demand.
+	 * - verbs.h adds some commands.
 	 * - POST_SEND and REQ_NOTIFY_CQ are never sent: see doorbell.h.
 	 *
 	 * EINPROGRESS: a neighbour is being resolved and nothing was done; ask again in a moment.

@@ -3,8 +3,8 @@
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SUPPORT := $(filter-out %_fuzz.o,$(call objects,tests/fuzz)) \
 		$(addprefix $(O)/tests/unit/,sample.o sample_batch.o)
-FUZZ_REPLACED := procmem_open procmem_close clock_now getrandom net_join_group net_leave_group \
-		 route_choose_source
+FUZZ_REPLACED := procmem_open procmem_close copier_open clock_now getrandom net_join_group \
+		 net_leave_group route_choose_source
 
 $(O)/%_fuzz: LDLIBS = -fsanitize=fuzzer -lxdp -lbpf -lisal -lmnl $(FUZZ_REPLACED:%=-Wl,--wrap=%)
 $(O)/%_fuzz: $(O)/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT) $(CORE) $(LOADER)

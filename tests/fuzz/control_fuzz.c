@@ -75,6 +75,8 @@ static struct request choose_request(uint8_t op)
 	case 0 ... 2:
 		return rig.history[choice % rig.history_len];
 	case 3 ... 4:
+		if (op % 32 == 4)
+			return uverbs_request(1, XROCE_CMD_QUERY_MR + choice % 8, zeros, 128);
 		return uverbs_request(1, extended | choice % 64, zeros, 128);
 	case 5 ... 6:
 		return ucma_request(3, choice % 32, zeros, BLANK_LEN);

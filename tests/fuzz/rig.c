@@ -64,21 +64,26 @@ static size_t write_ram(struct memory *mem, uint64_t addr, const struct iovec *p
 #define REPLACE(name) typeof(name) __wrap_##name
 REPLACE(procmem_open);
 REPLACE(procmem_close);
+REPLACE(copier_open);
 REPLACE(clock_now);
 REPLACE(getrandom);
 REPLACE(net_join_group);
 REPLACE(net_leave_group);
 REPLACE(route_choose_source);
 
+static const struct memory ram_memory = { .read = read_ram,
+					  .write = write_ram,
+					  .atomic = memory_read_modify_write };
+
 int __wrap_procmem_open(struct procmem *mem, int fd)
 {
-	*mem = (struct procmem){
-		.memory = { .read = read_ram,
-			    .write = write_ram,
-			    .atomic = memory_read_modify_write },
-		.fd = -1,
-	};
+	*mem = (struct procmem){ .memory = ram_memory, .fd = -1 };
 	return 0;
+}
+
+void __wrap_copier_open(struct copier *copier, struct xroce_copier *shared, uid_t user)
+{
+	copier->memory = ram_memory;
 }
 
 void __wrap_procmem_close(struct procmem *mem)

@@ -32,7 +32,7 @@ static void check_ranges(void)
 	REFUSED(registers(rig.pd, at + 3 * page, 3 * page, 0), EFAULT);
 	REFUSED(registers(rig.pd, NULL, page, 0), EFAULT);
 	REFUSED(registers(rig.pd, at, SIZE_MAX, 0), EINVAL);
-	REFUSED(registers(rig.pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND), EOPNOTSUPP);
+	CHECK(registers(rig.pd, at, 6 * page, IBV_ACCESS_ON_DEMAND | IBV_ACCESS_LOCAL_WRITE));
 	rig_exchange(&rig);
 }
 

@@ -2,6 +2,7 @@
 #include "rig.h"
 
 #include <arpa/inet.h>
+#include <sys/mman.h>
 
 #define GID_INDEX 1
 
@@ -52,6 +53,9 @@ void rig_connect(struct ibv_qp *qp, struct ibv_qp *peer)
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
 		.port_num = 1,
+		.qp_access_flags = RIG_ACCESS,
+		.max_rd_atomic = 1,
+		.max_dest_rd_atomic = 1,
 		.path_mtu = IBV_MTU_1024,
 		.dest_qp_num = peer->qp_num,
 		.min_rnr_timer = 12,
@@ -160,6 +164,52 @@ struct ibv_wc rig_completion(struct rig *rig)
 
 	AWAIT(ibv_poll_cq(rig->cq, 1, &wc) == 1);
 	return wc;
+}
+
+enum ibv_wc_status rig_request(struct rig *rig, enum ibv_wr_opcode opcode, struct ibv_sge local,
+			       const void *remote, uint32_t rkey)
+{
+	struct ibv_send_wr wr = { .sg_list = &local,
+				  .num_sge = 1,
+				  .opcode = opcode,
+				  .send_flags = IBV_SEND_SIGNALED,
+				  .wr.rdma = { (uintptr_t)remote, rkey } },
+			   *bad;
+	enum ibv_wc_status status;
+
+	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+		wr.wr.atomic = (typeof(wr.wr.atomic)){ (uintptr_t)remote, 1, 0, rkey };
+	CHECK(!ibv_post_send(rig->sender, &wr, &bad));
+	status = rig_completion(rig).status;
+	if (status != IBV_WC_SUCCESS)
+		rig_reconnect(rig);
+	return status;
+}
+
+enum ibv_wc_status rig_write(struct rig *rig, const void *remote, uint32_t rkey)
+{
+	struct ibv_sge out = { (uintptr_t)rig->data.out, sizeof(rig->data.out), rig->mr->lkey };
+
+	return rig_request(rig, IBV_WR_RDMA_WRITE, out, remote, rkey);
+}
+
+void rig_reconnect(struct rig *rig)
+{
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+
+	CHECK(!ibv_modify_qp(rig->sender, &reset, IBV_QP_STATE));
+	CHECK(!ibv_modify_qp(rig->receiver, &reset, IBV_QP_STATE));
+	rig_connect(rig->sender, rig->receiver);
+	rig_connect(rig->receiver, rig->sender);
+}
+
+char *map_pages(size_t count)
+{
+	char *pages = mmap(NULL, count * getpagesize(), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(pages != MAP_FAILED);
+	return pages;
 }
 
 void rig_exchange(struct rig *rig)

@@ -10,6 +10,9 @@
 
 #define RIG_DEPTH 16
 #define RIG_NODE  "/dev/infiniband/uverbs0"
+#define RIG_ACCESS                                                                   \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+	 IBV_ACCESS_REMOTE_ATOMIC)
 
 struct rig {
 	struct ibv_context *context;
@@ -44,10 +47,19 @@ void rig_connect(struct ibv_qp *qp, struct ibv_qp *peer);
 int rig_post_recv(struct rig *rig, uint64_t id);
 int rig_post_send(struct rig *rig, uint64_t id);
 struct ibv_wc rig_completion(struct rig *rig);
+/* A WRITE, a READ, or an atomic that adds 1. After a failure, the QPs are connected again. */
+enum ibv_wc_status rig_request(struct rig *rig, enum ibv_wr_opcode opcode, struct ibv_sge local,
+			       const void *remote, uint32_t rkey);
+/* Of data.out. */
+enum ibv_wc_status rig_write(struct rig *rig, const void *remote, uint32_t rkey);
+void rig_reconnect(struct rig *rig);
 /* Send one message and check it. */
 void rig_exchange(struct rig *rig);
 /* Open a rig, send a message and close it. */
 void check_device_works(void);
+
+/* Private and writable. */
+char *map_pages(size_t count);
 
 /* An id that has found 127.0.0.1, and whose event waits in the channel. */
 struct rdma_cm_id *resolve_loopback(struct rdma_event_channel *channel);

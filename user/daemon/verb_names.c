@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/verb_names.h"
 
-#include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_cm.h>
+#include <xroce/verbs.h>
 
 /* An extended command has the number of the plain one. */
 static const char *const uverbs_names[] = {
@@ -12,6 +12,7 @@ static const char *const uverbs_names[] = {
 	[IB_USER_VERBS_CMD_ALLOC_PD] = "ibv_alloc_pd",
 	[IB_USER_VERBS_CMD_DEALLOC_PD] = "ibv_dealloc_pd",
 	[IB_USER_VERBS_CMD_REG_MR] = "ibv_reg_mr",
+	[IB_USER_VERBS_CMD_REREG_MR] = "ibv_rereg_mr",
 	[IB_USER_VERBS_CMD_DEREG_MR] = "ibv_dereg_mr",
 	[IB_USER_VERBS_CMD_ALLOC_MW] = "ibv_alloc_mw",
 	[IB_USER_VERBS_CMD_DEALLOC_MW] = "ibv_dealloc_mw",
@@ -32,6 +33,7 @@ static const char *const uverbs_names[] = {
 	[IB_USER_VERBS_CMD_ATTACH_MCAST] = "ibv_attach_mcast",
 	[IB_USER_VERBS_CMD_DETACH_MCAST] = "ibv_detach_mcast",
 	[IB_USER_VERBS_CMD_OPEN_XRCD] = "ibv_open_xrcd",
+	[XROCE_CMD_ADVISE_MR] = "ibv_advise_mr",
 };
 
 static const char *const ucma_names[] = {

@@ -25,7 +25,7 @@ struct memory {
 	 */
 	size_t (*read)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
 	size_t (*write)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
-	/* Indivisible among the atomics of all address spaces, since those can share pages. */
+	/* See atomics.h. */
 	bool (*atomic)(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 		       uint64_t *original);
 

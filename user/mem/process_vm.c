@@ -73,7 +73,7 @@ static size_t transfer(struct memory *memory, bool write, uint64_t addr, const s
 		       int count)
 {
 	struct process_vm *mem = container_of(memory, struct process_vm, memory);
-	struct memory *descriptor = &mem->descriptor->memory;
+	struct memory *fallback = mem->fallback;
 	struct iovec rest[MEMORY_PIECES_MAX];
 	size_t wanted, skip;
 	size_t moved = move(mem, write ? process_vm_writev : process_vm_readv, addr, pieces, count,
@@ -86,8 +86,8 @@ static size_t transfer(struct memory *memory, bool write, uint64_t addr, const s
 		skip -= pieces++->iov_len;
 	memcpy(rest, pieces, count * sizeof(*pieces));
 	rest[0] = (struct iovec){ (uint8_t *)pieces->iov_base + skip, pieces->iov_len - skip };
-	return moved + (write ? descriptor->write : descriptor->read)(descriptor, addr + moved,
-								      rest, count);
+	return moved +
+	       (write ? fallback->write : fallback->read)(fallback, addr + moved, rest, count);
 }
 
 static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
@@ -105,10 +105,9 @@ static size_t write_memory(struct memory *memory, uint64_t addr, const struct io
 static bool atomic(struct memory *memory, uint64_t addr, const struct atomic_op *op,
 		   uint64_t *original)
 {
-	struct memory *descriptor =
-		&container_of(memory, struct process_vm, memory)->descriptor->memory;
+	struct memory *fallback = container_of(memory, struct process_vm, memory)->fallback;
 
-	return descriptor->atomic(descriptor, addr, op, original);
+	return fallback->atomic(fallback, addr, op, original);
 }
 
 void process_vm_open(struct process_vm *mem, struct procmem *descriptor, pid_t pid, uint64_t guard)
@@ -119,6 +118,7 @@ void process_vm_open(struct process_vm *mem, struct procmem *descriptor, pid_t p
 			    .atomic = atomic,
 			    .vectored = true },
 		.descriptor = descriptor,
+		.fallback = &descriptor->memory,
 		.pid = pid,
 		.guard = guard,
 	};

@@ -4,15 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* However a word is shared and mapped, its offset in the page is the same. */
-#define ATOMIC_LOCKS (4096 / sizeof(uint64_t))
+#include "mem/atomics.h"
 
 static int fd_of(const struct memory *memory)
 {
@@ -39,19 +37,8 @@ static size_t procmem_write(struct memory *memory, uint64_t addr, const struct i
 static bool procmem_atomic(struct memory *memory, uint64_t addr, const struct atomic_op *op,
 			   uint64_t *original)
 {
-	static pthread_mutex_t locks[ATOMIC_LOCKS] = { [0 ... ATOMIC_LOCKS - 1] =
-							       PTHREAD_MUTEX_INITIALIZER };
-	pthread_mutex_t *lock = &locks[addr / sizeof(uint64_t) % ATOMIC_LOCKS];
-	uint64_t unused;
-	bool done;
-
-	/* Take any page fault first, so that other clients do not wait for it. */
-	if (!memory_read(memory, addr, &unused, sizeof(unused)))
-		return false;
-	pthread_mutex_lock(lock);
-	done = memory_read_modify_write(memory, addr, op, original);
-	pthread_mutex_unlock(lock);
-	return done;
+	return atomics_run(memory, container_of(memory, struct procmem, memory)->user, addr, op,
+			   original);
 }
 
 /* A pipe, a socket or a file would let a client block a worker, or use it to write elsewhere. */

@@ -7,6 +7,7 @@
 #include "uverbs/ah.h"
 #include "uverbs/device.h"
 #include "uverbs/mcast.h"
+#include "uverbs/odp.h"
 #include "uverbs/qp_attr.h"
 
 #define MAX_RESPONSE 1024
@@ -30,6 +31,10 @@ struct verb {
 #define OUT(name)	      .out_size = sizeof(struct ib_uverbs_##name##_resp)
 #define DRIVER(name)	      .driver_out_size = sizeof(struct rxe_##name##_resp)
 #define VERB(NAME, name, ...) [IB_USER_VERBS_CMD_##NAME] = { uverbs_##name, IN(name), __VA_ARGS__ }
+/* The commands of xroce/verbs.h. */
+#define OWN_OUT(name) .out_size = sizeof(struct xroce_##name##_resp)
+#define OWN_VERB(NAME, name, ...) \
+	[XROCE_CMD_##NAME] = { uverbs_##name, .in_size = sizeof(struct xroce_##name), __VA_ARGS__ }
 
 static const struct verb plain_verbs[] = {
 	VERB(GET_CONTEXT, get_context, OUT(get_context), .exclusion = CONCURRENT),
@@ -38,6 +43,7 @@ static const struct verb plain_verbs[] = {
 	VERB(ALLOC_PD, alloc_pd, OUT(alloc_pd), .exclusion = CONCURRENT),
 	VERB(DEALLOC_PD, dealloc_pd, .exclusion = CONCURRENT),
 	VERB(REG_MR, reg_mr, OUT(reg_mr)),
+	VERB(REREG_MR, rereg_mr, OUT(rereg_mr), .after_posts = true),
 	VERB(DEREG_MR, dereg_mr, .after_posts = true),
 	VERB(ALLOC_MW, alloc_mw, OUT(alloc_mw)),
 	VERB(DEALLOC_MW, dealloc_mw, .after_posts = true),
@@ -59,6 +65,10 @@ static const struct verb plain_verbs[] = {
 	VERB(DESTROY_AH, destroy_ah, .after_posts = true),
 	VERB(ATTACH_MCAST, attach_mcast, .exclusion = HOLDS_CONTEXT),
 	VERB(DETACH_MCAST, detach_mcast, .exclusion = HOLDS_CONTEXT),
+	OWN_VERB(QUERY_MR, query_mr, OWN_OUT(query_mr), .exclusion = CONCURRENT),
+	OWN_VERB(ADVISE_MR, advise_mr, OWN_OUT(advise_mr)),
+	OWN_VERB(ENABLE_TIMESTAMPS, enable_timestamps, .exclusion = PAUSES_WORKER),
+	OWN_VERB(OPEN_COPIER, open_copier, OWN_OUT(open_copier), .exclusion = CONCURRENT),
 };
 
 /* Extended structures grow over time. These are the least that any library sends or takes. */

@@ -130,8 +130,16 @@ static int context_close(struct file *file)
 	return 0;
 }
 
+/* Closing waits for any access, which a copier that has gone would never finish. */
+static void context_abandon(struct file *file)
+{
+	copier_abandon(&container_of(file, struct context, file)->copier);
+}
+
 /* First, because the last ACKs of its QPs should leave before any DREQ. */
-const struct file_type context_file_type = { .close = context_close, .closes_first = true };
+const struct file_type context_file_type = { .close = context_close,
+					     .abandon = context_abandon,
+					     .closes_first = true };
 
 static struct worker *least_loaded_worker(const struct host *host)
 {
@@ -193,6 +201,7 @@ static void open_memory(struct context *ctx, const struct procmem *mem, const st
 	const struct client *client = context_client(ctx);
 
 	ctx->procmem = *mem;
+	ctx->procmem.user = client->uid;
 	ctx->access = &ctx->procmem.memory;
 	if (cmd->len < sizeof(*body) || !body->guard || !client->pid ||
 	    !client->host->may_use_pids || client->uid != client->host->uid)

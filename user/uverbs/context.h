@@ -7,6 +7,7 @@
 
 #include "core/client.h"
 #include "core/worker.h"
+#include "mem/copier.h"
 #include "mem/process_vm.h"
 #include "transport/qp.h"
 #include "uverbs/arena.h"
@@ -21,7 +22,10 @@ struct context {
 	uint32_t index, worker_index; /* in host->contexts and worker->contexts */
 	struct procmem procmem;
 	struct process_vm process_vm;
-	struct memory *access; /* of those two, the one in use */
+	struct copier copier;
+	struct extent *copier_extent; /* NULL until the client asks for a copier */
+	uint32_t on_demand_regions;
+	struct memory *access; /* of those three, the one in use */
 	struct memory memory;  /* the transport's, which watches over each access */
 	struct suspension suspension;
 	struct backlog backlog;

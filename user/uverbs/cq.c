@@ -134,6 +134,17 @@ int uverbs_ex_create_cq(struct call *call)
 	return cmd->flags ? -EOPNOTSUPP : create_cq(call, cmd);
 }
 
+int uverbs_enable_timestamps(struct call *call)
+{
+	const struct xroce_enable_timestamps *cmd = call->in;
+	struct cq *cq = context_get(call->ctx, RESOURCE_CQ, cmd->cq_handle);
+
+	if (!cq)
+		return -EINVAL;
+	cq->has_timestamps = true;
+	return 0;
+}
+
 int uverbs_resize_cq(struct call *call)
 {
 	const struct ib_uverbs_resize_cq *cmd = call->in;
@@ -209,7 +220,10 @@ bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool s
 	cq->overrun = !slot;
 	if (!slot)
 		return false;
-	*slot = (struct cq_entry){ *wc, qp->config.engine->now };
+	slot->wc = *wc;
+	slot->written_at = qp->config.engine->now;
+	if (cq->has_timestamps)
+		cq_entry_stamp(slot);
 	ring_produce(&cq->ring);
 	context_note_news(cq->ctx);
 	if (cq->channel)

@@ -3,6 +3,8 @@
 #ifndef XROCE_UVERBS_CQ_H
 #define XROCE_UVERBS_CQ_H
 
+#include <xroce/verbs.h>
+
 #include "uverbs/call.h"
 #include "uverbs/object.h"
 #include "uverbs/ring.h"
@@ -14,12 +16,6 @@ struct channel {
 	struct event_queue events;
 };
 
-/* The provider reads only the completion. The time fits in the slot's padding, so it is free. */
-struct cq_entry {
-	struct ib_uverbs_wc wc;
-	uint64_t written_at;
-};
-
 struct cq {
 	struct object obj;
 	struct context *ctx;
@@ -27,10 +23,11 @@ struct cq {
 	struct channel *channel;
 	uint32_t comp_events;
 	bool overrun;
+	bool has_timestamps;
 };
 
 uverbs_handler uverbs_create_comp_channel, uverbs_create_cq, uverbs_ex_create_cq, uverbs_resize_cq,
-	uverbs_destroy_cq;
+	uverbs_destroy_cq, uverbs_enable_timestamps;
 
 /* For one that nothing refers to any more. */
 void cq_destroy(struct context *ctx, struct object *obj);

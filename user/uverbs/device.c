@@ -15,6 +15,14 @@
 #define SPEED_10G		4
 #define PORT_GRH_REQUIRED	1
 
+/* rdma-core 44 does not name the first two. */
+#define ODP_FLUSH	 (1U << 6)
+#define ODP_ATOMIC_WRITE (1U << 7)
+#define ODP_UD		 (IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV)
+#define ODP_UC		 (ODP_UD | IBV_ODP_SUPPORT_WRITE)
+#define ODP_RC \
+	(ODP_UC | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC | ODP_FLUSH | ODP_ATOMIC_WRITE)
+
 int uverbs_get_context(struct call *call)
 {
 	struct ib_uverbs_get_context_resp *resp = call->out;
@@ -86,6 +94,10 @@ int uverbs_ex_query_device(struct call *call)
 	uverbs_query_device(call);
 	resp->device_cap_flags_ex = resp->base.device_cap_flags | DEVICE_FLUSH_GLOBAL |
 				    DEVICE_FLUSH_PERSISTENT | DEVICE_ATOMIC_WRITE;
+	resp->odp_caps = (struct ib_uverbs_odp_caps){
+		.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+		.per_transport_caps = { ODP_RC, ODP_UC, ODP_UD },
+	};
 	resp->response_length = min(sizeof(*resp), call->out_room);
 	return 0;
 }

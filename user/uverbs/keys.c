@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <sys/random.h>
 
+#include "uverbs/odp.h"
+
 /* IBV_ACCESS_FLUSH_GLOBAL and IBV_ACCESS_FLUSH_PERSISTENT, which rdma-core 44 does not name. */
 #define ACCESS_FLUSH_TYPES (1U << 8 | 1U << 9)
 #define ACCESS_SUPPORTED                                                             \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED |     \
-	 IBV_ACCESS_HUGETLB | ACCESS_FLUSH_TYPES)
+	 IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB | ACCESS_FLUSH_TYPES)
 /* Flags in this range are hints, which a device may ignore. */
 #define ACCESS_OPTIONAL (0x3ffU * IBV_ACCESS_OPTIONAL_FIRST)
 
@@ -84,6 +86,8 @@ static void destroy_key(struct context *ctx, enum resource kind, struct object *
 
 void region_destroy(struct context *ctx, struct object *obj)
 {
+	if (container_of(obj, struct verbs_key, obj)->key.access & IBV_ACCESS_ON_DEMAND)
+		odp_remove_region(ctx);
 	destroy_key(ctx, RESOURCE_MR, obj);
 }
 
@@ -96,8 +100,6 @@ static int check_region(const struct ib_uverbs_reg_mr *cmd)
 {
 	uint32_t access = cmd->access_flags & ~ACCESS_OPTIONAL;
 
-	if (access & IBV_ACCESS_ON_DEMAND)
-		return -EOPNOTSUPP;
 	if (access & ~ACCESS_SUPPORTED)
 		return -EINVAL;
 	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
@@ -106,30 +108,114 @@ static int check_region(const struct ib_uverbs_reg_mr *cmd)
 	if (cmd->length && (cmd->start + (cmd->length - 1) < cmd->start ||
 			    cmd->hca_va + (cmd->length - 1) < cmd->hca_va))
 		return -EINVAL;
-	return 0;
+	/* An implicit region has pages of every size. */
+	return cmd->length == UINT64_MAX && access & IBV_ACCESS_HUGETLB ? -EINVAL : 0;
+}
+
+static void describe_region(struct key *key, const struct ib_uverbs_reg_mr *cmd)
+{
+	key->access = cmd->access_flags & (ACCESS_SUPPORTED | IBV_ACCESS_RELAXED_ORDERING);
+	key->iova = cmd->access_flags & IBV_ACCESS_ZERO_BASED ? 0 : cmd->hca_va;
+	key->addr = cmd->start;
+	key->length = cmd->length;
 }
 
 int uverbs_reg_mr(struct call *call)
 {
 	const struct ib_uverbs_reg_mr *cmd = call->in;
 	struct ib_uverbs_reg_mr_resp *resp = call->out;
-	struct key key = {
-		.type = KEY_REGION,
-		.valid = true,
-		.access = cmd->access_flags & (ACCESS_SUPPORTED | IBV_ACCESS_RELAXED_ORDERING),
-		.iova = cmd->access_flags & IBV_ACCESS_ZERO_BASED ? 0 : cmd->hca_va,
-		.addr = cmd->start,
-		.length = cmd->length,
-	};
+	struct key key = { .type = KEY_REGION, .valid = true };
+	bool on_demand = cmd->access_flags & IBV_ACCESS_ON_DEMAND;
 	struct verbs_key *mr;
 	int err = check_region(cmd);
 
+	describe_region(&key, cmd);
+	if (!err && on_demand)
+		err = odp_check(call->ctx);
 	if (!err)
 		err = create_key(call->ctx, cmd->pd_handle, &key, &mr);
 	if (err)
 		return err;
+	if (on_demand)
+		odp_add_region(call->ctx);
+	mr->hca_va = cmd->hca_va;
 	resp->mr_handle = mr->obj.handle;
 	resp->lkey = resp->rkey = mr->key.value;
+	return 0;
+}
+
+/* The registration that would give the region as it is to become. */
+static void merge_changes(const struct verbs_key *mr, const struct ib_uverbs_rereg_mr *cmd,
+			  struct ib_uverbs_reg_mr *wanted)
+{
+	bool moves = cmd->flags & IBV_REREG_MR_CHANGE_TRANSLATION;
+
+	*wanted = (struct ib_uverbs_reg_mr){
+		.start = moves ? cmd->start : mr->key.addr,
+		.length = moves ? cmd->length : mr->key.length,
+		.hca_va = moves ? cmd->hca_va : mr->hca_va,
+		.pd_handle =
+			cmd->flags & IBV_REREG_MR_CHANGE_PD ? cmd->pd_handle : mr->pd->obj.handle,
+		.access_flags = cmd->flags & IBV_REREG_MR_CHANGE_ACCESS ? cmd->access_flags
+									: mr->key.access,
+	};
+}
+
+static int check_change(struct context *ctx, const struct verbs_key *mr,
+			const struct ib_uverbs_reg_mr *wanted)
+{
+	if (mr->key.windows) {
+		client_explain(context_client(ctx), "a memory window is still bound to the region");
+		return -EBUSY;
+	}
+	/* libibverbs remembers the flag, to undo ibv_fork_init()'s work at deregistration. */
+	if ((mr->key.access ^ wanted->access_flags) & IBV_ACCESS_ON_DEMAND) {
+		client_explain(context_client(ctx),
+			       "IBV_ACCESS_ON_DEMAND cannot be changed; register a new region");
+		return -EOPNOTSUPP;
+	}
+	return check_region(wanted);
+}
+
+/* The key stays, and a failure changes nothing. */
+int uverbs_rereg_mr(struct call *call)
+{
+	const struct ib_uverbs_rereg_mr *cmd = call->in;
+	struct ib_uverbs_rereg_mr_resp *resp = call->out;
+	struct verbs_key *mr = context_get(call->ctx, RESOURCE_MR, cmd->mr_handle);
+	struct ib_uverbs_reg_mr wanted;
+	struct pd *pd;
+	int err;
+
+	if (!cmd->flags || cmd->flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
+		return cmd->flags ? -EOPNOTSUPP : -EINVAL;
+	if (!mr)
+		return -ENOENT;
+	merge_changes(mr, cmd, &wanted);
+	pd = context_get(call->ctx, RESOURCE_PD, wanted.pd_handle);
+	err = pd ? check_change(call->ctx, mr, &wanted) : -EINVAL;
+	if (err)
+		return err;
+	describe_region(&mr->key, &wanted);
+	mr->hca_va = wanted.hca_va;
+	mr->pd->obj.users--;
+	mr->key.pd = mr->pd = pd;
+	pd->obj.users++;
+	resp->lkey = resp->rkey = mr->key.value;
+	return 0;
+}
+
+int uverbs_query_mr(struct call *call)
+{
+	const struct xroce_query_mr *cmd = call->in;
+	struct xroce_query_mr_resp *resp = call->out;
+	const struct verbs_key *mr = context_get(call->ctx, RESOURCE_MR, cmd->mr_handle);
+
+	if (!mr)
+		return -ENOENT;
+	resp->start = mr->key.addr;
+	resp->length = mr->key.length;
+	resp->access_flags = mr->key.access;
 	return 0;
 }
 

@@ -15,10 +15,11 @@ struct verbs_key {
 	struct object obj;
 	struct pd *pd;
 	struct key key;
+	uint64_t hca_va; /* a region's iova, unless it is zero-based */
 };
 
-uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr, uverbs_dereg_mr, uverbs_alloc_mw,
-	uverbs_dealloc_mw;
+uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr, uverbs_rereg_mr, uverbs_query_mr,
+	uverbs_dereg_mr, uverbs_alloc_mw, uverbs_dealloc_mw;
 
 /* For objects that nothing refers to any more. */
 void window_destroy(struct context *ctx, struct object *obj);

@@ -1,59 +1,18 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The functions of libibverbs that keep from the kernel something that the daemon has use for. */
-#include <dlfcn.h>
-#include <link.h>
-#include <string.h>
-
+/* The functions of libibverbs that have no public pointer to replace. */
+#include "preload/extensions/device.h"
+#include "preload/extensions/domains.h"
+#include "preload/extensions/library.h"
+#include "preload/extensions/regions.h"
 #include "preload/hooks/hook.h"
-#include "preload/verbs/context.h"
 #include "preload/verbs/uverbs.h"
-
-/* A Python wheel gives its copy a longer name. */
-static int find_library(struct dl_phdr_info *info, size_t size, void *path)
-{
-	*(const char **)path = info->dlpi_name;
-	return !strncmp(basename(info->dlpi_name), "libibverbs", strlen("libibverbs"));
-}
-
-/*
- * RTLD_NEXT does not see a library that only a plugin has loaded. Either way of finding it keeps it
- * loaded, so the result can be kept. Sets errno if it fails.
- */
-static void *find_function(void **kept, const char *name)
-{
-	void *function = __atomic_load_n(kept, __ATOMIC_ACQUIRE) ?: dlsym(RTLD_NEXT, name),
-	     *library;
-	const char *path;
-
-	if (!function && dl_iterate_phdr(find_library, &path) &&
-	    (library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD)))
-		function = dlsym(library, name);
-	if (function)
-		__atomic_store_n(kept, function, __ATOMIC_RELEASE);
-	else
-		errno = ENOSYS;
-	return function;
-}
-
-/* libibverbs refuses XRC by itself. The daemon is asked too, so that `xroce why` knows. */
-static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
-{
-	struct ib_uverbs_cmd_hdr command = { .command = IB_USER_VERBS_CMD_OPEN_XRCD,
-					     .in_words = sizeof(command) / 4 };
-
-	if (write(context->cmd_fd, &command, sizeof(command)) >= 0)
-		errno = EOPNOTSUPP;
-	return NULL;
-}
 
 HOOK(struct ibv_context *, ibv_open_device, struct ibv_device *device)
 {
-	static void *kept;
-	typeof(&ibv_open_device) real = find_function(&kept, "ibv_open_device");
-	struct ibv_context *context = real ? real(device) : NULL;
+	struct ibv_context *context = LIBRARY_CALL(NULL, ibv_open_device, device);
 
-	if (context && fd_file(context->cmd_fd) && verbs_get_ctx_op(context, open_xrcd))
-		verbs_get_ctx(context)->open_xrcd = open_xrcd;
+	if (context && library_is_ours(context))
+		device_extend(context);
 	return context;
 }
 
@@ -61,12 +20,26 @@ HOOK(struct ibv_context *, ibv_open_device, struct ibv_device *device)
 HOOK(struct ibv_mr *, ibv_reg_mr_iova2, struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
      unsigned int access)
 {
-	static void *kept;
-	typeof(&ibv_reg_mr_iova2) real = find_function(&kept, "ibv_reg_mr_iova2");
 	struct ibv_mr *mr;
 
 	uverbs_optional_access = access & IBV_ACCESS_RELAXED_ORDERING;
-	mr = real ? real(pd, addr, length, iova, access) : NULL;
+	mr = LIBRARY_CALL(NULL, ibv_reg_mr_iova2, pd, addr, length, iova, access);
 	uverbs_optional_access = 0;
 	return mr;
+}
+
+HOOK(int, ibv_rereg_mr, struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+     int access)
+{
+	if (library_is_ours(mr->context))
+		return regions_rereg_mr(mr, flags, pd, addr, length, access);
+	return LIBRARY_CALL(IBV_REREG_MR_ERR_INPUT, ibv_rereg_mr, mr, flags, pd, addr, length,
+			    access);
+}
+
+HOOK(int, ibv_dealloc_pd, struct ibv_pd *pd)
+{
+	int err;
+
+	return domains_dealloc_pd(pd, &err) ? err : LIBRARY_CALL(ENOSYS, ibv_dealloc_pd, pd);
 }

@@ -105,6 +105,22 @@ int context_open(const struct file_type *type, dev_t node)
 	return err ? err : fd;
 }
 
+int context_simple_command(struct context *context, uint32_t op, void *response, size_t size)
+{
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		uint64_t response;
+	} body = { { op, sizeof(body) / 4, size / 4 }, (uintptr_t)response };
+	struct rpc_call call = { .op = XROCE_UVERBS,
+				 .body = &body,
+				 .body_len = sizeof(body),
+				 .reply = response,
+				 .reply_size = size };
+	int err = connection_file_call(&context->file, &call);
+
+	return !err && call.reply_len < size ? -EPROTO : err;
+}
+
 int context_open_async(struct context *context)
 {
 	int fd = own_fd(&context->async), err;
@@ -133,6 +149,7 @@ void context_disown(struct file *file)
 
 	/* Left open, it would keep the parent's readers blocked after a fatal event. */
 	own_close(&context->async_peer);
+	copier_disown(&context->copier);
 	list_remove(&context->node);
 }
 
@@ -144,6 +161,7 @@ void context_release(struct file *file)
 	list_for_each_safe(pd, &context->substitute_pds, node)
 		free(pd);
 	connection_remove_file(file);
+	copier_stop(&context->copier);
 	list_remove(&context->node);
 	own_close(&context->async);
 	own_close(&context->async_peer);
@@ -188,7 +206,7 @@ void context_remove_queue(struct context *context, enum queue_kind kind, uint32_
 		return;
 	sparse_set(&context->queues[kind], handle, NULL);
 	if (kind == QUEUE_CQ && queue->cq.header)
-		munmap((void *)queue->cq.header, sizeof(*queue->cq.header));
+		munmap((void *)queue->cq.header, queue->cq.mapped);
 	free(queue);
 }
 

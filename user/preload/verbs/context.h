@@ -10,6 +10,7 @@
 #include <xroce/maps.h>
 
 #include "preload/file.h"
+#include "preload/verbs/copier.h"
 
 enum queue_kind {
 	QUEUE_CQ,
@@ -34,10 +35,14 @@ struct queue {
 			uint32_t send_cq, recv_cq, srq; /* handles; srq counts only if has_srq */
 			bool has_srq;
 		} qp;
-		/* Only in an extended CQ that provider.c has wrapped. */
+		/* Only in an extended CQ. */
 		struct {
+			/* Once provider.c has wrapped it. With timestamps, the entries follow. */
 			const struct rxe_queue_buf *header;
+			size_t mapped;
 			uint32_t skipped; /* entries passed since start_poll */
+			bool has_timestamps;
+			const struct ibv_pd *parent_domain;
 		} cq;
 	};
 };
@@ -56,6 +61,7 @@ struct context {
 	struct file file;
 	struct list node; /* on the watcher's list */
 	struct xroce_doorbell *doorbell;
+	struct copier copier;
 	struct own_fd wakeup;
 	struct own_fd async;	  /* until GET_CONTEXT hands it to the program */
 	struct own_fd async_peer; /* until the daemon dies */
@@ -96,6 +102,14 @@ static inline struct queue *context_queue(const struct context *context, enum qu
 	return sparse_get(&context->queues[kind], handle);
 }
 
+static inline struct queue *context_cq(const struct context *context, const struct ibv_cq_ex *ibv)
+{
+	uint32_t handle = ibv->handle;
+
+	return context_translate(context, &handle) ? context_queue(context, QUEUE_CQ, handle)
+						   : NULL;
+}
+
 static inline enum xroce_qp_state context_qp_state(const struct context *context, uint32_t qp)
 {
 	return __atomic_load_n(&context->doorbell->qp_state[qp], __ATOMIC_ACQUIRE);
@@ -106,6 +120,8 @@ void context_ring_doorbell(struct context *context, uint32_t qp);
 
 /* Returns the descriptor or -errno. */
 int context_open(const struct file_type *type, dev_t node);
+/* For a command that has no argument but its response pointer. Returns 0 or -errno. */
+int context_simple_command(struct context *context, uint32_t op, void *response, size_t size);
 /* Returns a descriptor from which the program can read asynchronous events, or -errno. */
 int context_open_async(struct context *context);
 void context_disown(struct file *file);

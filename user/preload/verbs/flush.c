@@ -14,6 +14,7 @@ void flush_begin(struct file *file)
 	struct ib_uverbs_async_event_desc event = { .event_type = IBV_EVENT_DEVICE_FATAL };
 	struct context *context = to_context(file);
 
+	copier_stop(&context->copier);
 	memset(context->doorbell->qp_state, XROCE_QPS_ERR, sizeof(context->doorbell->qp_state));
 	/* The daemon may have filled the socket with events that the program has yet to read. */
 	setsockopt(own_fd(&context->async_peer), SOL_SOCKET, SO_SNDBUF, &(int){ INT32_MAX },
@@ -76,8 +77,11 @@ static void complete_requests(struct rxe_queue_buf *from, struct rxe_queue_buf *
 {
 	while (load_index(from, &from->consumer_index) != load_index(from, &from->producer_index) &&
 	       load_index(to, &to->consumer_index) != ((to->producer_index + 1) & to->index_mask)) {
-		memcpy(&wc.wr_id, entry_at(from, from->consumer_index), sizeof(wc.wr_id));
-		memcpy(entry_at(to, to->producer_index), &wc, sizeof(wc));
+		struct cq_entry entry = { .wc = wc };
+
+		memcpy(&entry.wc.wr_id, entry_at(from, from->consumer_index), sizeof(wc.wr_id));
+		cq_entry_stamp(&entry);
+		memcpy(entry_at(to, to->producer_index), &entry, sizeof(entry));
 		advance_index(from, &from->consumer_index);
 		advance_index(to, &to->producer_index);
 	}
@@ -94,7 +98,7 @@ static void flush_ring(const struct context *context, int fd, const struct mminf
 	from = map_ring(context, fd, place);
 	to = map_ring(context, fd, &cq->ring);
 	if (is_valid_ring(from, place, sizeof(wc.wr_id)) &&
-	    is_valid_ring(to, &cq->ring, sizeof(wc)))
+	    is_valid_ring(to, &cq->ring, sizeof(struct cq_entry)))
 		complete_requests(from, to, wc);
 	unmap_ring(context, from, place);
 	unmap_ring(context, to, &cq->ring);

@@ -15,12 +15,15 @@ struct handles {
 /* The arguments start after the response pointer, if there is one. */
 #define WORD(name, field)	    (1U << (offsetof(struct ib_uverbs_##name, field) / 4))
 #define AFTER_RESPONSE(name, field) (WORD(name, field) >> 2)
+#define OWN_WORD(name, field)	    (1U << (offsetof(struct xroce_##name, field) / 4))
 #define CMD(name)		    [IB_USER_VERBS_CMD_##name]
 
 static const struct handles commands[] = {
 	CMD(ALLOC_PD) = { .creates = true },
 	CMD(DEALLOC_PD) = { .pd = WORD(dealloc_pd, pd_handle) },
 	CMD(REG_MR) = { .pd = AFTER_RESPONSE(reg_mr, pd_handle), .creates = true },
+	CMD(REREG_MR) = { .pd = AFTER_RESPONSE(rereg_mr, pd_handle),
+			  .others = AFTER_RESPONSE(rereg_mr, mr_handle) },
 	CMD(DEREG_MR) = { .others = WORD(dereg_mr, mr_handle) },
 	CMD(ALLOC_MW) = { .pd = AFTER_RESPONSE(alloc_mw, pd_handle), .creates = true },
 	CMD(DEALLOC_MW) = { .others = WORD(dealloc_mw, mw_handle) },
@@ -42,6 +45,9 @@ static const struct handles commands[] = {
 	CMD(DESTROY_QP) = { .others = AFTER_RESPONSE(destroy_qp, qp_handle) },
 	CMD(ATTACH_MCAST) = { .others = WORD(attach_mcast, qp_handle) },
 	CMD(DETACH_MCAST) = { .others = WORD(detach_mcast, qp_handle) },
+	[XROCE_CMD_QUERY_MR] = { .others = OWN_WORD(query_mr, mr_handle) >> 2 },
+	[XROCE_CMD_ADVISE_MR] = { .pd = OWN_WORD(advise_mr, pd_handle) >> 2 },
+	[XROCE_CMD_ENABLE_TIMESTAMPS] = { .others = OWN_WORD(enable_timestamps, cq_handle) },
 };
 
 static struct handles handles_of(uint32_t op)
@@ -75,23 +81,6 @@ static int replace_file(const struct file_type *type, ino_t ino, int source)
 	return 0;
 }
 
-/* For a command that has no argument but its response pointer. */
-static int simple_command(struct context *context, uint32_t op, void *response, size_t size)
-{
-	struct {
-		struct ib_uverbs_cmd_hdr header;
-		uint64_t response;
-	} body = { { op, sizeof(body) / 4, size / 4 }, (uintptr_t)response };
-	struct rpc_call call = { .op = XROCE_UVERBS,
-				 .body = &body,
-				 .body_len = sizeof(body),
-				 .reply = response,
-				 .reply_size = size };
-	int err = connection_file_call(&context->file, &call);
-
-	return !err && call.reply_len < size ? -EPROTO : err;
-}
-
 static int reopen_async(struct context *context, const struct context *old)
 {
 	struct ib_uverbs_get_context_resp response;
@@ -99,7 +88,8 @@ static int reopen_async(struct context *context, const struct context *old)
 
 	if (!old->async_ino)
 		return 0;
-	err = simple_command(context, IB_USER_VERBS_CMD_GET_CONTEXT, &response, sizeof(response));
+	err = context_simple_command(context, IB_USER_VERBS_CMD_GET_CONTEXT, &response,
+				     sizeof(response));
 	fd = err ? err : context_open_async(context);
 	if (fd < 0)
 		return fd;
@@ -129,8 +119,8 @@ static int add_substitute_pd(struct context *context, uint32_t *handle)
 {
 	struct substitute_pd *pd = malloc(sizeof(*pd));
 	struct ib_uverbs_alloc_pd_resp response;
-	int err = pd ? simple_command(context, IB_USER_VERBS_CMD_ALLOC_PD, &response,
-				      sizeof(response))
+	int err = pd ? context_simple_command(context, IB_USER_VERBS_CMD_ALLOC_PD, &response,
+					      sizeof(response))
 		     : -ENOMEM;
 
 	if (err) {
@@ -167,6 +157,9 @@ int inherit_translate(struct context *context, uint32_t op, void *args)
 		return 0;
 	if (op == IB_USER_VERBS_CMD_CREATE_QP && ((struct ib_uverbs_ex_create_qp *)args)->is_srq)
 		handles.others |= WORD(ex_create_qp, srq_handle);
+	if (op == IB_USER_VERBS_CMD_REREG_MR &&
+	    !(words[__builtin_ctz(AFTER_RESPONSE(rereg_mr, flags))] & IBV_REREG_MR_CHANGE_PD))
+		handles.pd = 0;
 	for (unsigned int left = handles.others; left; left &= left - 1)
 		if (!context_translate(context, &words[__builtin_ctz(left)]))
 			return -EACCES;

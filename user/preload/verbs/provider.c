@@ -89,14 +89,6 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 	return err;
 }
 
-static struct queue *queue_of(const struct context *context, const struct ibv_cq_ex *ibv)
-{
-	uint32_t handle = ibv->handle;
-
-	return context_translate(context, &handle) ? context_queue(context, QUEUE_CQ, handle)
-						   : NULL;
-}
-
 /* Returns 0 if there is another entry, or an errno. */
 static int skip_entry(struct queue *queue)
 {
@@ -125,7 +117,7 @@ static int next_poll(struct ibv_cq_ex *ibv)
 
 	if (!context)
 		return errno = EBADF;
-	err = skip_entry(queue_of(context, ibv));
+	err = skip_entry(context_cq(context, ibv));
 	hazard_clear(hazard);
 	return err ? (errno = err) : provider.next_poll(ibv);
 }
@@ -136,7 +128,7 @@ static void end_poll(struct ibv_cq_ex *ibv)
 	struct context *context = hold_context(ibv->context, &hazard);
 
 	if (context) {
-		struct queue *queue = queue_of(context, ibv);
+		struct queue *queue = context_cq(context, ibv);
 
 		if (queue)
 			queue->cq.skipped = 0;
@@ -145,20 +137,40 @@ static void end_poll(struct ibv_cq_ex *ibv)
 	provider.end_poll(ibv);
 }
 
+struct cq_entry provider_current_entry(struct ibv_cq_ex *ibv)
+{
+	struct hazard *hazard;
+	struct context *context = hold_context(ibv->context, &hazard);
+	const struct queue *queue = context ? context_cq(context, ibv) : NULL;
+	const struct rxe_queue_buf *ring = queue ? queue->cq.header : NULL;
+	struct cq_entry entry = { 0 };
+
+	if (ring) {
+		size_t index = (ring->consumer_index + queue->cq.skipped) & ring->index_mask;
+
+		memcpy(&entry, ring->data + (index << ring->log2_elem_size), sizeof(entry));
+	}
+	if (context)
+		hazard_clear(hazard);
+	return entry;
+}
+
+/* The provider resizes a CQ under its lock, so no thread is between start_poll and end_poll. */
 int provider_wrap_cq(struct queue *cq, int fd)
 {
+	size_t size = cq->cq.has_timestamps ? cq->ring.size : sizeof(*cq->cq.header);
 	struct ibv_cq_ex *ibv = cq->ibv_cq;
-	void *old = (void *)cq->cq.header, *header;
+	void *header;
 
 	if (!ibv || !ibv->next_poll)
 		return 0;
-	header = mmap(old, sizeof(*cq->cq.header), PROT_READ, MAP_SHARED | (old ? MAP_FIXED : 0),
-		      fd, cq->ring.offset);
-	if (header == MAP_FAILED)
+	if (cq->cq.header)
+		munmap((void *)cq->cq.header, cq->cq.mapped);
+	header = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, cq->ring.offset);
+	cq->cq.header = header == MAP_FAILED ? NULL : header;
+	cq->cq.mapped = size;
+	if (!cq->cq.header)
 		return -errno;
-	if (old)
-		return 0;
-	cq->cq.header = header;
 	WRAP(ibv, start_poll);
 	WRAP(ibv, end_poll);
 	WRAP(ibv, next_poll);

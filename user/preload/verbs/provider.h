@@ -16,4 +16,7 @@ int provider_wrap_cq(struct queue *cq, int fd);
 
 void provider_wrap_qp(const struct queue *qp);
 
+/* Without the lock, while a CQ with timestamps is being polled. Zero if its device is closed. */
+struct cq_entry provider_current_entry(struct ibv_cq_ex *cq);
+
 #endif

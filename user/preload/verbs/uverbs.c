@@ -13,9 +13,6 @@
 #include "preload/verbs/inherit.h"
 #include "preload/verbs/provider.h"
 
-#define WRITE_ACCESS                                                                   \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
-	 IBV_ACCESS_MW_BIND)
 #define CONTROLLED_QKEY 0x80000000U
 
 struct uverbs_request {
@@ -113,12 +110,26 @@ static int get_context(struct uverbs_request *cmd)
 	return 0;
 }
 
+/* If there can be none, the daemon refuses the region, and so `xroce why` knows. */
+static int start_copier(struct uverbs_request *cmd)
+{
+	struct xroce_open_copier_resp response;
+	int err;
+
+	if (cmd->context->copier.shared || !copier_is_possible())
+		return 0;
+	err = context_simple_command(cmd->context, XROCE_CMD_OPEN_COPIER, &response,
+				     sizeof(response));
+	return err ? err : copier_start(&cmd->context->copier, cmd->fd, response.offset);
+}
+
 static int reg_mr(struct uverbs_request *cmd)
 {
 	struct ib_uverbs_reg_mr *reg = (void *)(cmd->bytes + sizeof(struct ib_uverbs_cmd_hdr));
+	int err = reg->access_flags & IBV_ACCESS_ON_DEMAND ? start_copier(cmd) : 0;
 
 	reg->access_flags |= uverbs_optional_access;
-	return forward(cmd);
+	return err ? err : forward(cmd);
 }
 
 static int create_comp_channel(struct uverbs_request *cmd)
@@ -369,21 +380,23 @@ static int run(struct file *file, void *command)
 	return err == -EPIPE ? -EIO : err;
 }
 
-static int check_registration(const struct ib_uverbs_reg_mr *reg)
+int uverbs_check_region(uint64_t start, uint64_t length, uint32_t access)
 {
-	if (reg->access_flags & IBV_ACCESS_ON_DEMAND)
-		return 0;
-	return memory_check(reg->start, reg->length, reg->access_flags & WRITE_ACCESS);
+	const uint32_t writes = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+				IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND;
+
+	return access & IBV_ACCESS_ON_DEMAND ? 0 : memory_check(start, length, access & writes);
 }
 
 static int uverbs_write(const struct file_info *info, int fd, const void *data, size_t len)
 {
 	struct uverbs_request cmd = { .fd = fd, .data = data, .len = len };
+	const struct ib_uverbs_reg_mr *reg = (void *)(cmd.bytes + sizeof(struct ib_uverbs_cmd_hdr));
 	int err = data ? parse(&cmd) : -EFAULT;
 
 	/* Not under the lock: faulting in a large region takes a while. */
 	if (!err && cmd.op == IB_USER_VERBS_CMD_REG_MR)
-		err = check_registration((void *)(cmd.bytes + sizeof(struct ib_uverbs_cmd_hdr)));
+		err = uverbs_check_region(reg->start, reg->length, reg->access_flags);
 	return err ? err : process_run_command(fd, &uverbs_type, run, &cmd);
 }
 

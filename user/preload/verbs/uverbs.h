@@ -17,6 +17,9 @@ int uverbs_open(dev_t node);
  */
 bool uverbs_write_shared(struct file *file, const void *data, size_t len, int *err);
 
+/* Check a region's memory as the kernel does, without the lock. Returns 0 or -errno. */
+int uverbs_check_region(uint64_t start, uint64_t length, uint32_t access);
+
 /* Access flags to add to this thread's REG_MR command. */
 extern THREAD_LOCAL uint32_t uverbs_optional_access;
 

@@ -2,21 +2,16 @@
 #include "preload/verbs/watcher.h"
 
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
-#include <string.h>
 
-#include "preload/complain.h"
 #include "preload/connection.h"
 #include "preload/process.h"
 #include "preload/real.h"
+#include "preload/thread.h"
 #include "preload/verbs/flush.h"
 
 /* A hangup ends the wait at once. The timeout is for everything else: see watch(). */
 #define IDLE_MS	 500
 #define FLUSH_MS 10
-/* The default follows `ulimit -s`, and is preferred because the program's TLS comes out of it. */
-#define SMALL_STACK (512 << 10)
 
 static struct list contexts = { &contexts, &contexts };
 static bool running;
@@ -25,15 +20,27 @@ static unsigned int forks_at_start;
 
 /*
  * After main() has called pthread_exit(), the process ends with its last thread, which must not be
- * this one. The dead main thread has no executable, but still counts as a task, as do . and ..
+ * one of ours. The dead main thread has no executable, but still counts as a task, as do . and ..
  */
-static bool is_last_thread(void)
+static bool program_has_ended(void)
 {
+	struct context *context;
 	struct stat tasks;
+	nlink_t links = 4;
 	char byte;
 
+	list_for_each(context, &contexts, node)
+		links += !!context->copier.shared;
 	return REAL(readlink)("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
-	       !REAL(stat)("/proc/self/task", &tasks) && tasks.st_nlink == 4;
+	       !REAL(stat)("/proc/self/task", &tasks) && tasks.st_nlink == links;
+}
+
+static void stop_copiers(void)
+{
+	struct context *context;
+
+	list_for_each(context, &contexts, node)
+		copier_stop(&context->copier);
 }
 
 /* Returns how long to sleep. */
@@ -62,7 +69,9 @@ static void *watch(void *unused)
 		int timeout = flush_orphans();
 
 		file_reclaim();
-		needed = running = !list_empty(&contexts) && !is_last_thread();
+		needed = running = !list_empty(&contexts) && !program_has_ended();
+		if (!needed)
+			stop_copiers();
 		process_unlock();
 		if (needed)
 			poll(&hangup, 1, timeout);
@@ -72,26 +81,10 @@ static void *watch(void *unused)
 
 static int start(void)
 {
-	pthread_attr_t attr;
 	pthread_t thread;
-	sigset_t all;
-	int err = pthread_attr_init(&attr);
+	int err = thread_start(&thread, watch, NULL, "watches xroced");
 
-	if (err)
-		return -err;
-	sigfillset(&all);
-	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
-	err = pthread_attr_setsigmask_np(&attr, &all);
-	if (!err)
-		err = pthread_create(&thread, &attr, watch, NULL);
-	if (err == EAGAIN && !pthread_attr_setstacksize(&attr, SMALL_STACK))
-		err = pthread_create(&thread, &attr, watch, NULL);
-	pthread_attr_destroy(&attr);
-	if (err)
-		complain(
-			"cannot start the thread that watches xroced: %s; see `ulimit -u` and `ulimit -v`",
-			strerror(err));
-	return -err;
+	return err ? err : -pthread_detach(thread);
 }
 
 int watcher_add(struct context *context)
