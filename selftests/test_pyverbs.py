@@ -10,7 +10,7 @@ import pytest
 from harness.needs import missing
 
 SUITE = Path("/usr/share/doc/rdma-core/tests")
-# The tests of version 44 that pass on Soft-RoCE. The others need features that neither has.
+# The tests of version 44 that must pass. The others need hardware, huge pages or XRC.
 REQUIRED = Path(__file__).with_name("pyverbs-passing.txt").read_text().split()
 
 # There, collecting what a skipped test leaves behind closes a context before its CQs, and crashes.

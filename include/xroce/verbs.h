@@ -15,6 +15,7 @@ enum xroce_verbs_command {
 	XROCE_CMD_ADVISE_MR,
 	XROCE_CMD_ENABLE_TIMESTAMPS,
 	XROCE_CMD_OPEN_COPIER,
+	XROCE_CMD_DISCARD_COMPLETIONS,
 };
 
 struct xroce_query_mr {
@@ -46,6 +47,21 @@ struct xroce_advise_mr_resp {
 
 struct xroce_enable_timestamps {
 	__u32 cq_handle;
+	__u32 reserved;
+};
+
+/*
+ * Set wc.reserved in the CQ's unpolled entries for a QP that has been reset. The library skips
+ * them, since only the provider can lock the CQ to take them out.
+ */
+struct xroce_discard_completions {
+	__aligned_u64 response;
+	__u32 cq_handle;
+	__u32 qpn;
+};
+
+struct xroce_discard_completions_resp {
+	__u32 count;
 	__u32 reserved;
 };
 

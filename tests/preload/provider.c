@@ -217,3 +217,49 @@ CASE(data_path_makes_no_other_system_call)
 		CHECK(wc.status == IBV_WC_SUCCESS);
 	}
 }
+
+/* Leaves completions 0 to 5 in the CQ, and resets the QP that has the bits of mask among them. */
+static void complete_and_reset(struct rig *rig, unsigned int mask)
+{
+	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR },
+			   reset = { .qp_state = IBV_QPS_RESET };
+	struct ibv_qp *qps[] = { rig_create_qp(rig, NULL), rig_create_qp(rig, NULL) };
+
+	CHECK(!ibv_modify_qp(qps[0], &error, IBV_QP_STATE));
+	CHECK(!ibv_modify_qp(qps[1], &error, IBV_QP_STATE));
+	for (uint64_t id = 0; id < 6; id++) {
+		struct ibv_recv_wr wr = { .wr_id = id }, *bad;
+
+		CHECK(!ibv_req_notify_cq(rig->cq, 0) &&
+		      !ibv_post_recv(qps[mask >> id & 1], &wr, &bad));
+		CHECK(!get_cq_event(rig->channel));
+	}
+	CHECK(!ibv_modify_qp(qps[1], &reset, IBV_QP_STATE));
+}
+
+CASE(reset_discards_only_its_own_completions)
+{
+	static const unsigned int masks[] = { 0x00, 0x2b, 0x3f, 0x14, 0x1f };
+	struct rig rig;
+
+	rig_open(&rig);
+	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
+		unsigned int plain = 0, extended = 0;
+		struct ibv_wc wc[2];
+
+		complete_and_reset(&rig, masks[i]);
+		for (int found; (found = ibv_poll_cq(rig.cq, 2, wc));)
+			while (found--)
+				plain += 1U << wc[found].wr_id;
+		complete_and_reset(&rig, masks[i]);
+		CHECK(i != 3 || !ibv_resize_cq(rig.cq, 100));
+		if (!ibv_start_poll(rig.cq_ex, &(struct ibv_poll_cq_attr){ 0 })) {
+			do
+				extended += 1U << rig.cq_ex->wr_id;
+			while (!ibv_next_poll(rig.cq_ex));
+			ibv_end_poll(rig.cq_ex);
+		}
+		CHECK(plain == (0x3f ^ masks[i]) && extended == plain);
+	}
+	rig_exchange(&rig);
+}

@@ -68,6 +68,8 @@ static const struct verb plain_verbs[] = {
 	OWN_VERB(QUERY_MR, query_mr, OWN_OUT(query_mr), .exclusion = CONCURRENT),
 	OWN_VERB(ADVISE_MR, advise_mr, OWN_OUT(advise_mr)),
 	OWN_VERB(ENABLE_TIMESTAMPS, enable_timestamps, .exclusion = PAUSES_WORKER),
+	OWN_VERB(DISCARD_COMPLETIONS, discard_completions, OWN_OUT(discard_completions),
+		 .exclusion = HOLDS_CONTEXT),
 	OWN_VERB(OPEN_COPIER, open_copier, OWN_OUT(open_copier), .exclusion = CONCURRENT),
 };
 

@@ -145,6 +145,26 @@ int uverbs_enable_timestamps(struct call *call)
 	return 0;
 }
 
+int uverbs_discard_completions(struct call *call)
+{
+	const struct xroce_discard_completions *cmd = call->in;
+	struct xroce_discard_completions_resp *resp = call->out;
+	struct cq *cq = context_get(call->ctx, RESOURCE_CQ, cmd->cq_handle);
+
+	if (!cq)
+		return -EINVAL;
+	for (uint32_t back = ring_unpolled(&cq->ring); back; back--) {
+		struct cq_entry *entry =
+			ring_slot(&cq->ring, (cq->ring.index - back) & cq->ring.mask);
+
+		if (entry->wc.qp_num == cmd->qpn) {
+			entry->wc.reserved = 1;
+			resp->count++;
+		}
+	}
+	return 0;
+}
+
 int uverbs_resize_cq(struct call *call)
 {
 	const struct ib_uverbs_resize_cq *cmd = call->in;

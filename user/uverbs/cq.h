@@ -27,7 +27,7 @@ struct cq {
 };
 
 uverbs_handler uverbs_create_comp_channel, uverbs_create_cq, uverbs_ex_create_cq, uverbs_resize_cq,
-	uverbs_destroy_cq, uverbs_enable_timestamps;
+	uverbs_destroy_cq, uverbs_enable_timestamps, uverbs_discard_completions;
 
 /* For one that nothing refers to any more. */
 void cq_destroy(struct context *ctx, struct object *obj);

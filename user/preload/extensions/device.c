@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/extensions/device.h"
 
+#include <stdatomic.h>
+
 #include "preload/extensions/domains.h"
 #include "preload/extensions/library.h"
 #include "preload/extensions/regions.h"
@@ -24,7 +26,7 @@ static int query_device_ex(struct ibv_context *context,
 			   const struct ibv_query_device_ex_input *input,
 			   struct ibv_device_attr_ex *attr, size_t attr_size)
 {
-	int err = provider.query_device_ex(context, input, attr, attr_size);
+	int err = atomic_load(&provider.query_device_ex)(context, input, attr, attr_size);
 
 	if (!err)
 		timestamps_describe(attr, attr_size);
@@ -44,7 +46,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 		.comp_mask = attr->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_PD,
 		.flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0,
 	};
-	struct ibv_cq_ex *cq = provider.create_cq_ex(context, &plain);
+	struct ibv_cq_ex *cq = atomic_load(&provider.create_cq_ex)(context, &plain);
 	int err = 0;
 
 	if (!cq)

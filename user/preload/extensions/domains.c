@@ -4,8 +4,11 @@
 #include "preload/extensions/library.h"
 #include "preload/process.h"
 
-#define PARENT_ATTRS \
-	(IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+/* Newer than rdma-core 44. It matters only to a device that needs bounce buffers. */
+#define ALLOW_CC_UNPROTECTED_ALLOC (1U << 2)
+#define PARENT_ATTRS                                                                       \
+	(IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | \
+	 ALLOW_CC_UNPROTECTED_ALLOC)
 
 struct parent_domain {
 	struct ibv_pd ibv;

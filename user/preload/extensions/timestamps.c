@@ -36,12 +36,11 @@ int timestamps_enable(struct ibv_cq_ex *cq)
 	if (!process_lock())
 		return EACCES;
 	queue = library_cq(cq);
-	if (queue)
-		queue->cq.has_timestamps = true;
+	err = queue ? -provider_map_entries(queue, cq->context->cmd_fd) : EBADF;
 	process_unlock();
 	cq->read_completion_ts = read_completion_ts;
 	cq->read_completion_wallclock_ns = read_completion_wallclock_ns;
-	return queue ? 0 : EBADF;
+	return err;
 }
 
 /* As on mlx5, all the cycles are in tv_nsec, and some programs read only that. */

@@ -9,7 +9,7 @@
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 
 void timestamps_describe(struct ibv_device_attr_ex *attr, size_t attr_size);
-/* For a CQ that no QP has named yet. Both return 0 or an errno. */
+/* For a new CQ. Both return 0 or an errno. */
 int timestamps_enable(struct ibv_cq_ex *cq);
 int timestamps_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values);
 

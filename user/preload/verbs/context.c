@@ -105,20 +105,21 @@ int context_open(const struct file_type *type, dev_t node)
 	return err ? err : fd;
 }
 
-int context_simple_command(struct context *context, uint32_t op, void *response, size_t size)
+int context_command(struct context *context, uint32_t op, const void *args, size_t size,
+		    void *response, size_t response_size)
 {
-	struct {
-		struct ib_uverbs_cmd_hdr header;
-		uint64_t response;
-	} body = { { op, sizeof(body) / 4, size / 4 }, (uintptr_t)response };
+	struct ib_uverbs_cmd_hdr header = { op, (sizeof(header) + size) / 4, response_size / 4 };
+	char body[XROCE_MAX_REQUEST];
 	struct rpc_call call = { .op = XROCE_UVERBS,
-				 .body = &body,
-				 .body_len = sizeof(body),
+				 .body = body,
+				 .body_len = sizeof(header) + size,
 				 .reply = response,
-				 .reply_size = size };
-	int err = connection_file_call(&context->file, &call);
+				 .reply_size = response_size };
+	int err;
 
-	return !err && call.reply_len < size ? -EPROTO : err;
+	memcpy(mempcpy(body, &header, sizeof(header)), args, size);
+	err = connection_file_call(&context->file, &call);
+	return !err && call.reply_len < response_size ? -EPROTO : err;
 }
 
 int context_open_async(struct context *context)
@@ -206,7 +207,9 @@ void context_remove_queue(struct context *context, enum queue_kind kind, uint32_
 		return;
 	sparse_set(&context->queues[kind], handle, NULL);
 	if (kind == QUEUE_CQ && queue->cq.header)
-		munmap((void *)queue->cq.header, queue->cq.mapped);
+		munmap((void *)queue->cq.header, sizeof(*queue->cq.header));
+	if (kind == QUEUE_CQ && queue->cq.whole)
+		munmap((void *)queue->cq.whole, queue->cq.whole_size);
 	free(queue);
 }
 

@@ -37,11 +37,11 @@ struct queue {
 		} qp;
 		/* Only in an extended CQ. */
 		struct {
-			/* Once provider.c has wrapped it. With timestamps, the entries follow. */
-			const struct rxe_queue_buf *header;
-			size_t mapped;
+			const struct rxe_queue_buf *header; /* once provider.c has wrapped it */
+			/* The whole ring, for timestamps or once entries have been discarded. */
+			const struct rxe_queue_buf *_Atomic whole;
+			size_t whole_size;
 			uint32_t skipped; /* entries passed since start_poll */
-			bool has_timestamps;
 			const struct ibv_pd *parent_domain;
 		} cq;
 	};
@@ -120,8 +120,17 @@ void context_ring_doorbell(struct context *context, uint32_t qp);
 
 /* Returns the descriptor or -errno. */
 int context_open(const struct file_type *type, dev_t node);
-/* For a command that has no argument but its response pointer. Returns 0 or -errno. */
-int context_simple_command(struct context *context, uint32_t op, void *response, size_t size);
+/* A plain command of the library's own, with the daemon's handles. Returns 0 or -errno. */
+int context_command(struct context *context, uint32_t op, const void *args, size_t size,
+		    void *response, size_t response_size);
+
+/* For one that has no argument but its response pointer, which the daemon ignores. */
+static inline int context_simple_command(struct context *context, uint32_t op, void *response,
+					 size_t size)
+{
+	return context_command(context, op, &(uint64_t){ 0 }, sizeof(uint64_t), response, size);
+}
+
 /* Returns a descriptor from which the program can read asynchronous events, or -errno. */
 int context_open_async(struct context *context);
 void context_disown(struct file *file);

@@ -25,6 +25,9 @@ static struct {
 	void (*_Atomic end_poll)(struct ibv_cq_ex *cq);
 } provider;
 
+/* Whether any CQ has had entries to skip: see struct xroce_discard_completions. */
+static _Atomic bool has_discarded;
+
 /*
  * Put the function of the same name in the provider's place, while other threads may be calling it.
  * Anything else found there is a wrapper already: ours, or one that may call ours.
@@ -73,20 +76,55 @@ static void note_poll(const struct ibv_context *ibv, const void *cq, bool empty)
 	}
 }
 
+/* The provider copies the kernel's structure, whose last byte is padding in this one. */
+static bool is_discarded(const struct ibv_wc *wc)
+{
+	return ((const uint8_t *)wc)[offsetof(struct ib_uverbs_wc, reserved)];
+}
+
+static int poll_undiscarded(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	int kept = 0, end;
+
+	do {
+		end = kept + provider.poll_cq(cq, count - kept, wc + kept);
+		for (int i = kept; i < end; i++)
+			if (!is_discarded(&wc[i]))
+				wc[kept++] = wc[i];
+	} while (kept < end);
+	return kept;
+}
+
 static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
 {
-	int found = provider.poll_cq(cq, count, wc);
+	int found =
+		has_discarded ? poll_undiscarded(cq, count, wc) : provider.poll_cq(cq, count, wc);
 
 	note_poll(cq->context, cq, !found);
 	return found;
 }
 
-static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
+struct cq_entry provider_current_entry(struct ibv_cq_ex *ibv)
 {
-	int err = provider.start_poll(cq, attr);
+	struct hazard *hazard;
+	struct context *context = hold_context(ibv->context, &hazard);
+	const struct queue *queue = context ? context_cq(context, ibv) : NULL;
+	const struct rxe_queue_buf *ring = queue ? queue->cq.whole : NULL;
+	struct cq_entry entry = { 0 };
 
-	note_poll(cq->context, cq, err == ENOENT);
-	return err;
+	if (ring) {
+		size_t index = (ring->consumer_index + queue->cq.skipped) & ring->index_mask;
+
+		memcpy(&entry, ring->data + (index << ring->log2_elem_size), sizeof(entry));
+	}
+	if (context)
+		hazard_clear(hazard);
+	return entry;
+}
+
+static bool is_at_discarded(struct ibv_cq_ex *cq)
+{
+	return has_discarded && provider_current_entry(cq).wc.reserved;
 }
 
 /* Returns 0 if there is another entry, or an errno. */
@@ -109,7 +147,7 @@ static int skip_entry(struct queue *queue)
  * moves the consumer past the producer. So never let it find nothing. The provider's lock is held
  * from start_poll to end_poll, and the consumer index stays where it is in between.
  */
-static int next_poll(struct ibv_cq_ex *ibv)
+static int next_entry(struct ibv_cq_ex *ibv)
 {
 	struct hazard *hazard;
 	struct context *context = hold_context(ibv->context, &hazard);
@@ -120,6 +158,16 @@ static int next_poll(struct ibv_cq_ex *ibv)
 	err = skip_entry(context_cq(context, ibv));
 	hazard_clear(hazard);
 	return err ? (errno = err) : provider.next_poll(ibv);
+}
+
+static int next_poll(struct ibv_cq_ex *cq)
+{
+	int err;
+
+	do
+		err = next_entry(cq);
+	while (!err && is_at_discarded(cq));
+	return err;
 }
 
 static void end_poll(struct ibv_cq_ex *ibv)
@@ -137,40 +185,47 @@ static void end_poll(struct ibv_cq_ex *ibv)
 	provider.end_poll(ibv);
 }
 
-struct cq_entry provider_current_entry(struct ibv_cq_ex *ibv)
+static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
-	struct hazard *hazard;
-	struct context *context = hold_context(ibv->context, &hazard);
-	const struct queue *queue = context ? context_cq(context, ibv) : NULL;
-	const struct rxe_queue_buf *ring = queue ? queue->cq.header : NULL;
-	struct cq_entry entry = { 0 };
+	int err = provider.start_poll(cq, attr);
 
-	if (ring) {
-		size_t index = (ring->consumer_index + queue->cq.skipped) & ring->index_mask;
-
-		memcpy(&entry, ring->data + (index << ring->log2_elem_size), sizeof(entry));
-	}
-	if (context)
-		hazard_clear(hazard);
-	return entry;
+	if (!err && is_at_discarded(cq) && (err = next_poll(cq)))
+		end_poll(cq);
+	note_poll(cq->context, cq, err == ENOENT);
+	return err;
 }
 
-/* The provider resizes a CQ under its lock, so no thread is between start_poll and end_poll. */
+int provider_map_entries(struct queue *cq, int fd)
+{
+	void *whole = mmap(NULL, cq->ring.size, PROT_READ, MAP_SHARED, fd, cq->ring.offset);
+
+	if (cq->cq.whole)
+		munmap((void *)cq->cq.whole, cq->cq.whole_size);
+	cq->cq.whole_size = cq->ring.size;
+	cq->cq.whole = whole == MAP_FAILED ? NULL : whole;
+	return whole == MAP_FAILED ? -errno : 0;
+}
+
+int provider_skip_discarded(struct queue *cq, int fd)
+{
+	has_discarded = true;
+	return cq->cq.header && !cq->cq.whole ? provider_map_entries(cq, fd) : 0;
+}
+
 int provider_wrap_cq(struct queue *cq, int fd)
 {
-	size_t size = cq->cq.has_timestamps ? cq->ring.size : sizeof(*cq->cq.header);
 	struct ibv_cq_ex *ibv = cq->ibv_cq;
-	void *header;
+	void *old = (void *)cq->cq.header, *header;
 
 	if (!ibv || !ibv->next_poll)
 		return 0;
-	if (cq->cq.header)
-		munmap((void *)cq->cq.header, cq->cq.mapped);
-	header = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, cq->ring.offset);
-	cq->cq.header = header == MAP_FAILED ? NULL : header;
-	cq->cq.mapped = size;
-	if (!cq->cq.header)
+	header = mmap(old, sizeof(*cq->cq.header), PROT_READ, MAP_SHARED | (old ? MAP_FIXED : 0),
+		      fd, cq->ring.offset);
+	if (header == MAP_FAILED)
 		return -errno;
+	if (old)
+		return 0;
+	cq->cq.header = header;
 	WRAP(ibv, start_poll);
 	WRAP(ibv, end_poll);
 	WRAP(ibv, next_poll);

@@ -16,7 +16,15 @@ int provider_wrap_cq(struct queue *cq, int fd);
 
 void provider_wrap_qp(const struct queue *qp);
 
-/* Without the lock, while a CQ with timestamps is being polled. Zero if its device is closed. */
+/*
+ * For provider_current_entry(). To be done again after a resize, during which the provider keeps
+ * other threads from polling. Returns 0 or -errno.
+ */
+int provider_map_entries(struct queue *cq, int fd);
+/* The daemon has marked entries of the CQ as discarded. Returns 0 or -errno. */
+int provider_skip_discarded(struct queue *cq, int fd);
+
+/* Without the lock, between start_poll and end_poll. Zero unless the entries are mapped. */
 struct cq_entry provider_current_entry(struct ibv_cq_ex *cq);
 
 #endif

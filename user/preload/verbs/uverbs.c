@@ -190,7 +190,8 @@ static int resize_cq(struct uverbs_request *cmd)
 		return err;
 	context_note_ring(cmd->context, &cq->ring, response_at(cmd, driver));
 	complain_if_no_room(cq->ring.size);
-	return provider_wrap_cq(cq, cmd->fd);
+	err = cq->cq.whole ? provider_map_entries(cq, cmd->fd) : 0;
+	return provider_wrap_cq(cq, cmd->fd) ?: err;
 }
 
 static int modify_srq(struct uverbs_request *cmd)
@@ -248,14 +249,11 @@ static int create_qp(struct uverbs_request *cmd)
 }
 
 /* A controlled Q_Key takes CAP_NET_RAW. The daemon accepts a raw socket as proof of it. */
-static int modify_qp(struct uverbs_request *cmd)
+static int forward_with_proof(struct uverbs_request *cmd)
 {
-	const struct ib_uverbs_modify_qp *args = cmd->args;
 	struct message_fds proof = { .count = 1 };
 	int err;
 
-	if (!(args->attr_mask & IBV_QP_QKEY) || !(args->qkey & CONTROLLED_QKEY))
-		return forward(cmd);
 	proof.fd[0] = REAL(socket)(AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_RAW);
 	if (proof.fd[0] < 0)
 		return errno == EACCES ? -EPERM : -errno;
@@ -263,6 +261,36 @@ static int modify_qp(struct uverbs_request *cmd)
 	err = forward(cmd);
 	cmd->call.fds_in = NULL;
 	REAL(close)(proof.fd[0]);
+	return err;
+}
+
+static int discard_completions(struct uverbs_request *cmd, uint32_t cq_handle, uint32_t qpn)
+{
+	struct xroce_discard_completions args = { .cq_handle = cq_handle, .qpn = qpn };
+	struct queue *cq = context_queue(cmd->context, QUEUE_CQ, cq_handle);
+	struct xroce_discard_completions_resp response;
+	int err = context_command(cmd->context, XROCE_CMD_DISCARD_COMPLETIONS, &args, sizeof(args),
+				  &response, sizeof(response));
+
+	/* An older daemon keeps them. */
+	if (err)
+		return err == -EOPNOTSUPP ? 0 : err;
+	return cq && response.count ? provider_skip_discarded(cq, cmd->fd) : 0;
+}
+
+/* As with hardware's providers, a QP that is reset leaves no completion to be polled. */
+static int modify_qp(struct uverbs_request *cmd)
+{
+	const struct ib_uverbs_modify_qp *args = cmd->args;
+	const struct queue *queue = context_queue(cmd->context, QUEUE_QP, args->qp_handle);
+	bool controlled = args->attr_mask & IBV_QP_QKEY && args->qkey & CONTROLLED_QKEY;
+	int err = controlled ? forward_with_proof(cmd) : forward(cmd);
+
+	if (err || !queue || !(args->attr_mask & IBV_QP_STATE) || args->qp_state != IBV_QPS_RESET)
+		return err;
+	err = discard_completions(cmd, queue->qp.send_cq, queue->qp.qpn);
+	if (!err && queue->qp.recv_cq != queue->qp.send_cq)
+		err = discard_completions(cmd, queue->qp.recv_cq, queue->qp.qpn);
 	return err;
 }
 
