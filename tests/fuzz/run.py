@@ -12,8 +12,9 @@ def main(fuzzer, directory, *options):
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in range(256):
         (corpus / f"seed-{seed}").write_bytes(random.Random(seed).randbytes(16 + 3 * seed))
+    # Reloading the corpus, which a slow run has time for, would overshoot -runs.
     os.execv(fuzzer, [fuzzer, corpus, f"-artifact_prefix={directory}/", "-max_len=1024",
-                      "-timeout=60", "-print_final_stats=1", *options])
+                      "-timeout=60", "-reload=0", "-print_final_stats=1", *options])
 
 
 if __name__ == "__main__":

@@ -129,7 +129,7 @@ CASE(large_transfers_and_atomics_are_exact)
 {
 	size_t count = 700, len = count * getpagesize() - 3;
 	char *from = map_pages(count), *to = map_pages(count);
-	uint64_t counter = 0, old;
+	uint64_t counter = 0, old = UINT64_MAX;
 	struct ibv_mr *mr;
 
 	rig_open(&rig);

@@ -174,6 +174,14 @@ static int check_change(struct context *ctx, const struct verbs_key *mr,
 			       "IBV_ACCESS_ON_DEMAND cannot be changed; register a new region");
 		return -EOPNOTSUPP;
 	}
+	if (wanted->access_flags & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT) &&
+	    (!(mr->key.access & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT)) ||
+	     wanted->start != mr->key.addr || wanted->length != mr->key.length)) {
+		client_explain(
+			context_client(ctx),
+			"only ibv_reg_mr() can make memory persistent; register a new region");
+		return -EOPNOTSUPP;
+	}
 	return check_region(wanted);
 }
 

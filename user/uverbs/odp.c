@@ -5,6 +5,7 @@
 
 #include "uverbs/ring.h"
 
+// NOLINTNEXTLINE(misc-redundant-expression)
 _Static_assert(DMA_CALL_MAX <= XROCE_COPY_BYTES, "an access is one request to the copier");
 
 int uverbs_open_copier(struct call *call)

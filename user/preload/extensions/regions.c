@@ -20,7 +20,6 @@ static int query_region(struct ibv_mr *mr, struct xroce_query_mr_resp *region)
 static int change_region(struct ibv_mr *mr, struct xroce_query_mr_resp region,
 			 struct ib_uverbs_rereg_mr *cmd)
 {
-	struct ib_uverbs_rereg_mr_resp response;
 	int err = 0;
 
 	if (cmd->flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
@@ -33,9 +32,8 @@ static int change_region(struct ibv_mr *mr, struct xroce_query_mr_resp region,
 		err = uverbs_check_region(region.start, region.length, region.access_flags);
 	if (err)
 		return errno = -err;
-	cmd->response = (uintptr_t)&response;
 	return library_command(mr->context, IB_USER_VERBS_CMD_REREG_MR, cmd, sizeof(*cmd),
-			       sizeof(response));
+			       sizeof(struct ib_uverbs_rereg_mr_resp));
 }
 
 static bool is_valid_change(const struct ibv_mr *mr, int flags, const struct ibv_pd *pd,
@@ -61,7 +59,9 @@ static bool allow_fork(void *addr, size_t length)
 int regions_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		     int access)
 {
-	struct ib_uverbs_rereg_mr cmd = { .mr_handle = mr->handle,
+	struct ib_uverbs_rereg_mr_resp response;
+	struct ib_uverbs_rereg_mr cmd = { .response = (uintptr_t)&response,
+					  .mr_handle = mr->handle,
 					  .flags = flags,
 					  .start = (uintptr_t)addr,
 					  .length = length,
