@@ -16,12 +16,14 @@ CASES = re.findall(r"^CASE\((?!hold_|exceed_)(\w+)\)", (ROOT / "tests/preload/od
 
 
 @pytest.fixture(scope="module", params=["descriptor", "process_vm"])
-def host(request, module_lab, hosts):
+def host(request, module_lab):
     if request.param == "descriptor":
-        return hosts[0]
-    user = UserHost(module_lab.host())
-    user.private_daemon()
-    return user
+        host, _ = module_lab.pair()
+        host.daemon("--workers 2 eth0")
+    else:
+        host = UserHost(module_lab.host())
+        host.private_daemon()
+    return host
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -29,9 +31,9 @@ def test_case(host, case):
     host.run([PROBE, case], xroce=True)
 
 
-def test_refusal_is_explained(hosts):
-    hosts[1].run([PROBE, "exceed_seccomp_with_a_region"], xroce=True)
-    assert "ibv_reg_mr: Operation not supported: on-demand paging needs" in why(hosts[1]).output
+def test_refusal_is_explained(host):
+    host.run([PROBE, "exceed_seccomp_with_a_region"], xroce=True)
+    assert "ibv_reg_mr: Operation not supported: on-demand paging needs" in why(host).output
 
 
 def stopped_client(host):

@@ -7,6 +7,7 @@
 #include "rig.h"
 
 #define ODP_ACCESS (RIG_ACCESS | IBV_ACCESS_ON_DEMAND)
+#define ADDITIONS  1500
 #define WORD	   sizeof(uint64_t)
 
 enum page {
@@ -145,6 +146,41 @@ CASE(large_transfers_and_atomics_are_exact)
 				   &counter, mr->rkey));
 		CHECK(old == i && counter == i + 1);
 	}
+}
+
+static void add_many(uint64_t *counter, unsigned int access)
+{
+	struct ibv_mr *mr;
+
+	rig_open(&rig);
+	CHECK(mr = ibv_reg_mr(rig.pd, counter, WORD, access));
+	for (int i = 0; i < ADDITIONS; i++) {
+		struct ibv_sge in = sge_in(rig.mr, rig.data.in, WORD);
+		struct ibv_send_wr wr = { .sg_list = &in,
+					  .num_sge = 1,
+					  .opcode = IBV_WR_ATOMIC_FETCH_AND_ADD,
+					  .send_flags = i % 10 == 9 ? IBV_SEND_SIGNALED : 0,
+					  .wr.atomic = { (uintptr_t)counter, 1, 0, mr->rkey } },
+				   *bad;
+
+		CHECK(!ibv_post_send(rig.sender, &wr, &bad));
+		CHECK(!wr.send_flags || rig_completion(&rig).status == IBV_WC_SUCCESS);
+	}
+}
+
+CASE(atomics_are_indivisible_beside_an_ordinary_region)
+{
+	uint64_t *counter =
+		mmap(NULL, WORD, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t child;
+
+	CHECK(counter != MAP_FAILED);
+	child = fork();
+	add_many(counter, child ? ODP_ACCESS : RIG_ACCESS);
+	if (!child)
+		_exit(EXIT_SUCCESS);
+	expect_success(child);
+	CHECK(*counter == 2 * (uint64_t)ADDITIONS);
 }
 
 static bool is_resident(char *at)
