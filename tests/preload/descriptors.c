@@ -51,7 +51,7 @@ CASE(paths_resolve_within_sys)
 	char path[PATH_MAX];
 
 	CHECK(realpath("/sys/class/infiniband/xroce0/ports/../ports//1", path));
-	CHECK(!strcmp(path, "/sys/class/infiniband/xroce0/ports/1"));
+	CHECK(!strcmp(path, "/sys/devices/virtual/infiniband/xroce0/ports/1"));
 	CHECK(realpath(RIG_NODE, path) && !strcmp(path, RIG_NODE));
 	REFUSED(realpath("/sys/class/infiniband/xroce9", path), ENOENT);
 }

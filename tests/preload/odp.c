@@ -46,7 +46,10 @@ static struct ibv_mr *set_up(bool implicit)
 	struct ibv_mr *mr;
 
 	rig_open(&rig);
-	pages = map_pages(PAGES + 1);
+	/* Far below the other mappings, so that no later one fills the hole. */
+	pages = mmap(map_pages(1) - (UINT64_C(4) << 30), PAGES * size, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(pages != MAP_FAILED);
 	mr = implicit ? register_implicit() : ibv_reg_mr(rig.pd, pages, PAGES * size, ODP_ACCESS);
 	CHECK(mr && rig_write(&rig, page(WRITABLE), mr->rkey) == IBV_WC_SUCCESS);
 	memset(pages, 0x5a, PAGES * size);
