@@ -163,6 +163,8 @@ def test_release_as_the_far_end(release, lab, mode, link, role):
     verbs_pair(*pair, DATA_CASES)
     verbs_pair(*pair, IPV6_CASES)
     rping(*pair, size=10_000)
+    if role == "server":
+        verbs_pair(*pair, "flush_needs_the_qp_to_allow_it")
     for host in pair:
         assert stats(host)["devices"][0]["drops"]["icrc"] == 0
 

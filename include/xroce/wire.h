@@ -73,6 +73,8 @@ enum xroce_placement_type {
 };
 
 #define XROCE_FLUSH_TYPES (XROCE_FLUSH_GLOBAL | XROCE_FLUSH_PERSISTENT)
+/* The access flags that allow these placement types: IBV_ACCESS_FLUSH_*, from rdma-core 45 on. */
+#define FLUSH_ACCESS(types) ((__u32)(types) << 8)
 
 /* RDMA Extended Transport Header */
 struct xroce_reth {

@@ -23,12 +23,18 @@ const uint64_t resource_limit[RESOURCES] = {
 };
 
 static const char *const resource_name[RESOURCES] = {
-	[RESOURCE_CONTEXT] = "open devices",  [RESOURCE_CHANNEL] = "event channels",
-	[RESOURCE_PD] = "protection domains", [RESOURCE_MR] = "memory regions",
-	[RESOURCE_MW] = "memory windows",     [RESOURCE_CQ] = "completion queues",
-	[RESOURCE_QP] = "queue pairs",	      [RESOURCE_SRQ] = "shared receive queues",
-	[RESOURCE_AH] = "address handles",    [RESOURCE_MCAST] = "multicast attachments",
-	[RESOURCE_CM_ID] = "rdma_cm ids",     [RESOURCE_RING_BYTES] = "bytes of queues",
+	[RESOURCE_CONTEXT] = "open devices",
+	[RESOURCE_CHANNEL] = "event channels and persistent regions",
+	[RESOURCE_PD] = "protection domains",
+	[RESOURCE_MR] = "memory regions",
+	[RESOURCE_MW] = "memory windows",
+	[RESOURCE_CQ] = "completion queues",
+	[RESOURCE_QP] = "queue pairs",
+	[RESOURCE_SRQ] = "shared receive queues",
+	[RESOURCE_AH] = "address handles",
+	[RESOURCE_MCAST] = "multicast attachments",
+	[RESOURCE_CM_ID] = "rdma_cm ids",
+	[RESOURCE_RING_BYTES] = "bytes of queues",
 };
 
 void client_explain(struct client *client, const char *fmt, ...)

@@ -70,7 +70,7 @@ static const char *const allowed[] = {
 	"accept4", "getsockopt", "socketpair", "sendmsg", "recvmsg", "sendto", "recvfrom", "read", "write",
 	"preadv", "pwritev", "close", "fcntl", "fcntl64", "fstatfs", "fstatfs64", "readlink",
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
-	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit",
+	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit", "fdatasync",
 	/* The links, and multicast */
 	"bind", "sendmmsg", "recvmmsg", "recvmmsg_time64",
 	/* The sysfs tree, and process names */

@@ -11,9 +11,6 @@
 #define MAX_MESSAGE_SIZE 0x80000000U
 #define ATOMIC_SIZE	 8
 
-/* The access flags that allow these placement types: IBV_ACCESS_FLUSH_*, from rdma-core 45 on. */
-#define FLUSH_ACCESS(types) ((uint32_t)(types) << 8)
-
 struct send_wqe {
 	uint64_t wr_id;
 	uint32_t opcode;	   /* enum ibv_wr_opcode */

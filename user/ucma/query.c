@@ -84,7 +84,8 @@ static void fill_init(struct ib_uverbs_qp_attr *attr, const struct cm_id *cm)
 	if (cm->state >= CM_REQ_SENT)
 		attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
 	if (cm->qp.responder_resources)
-		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+					 FLUSH_ACCESS(XROCE_FLUSH_TYPES);
 }
 
 static int fill_rtr(struct ib_uverbs_qp_attr *attr, const struct ucma_id *id)

@@ -6,12 +6,11 @@
 
 #include "uverbs/odp.h"
 
-/* IBV_ACCESS_FLUSH_GLOBAL and IBV_ACCESS_FLUSH_PERSISTENT, which rdma-core 44 does not name. */
-#define ACCESS_FLUSH_TYPES (1U << 8 | 1U << 9)
+#define ACCESS_PERSISTENT FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT)
 #define ACCESS_SUPPORTED                                                             \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED |     \
-	 IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB | ACCESS_FLUSH_TYPES)
+	 IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB | FLUSH_ACCESS(XROCE_FLUSH_TYPES))
 /* Flags in this range are hints, which a device may ignore. */
 #define ACCESS_OPTIONAL (0x3ffU * IBV_ACCESS_OPTIONAL_FIRST)
 
@@ -80,6 +79,7 @@ static void destroy_key(struct context *ctx, enum resource kind, struct object *
 	struct verbs_key *vk = container_of(obj, struct verbs_key, obj);
 
 	key_remove(&ctx->keys, &vk->key);
+	backing_release(ctx, vk->backing);
 	vk->pd->obj.users--;
 	object_free(ctx, kind, obj);
 }
@@ -138,6 +138,11 @@ int uverbs_reg_mr(struct call *call)
 		return err;
 	if (on_demand)
 		odp_add_region(call->ctx);
+	err = key.access & ACCESS_PERSISTENT ? backing_adopt(call, &mr->backing) : 0;
+	if (err) {
+		region_destroy(call->ctx, &mr->obj);
+		return err;
+	}
 	mr->hca_va = cmd->hca_va;
 	resp->mr_handle = mr->obj.handle;
 	resp->lkey = resp->rkey = mr->key.value;
@@ -162,8 +167,14 @@ static void merge_changes(const struct verbs_key *mr, const struct ib_uverbs_rer
 }
 
 static int check_change(struct context *ctx, const struct verbs_key *mr,
-			const struct ib_uverbs_reg_mr *wanted)
+			const struct ib_uverbs_reg_mr *wanted, bool moves)
 {
+	if (wanted->access_flags & ACCESS_PERSISTENT &&
+	    (moves || !(mr->key.access & ACCESS_PERSISTENT))) {
+		client_explain(context_client(ctx),
+			       "only ibv_reg_mr makes memory persistent; register a new region");
+		return -EOPNOTSUPP;
+	}
 	if (mr->key.windows) {
 		client_explain(context_client(ctx), "a memory window is still bound to the region");
 		return -EBUSY;
@@ -201,7 +212,9 @@ int uverbs_rereg_mr(struct call *call)
 		return -ENOENT;
 	merge_changes(mr, cmd, &wanted);
 	pd = context_get(call->ctx, RESOURCE_PD, wanted.pd_handle);
-	err = pd ? check_change(call->ctx, mr, &wanted) : -EINVAL;
+	err = pd ? check_change(call->ctx, mr, &wanted,
+				cmd->flags & IBV_REREG_MR_CHANGE_TRANSLATION)
+		 : -EINVAL;
 	if (err)
 		return err;
 	describe_region(&mr->key, &wanted);

@@ -3,7 +3,7 @@
 #ifndef XROCE_UVERBS_KEYS_H
 #define XROCE_UVERBS_KEYS_H
 
-#include "uverbs/call.h"
+#include "uverbs/backing.h"
 #include "uverbs/object.h"
 
 struct pd {
@@ -15,7 +15,8 @@ struct verbs_key {
 	struct object obj;
 	struct pd *pd;
 	struct key key;
-	uint64_t hca_va; /* a region's iova, unless it is zero-based */
+	uint64_t hca_va;	 /* a region's iova, unless it is zero-based */
+	struct backing *backing; /* of a persistent region */
 };
 
 uverbs_handler uverbs_alloc_pd, uverbs_dealloc_pd, uverbs_reg_mr, uverbs_rereg_mr, uverbs_query_mr,

@@ -170,6 +170,12 @@ static const struct path *find_ah(struct qp *qp, uint32_t handle, uint32_t *mtu)
 	return ah && ah->pd == vqp->pd ? &ah->path : NULL;
 }
 
+static int persist(struct qp *qp, const struct key *region)
+{
+	return backing_sync(to_verbs(qp)->ctx,
+			    container_of(region, struct verbs_key, key)->backing);
+}
+
 static void failed(struct qp *qp, const char *reason)
 {
 	log_limited("QP %u failed: %s", qp_number(qp), reason);
@@ -190,4 +196,5 @@ const struct qp_ops verbs_qp_ops = {
 	.failed = failed,
 	.remarked = remarked,
 	.find_ah = find_ah,
+	.persist = persist,
 };

@@ -9,6 +9,7 @@
 #include "preload/memory.h"
 #include "preload/process.h"
 #include "preload/real.h"
+#include "preload/verbs/backing.h"
 #include "preload/verbs/flush.h"
 #include "preload/verbs/inherit.h"
 #include "preload/verbs/provider.h"
@@ -123,12 +124,33 @@ static int start_copier(struct uverbs_request *cmd)
 	return err ? err : copier_start(&cmd->context->copier, cmd->fd, response.offset);
 }
 
+/* Without the file the daemon refuses, and keeps the reason for `xroce why`. */
+static int reg_persistent_mr(struct uverbs_request *cmd, const struct ib_uverbs_reg_mr *reg)
+{
+	struct message_fds file = { .count = 1 };
+	int err;
+
+	/* The mappings of an on-demand region may change. */
+	file.fd[0] = reg->access_flags & IBV_ACCESS_ON_DEMAND
+			     ? -1
+			     : backing_open(reg->start, reg->length);
+	if (file.fd[0] < 0)
+		return forward(cmd);
+	cmd->call.fds_in = &file;
+	err = forward(cmd);
+	cmd->call.fds_in = NULL;
+	backing_close(file.fd[0]);
+	return err;
+}
+
 static int reg_mr(struct uverbs_request *cmd)
 {
 	struct ib_uverbs_reg_mr *reg = (void *)(cmd->bytes + sizeof(struct ib_uverbs_cmd_hdr));
 	int err = reg->access_flags & IBV_ACCESS_ON_DEMAND ? start_copier(cmd) : 0;
 
 	reg->access_flags |= uverbs_optional_access;
+	if (!err && reg->access_flags & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT))
+		return reg_persistent_mr(cmd, reg);
 	return err ? err : forward(cmd);
 }
 
