@@ -63,11 +63,11 @@ def test_handles_belong_to_one_client(host):
         assert refusal(other.alloc_pd, file) == errno.EBADF
         assert refusal(other.call, Op.CLOSE, file) == errno.EBADF
         own = other.open_device()
-        assert refusal(other.reg_mr, own, pd) == errno.EINVAL
+        assert refusal(other.reg_mr, own, pd) == errno.ENOENT
         assert refusal(other.create_cq, own, channel=channel) == errno.EINVAL
-        assert refusal(other.create_qp, own, pd, cq) == errno.EINVAL
+        assert refusal(other.create_qp, own, pd, cq) == errno.ENOENT
         for command in (Verb.QUERY_QP, "8xI4x", qp), *destructors:
-            assert refusal(other.verb, own, *command) == errno.EINVAL
+            assert refusal(other.verb, own, *command) == errno.ENOENT
         for command in destructors:
             owner.verb(file, *command)
 

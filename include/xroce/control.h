@@ -61,7 +61,7 @@ enum xroce_request_op {
 	 * - MODIFY_QP: for a controlled Q_Key, a raw IPv4 socket goes along to prove CAP_NET_RAW.
 	 * - MODIFY_SRQ: the reply, if any, belongs at mmap_info_addr.
 	 * - REG_MR and REREG_MR: the client has checked the range and faulted it in, unless it is
-	 *   paged on demand. For a persistent region, a descriptor of the mapped file goes along.
+	 *   paged on demand. If a persistent region maps a file, a descriptor of that goes along.
 	 * - verbs.h adds some commands.
 	 * - POST_SEND and REQ_NOTIFY_CQ are never sent: see doorbell.h.
 	 *

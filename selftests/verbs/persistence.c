@@ -97,26 +97,44 @@ static struct ibv_mr *register_persistent(void *memory, int access)
 				IBV_ACCESS_LOCAL_WRITE | PERSISTENT | access);
 }
 
-static void refuse_mapping(int flags, int fd)
+static void flush_mapping(int flags, int fd)
 {
 	void *memory = map(NULL, MAPPED, flags, fd);
+	struct conn c;
 
-	check_refused(register_persistent(memory, 0), EINVAL);
+	step("flags 0x%x, descriptor %d", flags, fd);
+	flush_conn_create(&c, OPTIONS(.size = SIZE, .memory = memory), PERSISTENT);
+	conn_connect(&c);
+	if (active) {
+		post_flush(&c, (struct flush){ FLUSH_PERSISTENT, FLUSH_RANGE, 0, SIZE });
+		expect_send(&c, IBV_WC_SUCCESS);
+	}
+	conn_close(&c);
 	check_ok(munmap(memory, MAPPED));
 }
 
-SOLO_CASE(persistence_needs_durable_memory)
+PAIR_CASE(volatile_memory_has_nothing_to_sync)
 {
 	int memfd = memfd_create("volatile", 0);
+	struct file file;
+
+	file_create(&file);
+	check_ok(unlink(file.path));
+	check_ok(ftruncate(memfd, MAPPED));
+	flush_mapping(MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	flush_mapping(MAP_SHARED | MAP_ANONYMOUS, -1);
+	flush_mapping(MAP_SHARED, memfd);
+	flush_mapping(MAP_PRIVATE, file.fd);
+	file_close(&file);
+	check_ok(close(memfd));
+}
+
+SOLO_CASE(persistence_is_refused_for_what_cannot_be_synced)
+{
 	struct file file, other;
 
 	file_create(&file);
 	file_create(&other);
-	check_ok(ftruncate(memfd, MAPPED));
-	refuse_mapping(MAP_PRIVATE | MAP_ANONYMOUS, -1);
-	refuse_mapping(MAP_SHARED | MAP_ANONYMOUS, -1);
-	refuse_mapping(MAP_SHARED, memfd);
-	refuse_mapping(MAP_PRIVATE, file.fd);
 	check_refused(register_persistent(file.memory, IBV_ACCESS_ON_DEMAND), EINVAL);
 
 	step("two files");
@@ -126,10 +144,9 @@ SOLO_CASE(persistence_needs_durable_memory)
 	step("a deleted file");
 	check_ok(unlink(file.path));
 	check_ok(unlink(other.path));
-	refuse_mapping(MAP_SHARED, file.fd);
+	check_refused(register_persistent(other.memory, 0), EINVAL);
 	file_close(&file);
 	file_close(&other);
-	check_ok(close(memfd));
 }
 
 SOLO_CASE(persistent_region_keeps_its_file_and_the_record_locks)

@@ -15,14 +15,10 @@ int backing_adopt(struct call *call, struct backing **out)
 	struct client *client = context_client(call->ctx);
 	struct message_fds *fds = &call->cmd->fds_in;
 
-	if (fds->truncated && !fds->count)
-		return -EMFILE;
-	if (fds->count != 1) {
-		client_explain(
-			client,
-			"IBV_ACCESS_FLUSH_PERSISTENT needs a shared mapping of a file on ext4, XFS, Btrfs or F2FS");
+	if (!fds->count)
+		return fds->truncated ? -EMFILE : 0;
+	if (fds->count != 1)
 		return -EINVAL;
-	}
 	/* That quota is the one that bounds descriptors. */
 	if (client_charge(client, RESOURCE_CHANNEL, 1))
 		return -ENOMEM;
@@ -49,8 +45,8 @@ int backing_sync(struct context *ctx, struct backing *backing)
 {
 	const struct host_ops *ops = ctx->worker->host->ops;
 
-	if (backing->error)
-		return backing->error;
+	if (!backing || backing->error)
+		return backing ? backing->error : 0;
 	ops->begin_access(ctx);
 	if (fdatasync(backing->fd))
 		backing->error = -errno;

@@ -7,9 +7,9 @@
 
 struct backing;
 
-/* Take over the descriptor that came with the command. Returns 0 or -errno. */
+/* Take over the descriptor that came with the command, if any. Returns 0 or -errno. */
 int backing_adopt(struct call *call, struct backing **out);
-/* Harmless on NULL. */
+/* These take NULL, for volatile memory. */
 void backing_release(struct context *ctx, struct backing *backing);
 /* On a worker. Like an access to the context's memory, it holds up no other context. */
 int backing_sync(struct context *ctx, struct backing *backing);

@@ -53,7 +53,7 @@ static int create_key(struct context *ctx, uint32_t pd_handle, const struct key 
 	int err;
 
 	if (!pd)
-		return -EINVAL;
+		return -ENOENT;
 	vk = object_create(ctx, kind, sizeof(*vk));
 	if (!vk)
 		return -ENOMEM;
@@ -107,6 +107,9 @@ static int check_region(const struct ib_uverbs_reg_mr *cmd)
 		return -EINVAL;
 	if (cmd->length && (cmd->start + (cmd->length - 1) < cmd->start ||
 			    cmd->hca_va + (cmd->length - 1) < cmd->hca_va))
+		return -EINVAL;
+	/* The mappings of an on-demand region may change, and with them what there is to sync. */
+	if (access & IBV_ACCESS_ON_DEMAND && access & ACCESS_PERSISTENT)
 		return -EINVAL;
 	/* An implicit region has pages of every size. */
 	return cmd->length == UINT64_MAX && access & IBV_ACCESS_HUGETLB ? -EINVAL : 0;
@@ -185,14 +188,6 @@ static int check_change(struct context *ctx, const struct verbs_key *mr,
 			       "IBV_ACCESS_ON_DEMAND cannot be changed; register a new region");
 		return -EOPNOTSUPP;
 	}
-	if (wanted->access_flags & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT) &&
-	    (!(mr->key.access & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT)) ||
-	     wanted->start != mr->key.addr || wanted->length != mr->key.length)) {
-		client_explain(
-			context_client(ctx),
-			"only ibv_reg_mr() can make memory persistent; register a new region");
-		return -EOPNOTSUPP;
-	}
 	return check_region(wanted);
 }
 
@@ -214,7 +209,7 @@ int uverbs_rereg_mr(struct call *call)
 	pd = context_get(call->ctx, RESOURCE_PD, wanted.pd_handle);
 	err = pd ? check_change(call->ctx, mr, &wanted,
 				cmd->flags & IBV_REREG_MR_CHANGE_TRANSLATION)
-		 : -EINVAL;
+		 : -ENOENT;
 	if (err)
 		return err;
 	describe_region(&mr->key, &wanted);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/verbs/backing.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "preload/complain.h"
 #include "preload/real.h"
 
 /* A line of /proc/self/maps. */
@@ -32,11 +35,34 @@ static bool parse_mapping(char *line, struct mapping *map)
 	return true;
 }
 
-/* On others, a sync may do nothing (tmpfs, overlayfs), or a close may block the daemon (FUSE). */
-static bool is_durable(const char *path)
+static uint32_t file_system_of(const char *path)
 {
 	struct statfs fs;
-	uint32_t type = statfs(path, &fs) ? 0 : fs.f_type;
+
+	return statfs(path, &fs) ? 0 : fs.f_type;
+}
+
+/* Writes to it never reach storage. The names are the kernel's, for shared memory without a path.
+ */
+static bool is_volatile(const struct mapping *map)
+{
+	static const char *const names[] = { "/dev/zero ",	"/memfd:",   "/SYSV",
+					     "/anon_hugepage ", "/dev/shm/", "[anon_shmem:" };
+	uint32_t type;
+
+	if (!map->shared)
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strncmp(map->path, names[i], strlen(names[i])))
+			return true;
+	type = file_system_of(map->path);
+	return type == TMPFS_MAGIC || type == HUGETLBFS_MAGIC;
+}
+
+/* On others, a sync may do nothing (overlayfs), or a close may block the daemon (FUSE). */
+static bool can_be_synced(const char *path)
+{
+	uint32_t type = file_system_of(path);
 
 	return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
 	       type == F2FS_SUPER_MAGIC;
@@ -45,8 +71,8 @@ static bool is_durable(const char *path)
 /* A file that has been deleted is no longer found at its path. */
 static bool stat_file(const struct mapping *map, struct stat *file)
 {
-	return map->shared && !REAL(stat)(map->path, file) && file->st_ino == map->inode &&
-	       S_ISREG(file->st_mode) && is_durable(map->path);
+	return !REAL(stat)(map->path, file) && file->st_ino == map->inode &&
+	       S_ISREG(file->st_mode) && can_be_synced(map->path);
 }
 
 static bool is_open_on(int fd, const struct stat *file)
@@ -57,36 +83,48 @@ static bool is_open_on(int fd, const struct stat *file)
 	       opened.st_ino == file->st_ino;
 }
 
-int backing_open(uint64_t start, uint64_t len)
+static bool add_mapping(const struct mapping *map, int *fd)
+{
+	struct stat file;
+
+	if (is_volatile(map))
+		return true;
+	if (!stat_file(map, &file))
+		return false;
+	if (*fd < 0)
+		*fd = REAL(open)(map->path, O_RDONLY | O_CLOEXEC);
+	return is_open_on(*fd, &file);
+}
+
+int backing_open(uint64_t start, uint64_t len, int *fd)
 {
 	/* With "c", reading it is no cancellation point. */
 	FILE *maps = REAL(fopen)("/proc/thread-self/maps", "rec");
 	uint64_t end = start + len;
 	struct mapping map;
-	struct stat file;
 	char *line = NULL;
 	size_t size = 0;
-	int fd = -1;
 
+	*fd = -1;
 	if (!maps)
-		return -1;
+		return -errno;
 	while (start < end && getline(&line, &size, maps) > 0 && parse_mapping(line, &map)) {
 		if (map.end <= start)
 			continue;
-		if (map.start > start || !stat_file(&map, &file))
-			break;
-		if (fd < 0)
-			fd = REAL(open)(map.path, O_RDONLY | O_CLOEXEC);
-		if (!is_open_on(fd, &file))
+		if (map.start > start || !add_mapping(&map, fd))
 			break;
 		start = map.end;
 	}
 	free(line);
 	fclose(maps);
-	if (start >= end || fd < 0)
-		return fd;
-	backing_close(fd);
-	return -1;
+	if (start >= end)
+		return 0;
+	backing_close(*fd);
+	complain(
+		"IBV_ACCESS_FLUSH_PERSISTENT: the memory at 0x%" PRIx64
+		" cannot be synced; a region may map one file, which is on ext4, XFS, Btrfs or F2FS and can be opened by its path",
+		start);
+	return -EINVAL;
 }
 
 /* Closing any descriptor of a file would release the program's record locks on it. */
@@ -94,6 +132,6 @@ void backing_close(int fd)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
 
-	if (!REAL(fcntl)(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK)
+	if (fd >= 0 && !REAL(fcntl)(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK)
 		REAL(close)(fd);
 }

@@ -5,8 +5,8 @@
 
 #include "base/util.h"
 
-/* A descriptor, or -1 unless the whole range is a shared mapping of one file that is durable. */
-int backing_open(uint64_t start, uint64_t len);
+/* Returns 0 or -errno. *fd is -1 if the range is all volatile memory, which has nothing to sync. */
+int backing_open(uint64_t start, uint64_t len, int *fd);
 void backing_close(int fd);
 
 #endif

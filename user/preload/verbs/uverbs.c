@@ -124,19 +124,14 @@ static int start_copier(struct uverbs_request *cmd)
 	return err ? err : copier_start(&cmd->context->copier, cmd->fd, response.offset);
 }
 
-/* Without the file the daemon refuses, and keeps the reason for `xroce why`. */
 static int reg_persistent_mr(struct uverbs_request *cmd, const struct ib_uverbs_reg_mr *reg)
 {
 	struct message_fds file = { .count = 1 };
-	int err;
+	int err = backing_open(reg->start, reg->length, file.fd);
 
-	/* The mappings of an on-demand region may change. */
-	file.fd[0] = reg->access_flags & IBV_ACCESS_ON_DEMAND
-			     ? -1
-			     : backing_open(reg->start, reg->length);
-	if (file.fd[0] < 0)
-		return forward(cmd);
-	cmd->call.fds_in = &file;
+	if (err)
+		return err;
+	cmd->call.fds_in = file.fd[0] < 0 ? NULL : &file;
 	err = forward(cmd);
 	cmd->call.fds_in = NULL;
 	backing_close(file.fd[0]);
@@ -146,12 +141,13 @@ static int reg_persistent_mr(struct uverbs_request *cmd, const struct ib_uverbs_
 static int reg_mr(struct uverbs_request *cmd)
 {
 	struct ib_uverbs_reg_mr *reg = (void *)(cmd->bytes + sizeof(struct ib_uverbs_cmd_hdr));
-	int err = reg->access_flags & IBV_ACCESS_ON_DEMAND ? start_copier(cmd) : 0;
 
 	reg->access_flags |= uverbs_optional_access;
-	if (!err && reg->access_flags & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT))
-		return reg_persistent_mr(cmd, reg);
-	return err ? err : forward(cmd);
+	if (reg->access_flags & IBV_ACCESS_ON_DEMAND)
+		return start_copier(cmd) ?: forward(cmd);
+	return reg->access_flags & FLUSH_ACCESS(XROCE_FLUSH_PERSISTENT)
+		       ? reg_persistent_mr(cmd, reg)
+		       : forward(cmd);
 }
 
 static int create_comp_channel(struct uverbs_request *cmd)

@@ -168,7 +168,7 @@ static void place_response(struct qp *qp, struct send_wqe *wqe, const struct pac
 			 key_fault_text(fault));
 	else if (qp->req.stream.failed)
 		wqe_fail(qp, wqe, IBV_WC_LOC_PROT_ERR,
-			 "its buffer is registered but no longer mapped");
+			 "its buffer is registered, but unmapped or protected");
 }
 
 static void receive_response(struct qp *qp, uint64_t psn, const struct packet *pkt)

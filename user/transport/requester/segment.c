@@ -64,7 +64,8 @@ static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_s
 	data = burst_read(qp, addr, len, ahead);
 	if (!data)
 		wqe_fail(qp, sq_at(qp, index), IBV_WC_LOC_PROT_ERR,
-			 "the memory at 0x%" PRIx64 " is registered but no longer mapped", addr);
+			 "the memory at 0x%" PRIx64 " is registered, but unmapped or protected",
+			 addr);
 	return data;
 }
 

@@ -26,5 +26,5 @@ enum outcome refuse_unmapped(struct qp *qp)
 	if (qp->resp.kind == XROCE_IS_SEND || qp->config.service == XROCE_SERVICE_UD)
 		qp->resp.recv_status = IBV_WC_LOC_PROT_ERR;
 	return refuse(qp, OUTCOME_FAULT,
-		      "the peer reached for memory that is registered but no longer mapped");
+		      "the peer reached for memory that is registered, but unmapped or protected");
 }
