@@ -361,7 +361,7 @@ static void failed_write_on_uc_is_counted_and_explained(void)
 	write->remote->unmapped = true;
 	sim_run(NEVER);
 	check(ep->peer->qp.counters.rx_discards == 1);
-	check(strstr(ep->peer->qp.remark, "no longer mapped"));
+	check(strstr(ep->peer->qp.remark, "unmapped or protected"));
 	sim_finish();
 }
 
