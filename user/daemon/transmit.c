@@ -49,6 +49,14 @@ static uint32_t room_in(struct link_queue *queue, const struct outbox *box)
 	return packets - min(packets, box->packet_count);
 }
 
+/* A turn may overshoot the budget, but by no more than a small receive buffer can take. */
+static uint32_t longest_turn(const struct engine *engine)
+{
+	uint32_t left = engine->budget - min(engine->in_flight, engine->budget);
+
+	return max(left, max(engine->max_in_flight / 4, TURN_MIN));
+}
+
 static uint32_t room(struct engine *engine, const struct qp *qp)
 {
 	struct poller *poller = poller_of_engine(engine);
@@ -66,9 +74,7 @@ static uint32_t room(struct engine *engine, const struct qp *qp)
 	packets -= min(packets, TX_RESERVE);
 	poller->ring_full |= wire <= TX_RESERVE;
 	poller->blocked |= !packets;
-	/* A turn may overshoot the budget, which a small receive buffer could not take. */
-	return route && route->local ? packets
-				     : min(packets, max(engine->max_in_flight / 4, TURN_MIN));
+	return route && route->local ? packets : min(packets, longest_turn(engine));
 }
 
 static void capture(const struct link_burst *burst, enum xroce_direction direction,

@@ -14,7 +14,7 @@
 #define SEGMENTS_MAX 64
 #define MESSAGE_MAX  (65535 - 128)
 /* Shorter payload costs less to copy than an iovec does. */
-#define COPY_MAX 256
+#define COPY_MAX 1024
 /* Room is 0 while any message is unsent, so this is reached only by what cannot wait for room. */
 #define UNSENT_MAX 1024
 
@@ -259,7 +259,7 @@ bool gso_flush(struct gso_socket *socket)
 
 uint32_t gso_room(struct gso_socket *socket)
 {
-	return gso_flush(socket) ? 2 * LINK_TX_MAX : 0;
+	return gso_flush(socket) ? 3 * LINK_TX_MAX : 0;
 }
 
 void gso_open(struct gso_socket *socket)

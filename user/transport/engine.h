@@ -32,7 +32,8 @@
 #define BURST_PACKETS 64
 #define BURST_BYTES   (64U << 10)
 /* For a QP that has the engine to itself. */
-#define BURST_BYTES_ALONE DMA_CALL_MAX
+#define BURST_PACKETS_ALONE 256
+#define BURST_BYTES_ALONE   DMA_CALL_MAX
 
 struct engine;
 struct qp;

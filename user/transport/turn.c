@@ -26,7 +26,8 @@ struct quota qp_quota(struct qp *qp, enum half half, uint32_t room)
 
 	if (!allowance)
 		qp_wake_by(qp, qp->cc.rate.next_send);
-	return (struct quota){ min(room, BURST_PACKETS), min(allowance, qp_burst_bytes(qp)) };
+	return (struct quota){ min(room, is_alone(qp) ? BURST_PACKETS_ALONE : BURST_PACKETS),
+			       min(allowance, qp_burst_bytes(qp)) };
 }
 
 static void count_packet(struct qp *qp, const struct packet *pkt)

@@ -2,7 +2,7 @@
 #include "transport/congestion/congestion.h"
 
 #define WINDOW_INITIAL 64
-#define WINDOW_LIMIT   256
+#define WINDOW_LIMIT   512
 
 void congestion_init(struct congestion *cc, struct engine *engine)
 {

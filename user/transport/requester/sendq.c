@@ -64,7 +64,7 @@ void sq_fetch(struct qp *qp)
 {
 	struct requester *req = &qp->req;
 
-	while (req->tail - req->next <= BURST_PACKETS && req->tail - req->head < qp->send_slots) {
+	while (req->tail - req->next < BURST_PACKETS && req->tail - req->head < qp->send_slots) {
 		struct send_wqe *wqe = sq_at(qp, req->tail);
 
 		if (!qp->config.ops->fetch_send(qp, wqe))
