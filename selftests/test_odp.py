@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """On-demand paging over both ways to memory. The cases are in tests/preload/odp.c."""
 import re
+import resource
 import signal
 from pathlib import Path
 
@@ -59,3 +60,15 @@ def test_stopped_client_holds_up_nobody(lab):
         daemon.signal(signal.SIGTERM)
         daemon.wait().close()
         client.signal(signal.SIGKILL)
+
+
+def test_stopped_client_is_given_up_when_no_thread_can_take_over(lab):
+    host, _ = lab.pair()
+    daemon = host.daemon()
+    resource.prlimit(daemon.pid, resource.RLIMIT_NPROC, (0, 0))
+    with stopped_client(host) as first, \
+            host.start([PROBE, "hold_a_send_while_stopped"], xroce=True) as second:
+        wait_for(lambda: "unmapped or protected" in why(host).output, "its QP to fail")
+        assert "raise xroced's `ulimit -u`" in daemon.output
+        for client in first, second:
+            client.signal(signal.SIGKILL)

@@ -9,6 +9,9 @@
 #include <rdma/ib_user_verbs.h>
 #include <time.h>
 
+/* An optional access flag: the library has found that a persistent region has nothing to sync. */
+#define XROCE_ACCESS_VOLATILE (1U << 29)
+
 /* Plain commands, numbered well above the kernel's. */
 enum xroce_verbs_command {
 	XROCE_CMD_QUERY_MR = 112,

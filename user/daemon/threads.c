@@ -17,7 +17,9 @@
 #define STANDBY_TICK (4 * MSEC)
 /* After this long without a pass the standby stops ticking, and the next access wakes it. */
 #define STANDBY_IDLE (20 * MSEC)
-#define STACK_SIZE   (1 << 20)
+/* With no standby, the worker and then the control thread would wait for a stopped client. */
+#define LONE_WAIT_MAX (250 * MSEC)
+#define STACK_SIZE    (1 << 20)
 
 struct thread {
 	struct poller *poller;
@@ -36,6 +38,8 @@ void threads_begin_access(struct context *ctx)
 	/* The control thread never touches a client's memory. */
 	assert(self);
 	assert(self->replaced ? ctx == self->ctx : !ctx->memory.suspended);
+	memory_deadline =
+		self->replaced || threads->has_standby ? NEVER : clock_now() + LONE_WAIT_MAX;
 	if (self->replaced) {
 		poller_nudge(ctx->worker);
 		worker_unlock(ctx->worker);

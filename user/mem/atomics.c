@@ -31,18 +31,24 @@ static struct claim **link_to(struct lock *lock, uid_t user)
 	return link;
 }
 
-/* NULL if the word cannot be read. */
+/* NULL if the word cannot be read, or the deadline passes. */
 static struct lock *lock_word(struct memory *mem, uid_t user, uint64_t addr)
 {
 	struct lock *lock = &locks[addr / sizeof(uint64_t) % LOCKS];
+	struct timespec deadline = { min(memory_deadline / SEC, INT32_MAX), memory_deadline % SEC };
 	uint64_t unused;
 
 	/* Take any page fault first, so that other clients do not wait for it. */
 	if (!memory_read(mem, addr, &unused, sizeof(unused)))
 		return NULL;
 	pthread_mutex_lock(&lock->mutex);
-	while (*link_to(lock, user))
-		pthread_cond_wait(&lock->claim_ended, &lock->mutex);
+	while (*link_to(lock, user)) {
+		if (pthread_cond_clockwait(&lock->claim_ended, &lock->mutex, CLOCK_MONOTONIC,
+					   &deadline)) {
+			pthread_mutex_unlock(&lock->mutex);
+			return NULL;
+		}
+	}
 	return lock;
 }
 

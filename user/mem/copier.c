@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/timer.h"
 #include "mem/atomics.h"
 
 /* The client can change the futex, and so make us miss any wake-up. */
@@ -27,6 +28,8 @@ static size_t request(struct copier *copier, bool is_write, uint64_t addr, uint3
 	__atomic_store_n(&shared->requested, ++copier->requested, __ATOMIC_RELEASE);
 	syscall(SYS_futex, &shared->requested, FUTEX_WAKE, 1);
 	while ((done = __atomic_load_n(&shared->done, __ATOMIC_ACQUIRE)) != copier->requested) {
+		if (clock_now() >= memory_deadline)
+			copier_abandon(copier);
 		if (__atomic_load_n(&copier->abandoned, __ATOMIC_RELAXED))
 			return 0;
 		syscall(SYS_futex, &shared->done, FUTEX_WAIT, done,

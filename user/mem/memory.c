@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "mem/memory.h"
 
+_Thread_local uint64_t memory_deadline = NEVER;
+
 bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 			      uint64_t *original)
 {

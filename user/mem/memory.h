@@ -35,6 +35,9 @@ struct memory {
 	struct list parked; /* QPs that have had something to do meanwhile */
 };
 
+/* When this thread must give up an access that waits for a client to run. */
+extern _Thread_local uint64_t memory_deadline;
+
 /* An atomic by read and write, for a caller that keeps other atomics out. */
 bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 			      uint64_t *original);

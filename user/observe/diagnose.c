@@ -254,7 +254,8 @@ static void search_cq(const struct subject *s, const struct cq *cq, struct unpol
 		if (!i && age(s, entry->written_at) < UNPOLLED_AFTER)
 			return;
 		/* Few programs bother to collect what a disconnection flushes. */
-		if (entry->wc.qp_num != qp_number(s->qp) || entry->wc.status == IBV_WC_WR_FLUSH_ERR)
+		if (entry->wc.qp_num != qp_number(s->qp) ||
+		    entry->wc.status == IBV_WC_WR_FLUSH_ERR || entry->wc.reserved)
 			continue;
 		if (!found->count++ || entry->written_at < found->oldest.written_at) {
 			found->oldest = *entry;

@@ -8,6 +8,7 @@
 
 #include "preload/complain.h"
 #include "preload/file.h"
+#include "preload/mappings.h"
 #include "preload/real.h"
 
 /* The kernel holds mmap_lock for a whole madvise(), and the daemon needs it to reach our memory. */
@@ -104,29 +105,15 @@ void memory_disown(void)
 	own_close(&memory);
 }
 
-/* Linux before 5.14 has no MADV_POPULATE. There the daemon's first access faults the pages in. */
-static bool mappings_cover(uint64_t start, uint64_t end, bool writable)
+static bool allows(const struct mapping *map, void *writing)
 {
-	/* With "c", reading it is no cancellation point. */
-	FILE *maps = REAL(fopen)("/proc/thread-self/maps", "rec");
-	char *line = NULL;
-	size_t size = 0;
+	return *(bool *)writing ? map->writable : map->readable;
+}
 
-	if (!maps)
-		return false;
-	while (start < end && getline(&line, &size, maps) > 0) {
-		char *at;
-		uint64_t low = strtoull(line, &at, 16), high = strtoull(at + 1, &at, 16);
-
-		if (high <= start)
-			continue;
-		if (low > start || (writable ? at[2] != 'w' : at[1] != 'r'))
-			break;
-		start = high;
-	}
-	free(line);
-	fclose(maps);
-	return start >= end;
+/* Linux before 5.14 has no MADV_POPULATE. There the daemon's first access faults the pages in. */
+static bool is_mapped(uint64_t start, uint64_t end, bool writable)
+{
+	return mappings_cover(start, end, allows, &writable) == end;
 }
 
 static bool populate(uint64_t start, uint64_t end, int advice)
@@ -152,6 +139,6 @@ int memory_check(uint64_t start, uint64_t len, bool writable)
 		return 0;
 	/* An empty range fails only if the kernel does not know the advice. */
 	if (errno == EINVAL && madvise(to_pointer(first), 0, advice))
-		return mappings_cover(start, end, writable) ? 0 : -EFAULT;
+		return is_mapped(start, end, writable) ? 0 : -EFAULT;
 	return -EFAULT;
 }

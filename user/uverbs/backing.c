@@ -12,13 +12,19 @@ struct backing {
 
 int backing_adopt(struct call *call, struct backing **out)
 {
+	const struct ib_uverbs_reg_mr *cmd = call->in;
 	struct client *client = context_client(call->ctx);
 	struct message_fds *fds = &call->cmd->fds_in;
 
-	if (!fds->count)
-		return fds->truncated ? -EMFILE : 0;
-	if (fds->count != 1)
-		return -EINVAL;
+	if (cmd->access_flags & XROCE_ACCESS_VOLATILE)
+		return 0;
+	if (fds->truncated && !fds->count)
+		return -EMFILE;
+	if (fds->count != 1) {
+		client_explain(client,
+			       "persistence needs the preload library that came with xroced");
+		return -EOPNOTSUPP;
+	}
 	/* That quota is the one that bounds descriptors. */
 	if (client_charge(client, RESOURCE_CHANNEL, 1))
 		return -ENOMEM;
@@ -36,7 +42,11 @@ void backing_release(struct context *ctx, struct backing *backing)
 {
 	if (!backing)
 		return;
+	/* The last close of a file can take long. */
+	context_hold(ctx);
+	worker_resume(ctx->worker);
 	close(backing->fd);
+	worker_pause(ctx->worker);
 	free(backing);
 	client_uncharge(context_client(ctx), RESOURCE_CHANNEL, 1);
 }

@@ -173,7 +173,9 @@ int uverbs_resize_cq(struct call *call)
 	struct cq *cq = context_get(call->ctx, RESOURCE_CQ, cmd->cq_handle);
 	int err;
 
-	if (!cq || !cmd->cqe || cmd->cqe > MAX_CQE)
+	if (!cq)
+		return -ENOENT;
+	if (!cmd->cqe || cmd->cqe > MAX_CQE)
 		return -EINVAL;
 	err = ring_resize(call->ctx, &cq->ring, cmd->cqe, true);
 	resp->cqe = ring_capacity(&cq->ring);

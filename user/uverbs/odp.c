@@ -29,7 +29,7 @@ int odp_check(struct context *ctx)
 		return 0;
 	client_explain(
 		context_client(ctx),
-		"on-demand paging needs the program to be allowed process_vm_writev() on itself");
+		"on-demand paging needs the preload library that came with xroced, and the program to be allowed process_vm_writev() on itself");
 	return -EOPNOTSUPP;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/discovery/resource.h"
+#include "preload/complain.h"
 
 #include <infiniband/verbs.h>
 #include <rdma/rdma_user_cm.h>
@@ -67,6 +68,9 @@ static int fetch(const struct query *query, enum xroce_resource_kind kind, bool 
 					 .reply_size = sizeof(reply) };
 		int err = query_call(query, &call);
 
+		if (err == -EOPNOTSUPP)
+			complain(
+				"xroced is older than this library, and cannot list resources; restart it");
 		if (!err && !only_count)
 			err = append(all, &reply.part);
 		if (err)

@@ -8,32 +8,8 @@
 #include <sys/vfs.h>
 
 #include "preload/complain.h"
+#include "preload/mappings.h"
 #include "preload/real.h"
-
-/* A line of /proc/self/maps. */
-struct mapping {
-	uint64_t start, end;
-	bool shared;
-	ino_t inode;
-	const char *path;
-};
-
-static bool parse_mapping(char *line, struct mapping *map)
-{
-	char *fields[5], *at;
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		fields[i] = strsep(&line, " ");
-	if (!line)
-		return false;
-	line[strcspn(line, "\n")] = '\0';
-	map->start = strtoull(fields[0], &at, 16);
-	map->end = strtoull(at + 1, NULL, 16);
-	map->shared = strchr(fields[1], 's');
-	map->inode = strtoull(fields[4], NULL, 10);
-	map->path = line + strspn(line, " ");
-	return true;
-}
 
 static uint32_t file_system_of(const char *path)
 {
@@ -48,6 +24,7 @@ static bool is_volatile(const struct mapping *map)
 {
 	static const char *const names[] = { "/dev/zero ",	"/memfd:",   "/SYSV",
 					     "/anon_hugepage ", "/dev/shm/", "[anon_shmem:" };
+	struct stat file;
 	uint32_t type;
 
 	if (!map->shared)
@@ -56,7 +33,9 @@ static bool is_volatile(const struct mapping *map)
 		if (!strncmp(map->path, names[i], strlen(names[i])))
 			return true;
 	type = file_system_of(map->path);
-	return type == TMPFS_MAGIC || type == HUGETLBFS_MAGIC;
+	/* /dev has the type of tmpfs, but its devices may be storage. */
+	return (type == TMPFS_MAGIC || type == HUGETLBFS_MAGIC) && !REAL(stat)(map->path, &file) &&
+	       S_ISREG(file.st_mode);
 }
 
 /* On others, a sync may do nothing (overlayfs), or a close may block the daemon (FUSE). */
@@ -83,9 +62,10 @@ static bool is_open_on(int fd, const struct stat *file)
 	       opened.st_ino == file->st_ino;
 }
 
-static bool add_mapping(const struct mapping *map, int *fd)
+static bool add_mapping(const struct mapping *map, void *arg)
 {
 	struct stat file;
+	int *fd = arg;
 
 	if (is_volatile(map))
 		return true;
@@ -98,26 +78,11 @@ static bool add_mapping(const struct mapping *map, int *fd)
 
 int backing_open(uint64_t start, uint64_t len, int *fd)
 {
-	/* With "c", reading it is no cancellation point. */
-	FILE *maps = REAL(fopen)("/proc/thread-self/maps", "rec");
 	uint64_t end = start + len;
-	struct mapping map;
-	char *line = NULL;
-	size_t size = 0;
 
 	*fd = -1;
-	if (!maps)
-		return -errno;
-	while (start < end && getline(&line, &size, maps) > 0 && parse_mapping(line, &map)) {
-		if (map.end <= start)
-			continue;
-		if (map.start > start || !add_mapping(&map, fd))
-			break;
-		start = map.end;
-	}
-	free(line);
-	fclose(maps);
-	if (start >= end)
+	start = mappings_cover(start, end, add_mapping, fd);
+	if (start == end)
 		return 0;
 	backing_close(*fd);
 	complain(

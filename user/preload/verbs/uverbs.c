@@ -124,14 +124,18 @@ static int start_copier(struct uverbs_request *cmd)
 	return err ? err : copier_start(&cmd->context->copier, cmd->fd, response.offset);
 }
 
-static int reg_persistent_mr(struct uverbs_request *cmd, const struct ib_uverbs_reg_mr *reg)
+static int reg_persistent_mr(struct uverbs_request *cmd, struct ib_uverbs_reg_mr *reg)
 {
 	struct message_fds file = { .count = 1 };
 	int err = backing_open(reg->start, reg->length, file.fd);
 
 	if (err)
 		return err;
-	cmd->call.fds_in = file.fd[0] < 0 ? NULL : &file;
+	if (file.fd[0] < 0) {
+		reg->access_flags |= XROCE_ACCESS_VOLATILE;
+		return forward(cmd);
+	}
+	cmd->call.fds_in = &file;
 	err = forward(cmd);
 	cmd->call.fds_in = NULL;
 	backing_close(file.fd[0]);

@@ -35,14 +35,6 @@ static bool program_has_ended(void)
 	       !REAL(stat)("/proc/self/task", &tasks) && tasks.st_nlink == links;
 }
 
-static void stop_copiers(void)
-{
-	struct context *context;
-
-	list_for_each(context, &contexts, node)
-		copier_stop(&context->copier);
-}
-
 /* Returns how long to sleep. */
 static int flush_orphans(void)
 {
@@ -67,12 +59,15 @@ static void *watch(void *unused)
 	while (needed && process_lock()) {
 		struct pollfd hangup = { .fd = connection_check() };
 		int timeout = flush_orphans();
+		bool ended;
 
 		file_reclaim();
-		needed = running = !list_empty(&contexts) && !program_has_ended();
-		if (!needed)
-			stop_copiers();
+		needed = running = !list_empty(&contexts);
+		ended = needed && program_has_ended();
 		process_unlock();
+		/* As the last thread's end would; but exit handlers may need the copiers. */
+		if (ended)
+			exit(EXIT_SUCCESS);
 		if (needed)
 			poll(&hangup, 1, timeout);
 	}
