@@ -65,7 +65,7 @@ def test_stopped_client_holds_up_nobody(lab):
 def test_stopped_client_is_given_up_when_no_thread_can_take_over(lab):
     host, _ = lab.pair()
     daemon = host.daemon()
-    resource.prlimit(daemon.pid, resource.RLIMIT_NPROC, (0, 0))
+    resource.prlimit(daemon.server_pid, resource.RLIMIT_NPROC, (0, 0))
     with stopped_client(host) as first, \
             host.start([PROBE, "hold_a_send_while_stopped"], xroce=True) as second:
         wait_for(lambda: "unmapped or protected" in why(host).output, "its QP to fail")
