@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """On-demand paging over both ways to memory. The cases are in tests/preload/odp.c."""
 import re
-import resource
 import signal
 from pathlib import Path
 
@@ -64,8 +63,13 @@ def test_stopped_client_holds_up_nobody(lab):
 
 def test_stopped_client_is_given_up_when_no_thread_can_take_over(lab):
     host, _ = lab.pair()
+    host.xroced = BUILD / "xroced"  # LeakSanitizer needs a thread at exit
     daemon = host.daemon()
-    resource.prlimit(daemon.server_pid, resource.RLIMIT_NPROC, (0, 0))
+    status = Path(f"/proc/{daemon.server_pid}/status").read_text()
+    uid, gid = re.findall(r"^[UG]id:\s*(\d+)", status, re.M)
+    # Root may lack CAP_SYS_RESOURCE.
+    host.run(f"setpriv --reuid={uid} --regid={gid} --clear-groups "
+             f"prlimit --pid {daemon.server_pid} --nproc=0")
     with stopped_client(host) as first, \
             host.start([PROBE, "hold_a_send_while_stopped"], xroce=True) as second:
         wait_for(lambda: "unmapped or protected" in why(host).output, "its QP to fail")

@@ -55,6 +55,8 @@ static void deliver_forged(const struct qp *qp)
 		pkt.va += next_number();
 		pkt.dma_len = choose_length(qp->attr.mtu);
 	}
+	if (flags & XROCE_HAS_FETH)
+		pkt.feth = (struct feth){ .types = next_byte() % 16, .level = choice >> 6 };
 	if (flags & XROCE_HAS_PAYLOAD)
 		pkt.len = choose_length(qp->attr.mtu) % (XROCE_MAX_MTU + 1);
 	rig_receive(bytes, frame_build(bytes, &link, &flow, &pkt));

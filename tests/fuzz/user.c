@@ -2,8 +2,10 @@
 /* What the library and the provider would do for a program. */
 #include "tests/fuzz/rig.h"
 
-#define REMOTE (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
-#define DEPTH  7
+#define REMOTE                                                                         \
+	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
+	 FLUSH_ACCESS(XROCE_FLUSH_GLOBAL))
+#define DEPTH 7
 
 struct request uverbs_request(uint32_t file, uint32_t command, const void *in, size_t len)
 {
