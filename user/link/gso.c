@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "link/gso.h"
 
+#include <alloca.h>
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -14,7 +16,8 @@
 #define SEGMENTS_MAX 64
 #define MESSAGE_MAX  (65535 - 128)
 /* Shorter payload costs less to copy than an iovec does. */
-#define COPY_MAX 1024
+#define COPY_MAX    1024
+#define PACKET_ROOM ((size_t)TRANSPORT_HEADERS_MAX + COPY_MAX + XROCE_ICRC_LEN)
 /* Room is 0 while any message is unsent, so this is reached only by what cannot wait for room. */
 #define UNSENT_MAX 1024
 
@@ -23,13 +26,12 @@ struct writer {
 	struct gso_socket *socket;
 	uint32_t count;
 	struct iovec *iov; /* the last in use */
-	uint8_t *at;	   /* in bytes */
+	uint8_t *at;	   /* where the next headers, short payload or ICRC go */
 
 	struct mmsghdr headers[LINK_TX_MAX];
 	struct gso_message messages[LINK_TX_MAX];
 	uint32_t packets[LINK_TX_MAX];
 	struct iovec iovs[4 * LINK_TX_MAX + 1];
-	uint8_t bytes[LINK_TX_MAX * (TRANSPORT_HEADERS_MAX + COPY_MAX + XROCE_ICRC_LEN)];
 };
 
 struct unsent {
@@ -214,12 +216,16 @@ static uint32_t send_messages(struct writer *writer)
 uint32_t gso_transmit(struct gso_socket *socket, const struct link_burst *bursts, uint32_t count)
 {
 	struct writer writer; /* too large to zero */
-	uint32_t dropped, taken;
+	uint32_t packets = 0, dropped, taken;
 
+	for (uint32_t i = 0; i < count; i++)
+		packets += bursts[i].count;
+	assert(packets && packets <= LINK_TX_MAX);
 	writer.socket = socket;
 	writer.count = 0;
 	writer.iov = writer.iovs;
-	writer.at = writer.bytes;
+	/* Each page of a stack frame is probed, so room for the most would slow a lone packet. */
+	writer.at = alloca(packets * PACKET_ROOM);
 	for (const struct link_burst *burst = bursts; burst < bursts + count; burst++) {
 		for (uint32_t i = 0; i < burst->count; i += taken) {
 			taken = burst->may_batch

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Transmitting through a socket, with UDP segmentation offload: the kernel or the NIC cuts one
- * message into standard frames. Payload goes to the kernel from where it lies.
+ * message into standard frames. Long payload goes to the kernel from where it lies.
  */
 #ifndef XROCE_LINK_GSO_H
 #define XROCE_LINK_GSO_H
