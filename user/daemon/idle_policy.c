@@ -159,8 +159,8 @@ static bool yield_is_due(const struct idle_policy *idle, const struct worker *wo
 {
 	uint64_t since = now - idle->yielded_at;
 
-	return idle->wake_count || idle->has_company || since >= YIELD_PERIOD_ALONE ||
-	       (since >= YIELD_PERIOD && !programs_are_waiting(worker));
+	return idle->has_company || since >= YIELD_PERIOD_ALONE ||
+	       ((idle->has_woken || since >= YIELD_PERIOD) && !programs_are_waiting(worker));
 }
 
 static bool spin_is_over(const struct idle_policy *idle, uint64_t now)
@@ -205,7 +205,9 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	}
 	idle->spinning = !has_work;
 	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);
-	return !has_work && yield_is_due(idle, worker, now) ? REST_YIELD : REST_NONE;
+	/* A program that is woken often takes the core at once, and has posted by the next pass. */
+	return !has_work && !idle->wake_count && yield_is_due(idle, worker, now) ? REST_YIELD
+										 : REST_NONE;
 }
 
 /* The thread stays free to be moved again. A client names the CPU, so it may be any number. */
@@ -223,9 +225,10 @@ static void move(uint32_t cpu)
 
 void idle_rest(struct idle_policy *idle, enum rest rest)
 {
-	bool for_program = idle->wake_count;
+	bool for_program = idle->has_woken;
 	uint64_t began, took;
 
+	idle->has_woken = idle->wake_count;
 	wake_programs(idle);
 	if (idle->move_to)
 		move(idle->move_to - 1);

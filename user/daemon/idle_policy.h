@@ -32,6 +32,7 @@ struct idle_policy {
 	/* Woken without the lock, since they may take the core. A stale address is harmless. */
 	const __u32 *to_wake[32];
 	uint32_t wake_count;
+	bool has_woken; /* after the previous pass */
 
 	bool never_sleeps;
 	bool may_move;
