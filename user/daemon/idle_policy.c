@@ -186,6 +186,11 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	}
 	if (now >= idle->next_look)
 		look_at_programs(idle, worker, now);
+	if (idle->move_to) {
+		/* Once there, it could not run to say so until the program's slice had ended. */
+		announce(idle, worker, idle->move_to, MISINFORMED);
+		return REST_NONE;
+	}
 	if (overdue)
 		idle->announced_at = now;
 	if (did_work && worker->engine.now - idle->spell_began >= STREAM_MIN) {
