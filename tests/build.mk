@@ -6,6 +6,7 @@ TESTWARE += $(UNIT_TESTS)
 $(UNIT_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lisal
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(CORE)
 	$(link)
+$(O)/tests/unit/idle_policy_test: $(addprefix $(O)/user/daemon/,idle_policy.o priority.o)
 
 .PHONY: check deps deps-build deps-demo deps-examples sanitized
 

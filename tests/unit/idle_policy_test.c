@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* What a worker chooses after a pass, and what it tells its programs. The clock is the test's. */
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "daemon/idle_policy.h"
+#include "uverbs/context.h"
+
+#define PROGRAMS 40
+
+static struct xroce_doorbell doorbells[PROGRAMS];
+static struct context contexts[PROGRAMS];
+static struct worker worker;
+static struct idle_policy idle;
+static uint32_t here, elsewhere;
+
+static void start(int programs)
+{
+	int cpu = sched_getcpu();
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
+	here = XROCE_ON_CPU(cpu);
+	elsewhere = XROCE_ON_CPU(cpu + 1);
+
+	worker.engine.now = 1000 * MSEC;
+	idle = (struct idle_policy){ .may_move = true, .last_work = worker.engine.now };
+	list_init(&worker.watched);
+	for (int i = 0; i < programs; i++) {
+		contexts[i].doorbell = &doorbells[i];
+		list_append(&worker.watched, &contexts[i].watched);
+	}
+}
+
+static enum rest empty_pass_after(uint64_t time)
+{
+	worker.engine.now += time;
+	return idle_choose(&idle, &worker, false, false);
+}
+
+static uint32_t announced_cpu(void)
+{
+	return doorbells[0].worker & XROCE_CPU_MASK;
+}
+
+/* Two looks at a program that has to share its core, by a worker that is still spinning. */
+static enum rest watch_crowded_program(uint32_t cpu)
+{
+	enum rest rest;
+
+	for (int look = 0; look < 2; look++) {
+		doorbells[0].poller = cpu | XROCE_CROWDED;
+		idle.last_work = worker.engine.now + MSEC;
+		rest = empty_pass_after(MSEC);
+	}
+	return rest;
+}
+
+static void a_worker_names_the_core_it_moves_to_and_does_not_yield_there(void **state)
+{
+	start(1);
+	assert_int_equal(watch_crowded_program(elsewhere), REST_NONE);
+	assert_int_equal(idle.move_to, elsewhere);
+	assert_int_equal(announced_cpu(), elsewhere);
+}
+
+static void a_move_that_failed_is_taken_back_in_the_next_pass(void **state)
+{
+	start(1);
+	watch_crowded_program(elsewhere);
+	idle.move_to = 0;
+	empty_pass_after(USEC);
+	assert_int_equal(announced_cpu(), here);
+}
+
+static void a_worker_stays_on_the_core_of_its_program(void **state)
+{
+	start(1);
+	watch_crowded_program(here);
+	assert_int_equal(idle.move_to, 0);
+	assert_int_equal(announced_cpu(), here);
+}
+
+static void an_idle_worker_yields_and_then_sleeps(void **state)
+{
+	start(1);
+	assert_int_equal(empty_pass_after(10 * USEC), REST_YIELD);
+	assert_int_equal(announced_cpu(), here);
+	assert_int_equal(empty_pass_after(100 * USEC), REST_SLEEP);
+	assert_int_equal(announced_cpu(), 0);
+}
+
+static void a_worker_that_preempted_a_post_naps_once(void **state)
+{
+	start(1);
+	empty_pass_after(0);
+	doorbells[0].poller = here | XROCE_POSTING;
+	assert_int_equal(empty_pass_after(200 * USEC), REST_NAP);
+	assert_int_equal(empty_pass_after(USEC), REST_SLEEP);
+}
+
+static void a_worker_wakes_a_few_programs_in_a_pass_and_all_before_it_sleeps(void **state)
+{
+	start(PROGRAMS);
+	empty_pass_after(0);
+	for (int i = 0; i < PROGRAMS; i++)
+		doorbells[i].waiting = true;
+
+	assert_int_equal(empty_pass_after(200 * USEC), REST_NONE);
+	assert_int_equal(idle.wake_count, ARRAY_SIZE(idle.to_wake));
+	idle_rest(&idle, REST_NONE);
+	assert_int_equal(empty_pass_after(USEC), REST_SLEEP);
+	for (int i = 0; i < PROGRAMS; i++)
+		assert_false(doorbells[i].waiting);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_worker_names_the_core_it_moves_to_and_does_not_yield_there),
+		cmocka_unit_test(a_move_that_failed_is_taken_back_in_the_next_pass),
+		cmocka_unit_test(a_worker_stays_on_the_core_of_its_program),
+		cmocka_unit_test(an_idle_worker_yields_and_then_sleeps),
+		cmocka_unit_test(a_worker_that_preempted_a_post_naps_once),
+		cmocka_unit_test(a_worker_wakes_a_few_programs_in_a_pass_and_all_before_it_sleeps),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
