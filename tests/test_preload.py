@@ -83,7 +83,8 @@ def test_verbs_program(daemon, case):
 @pytest.mark.parametrize("case", THREADED)
 def test_under_thread_sanitizer(daemon, case):
     need("setarch")
-    options = f"halt_on_error=1 suppressions={ROOT}/tests/preload/tsan.supp"
+    # With io_sync, ThreadSanitizer itself crashes when a descriptor is closed under a send().
+    options = f"halt_on_error=1 io_sync=0 suppressions={ROOT}/tests/preload/tsan.supp"
     # Older ThreadSanitizers cannot cope with as many random address bits as newer kernels use.
     command = ["setarch", "-R", "env", f"LD_PRELOAD={need_built(TSAN_LIBRARY)}",
                need_built(TSAN_PROBE), case]

@@ -115,6 +115,16 @@ static int write_until_finished(void *fd)
 	return finished;
 }
 
+/* ThreadSanitizer may have the number for a moment: it opens files to match a suppression. */
+static void reopen_channel(int fd)
+{
+	int opened;
+
+	CHECK(!close(fd));
+	while ((opened = open_nonblocking_channel().fd) != fd)
+		CHECK(!close(opened));
+}
+
 CASE(cm_channel_reopened_under_a_writer)
 {
 	struct rdma_event_channel channel = open_nonblocking_channel();
@@ -122,7 +132,7 @@ CASE(cm_channel_reopened_under_a_writer)
 
 	start_user(&user, write_until_finished, &channel.fd);
 	for (int round = 0; round < 10 * ROUNDS; round++)
-		CHECK(!close(channel.fd) && open_nonblocking_channel().fd == channel.fd);
+		reopen_channel(channel.fd);
 	finished = true;
 	join_user(&user);
 }
