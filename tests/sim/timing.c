@@ -256,16 +256,22 @@ static void ack_arrives_before_the_window_is_full(void)
 	sim_finish();
 }
 
-/* Returns whether the ACK left before the answer, which comes 20 us after the message. */
-static bool ping_pong(struct endpoint *ep)
+/* Returns whether the ACK has left, that long after the message arrived. */
+static bool ping(struct endpoint *ep, uint64_t wait)
 {
 	uint64_t sent = ep->peer->qp.counters.tx_packets;
-	bool early;
 
 	post_send(ep, (struct request){ .opcode = IBV_WR_SEND });
 	post_receives(ep->peer, 1);
-	sim_run(sim.now + ROUND_TRIP / 2 + 20 * USEC);
-	early = ep->peer->qp.counters.tx_packets != sent;
+	sim_run(sim.now + ROUND_TRIP / 2 + wait);
+	return ep->peer->qp.counters.tx_packets != sent;
+}
+
+/* Returns whether the ACK left before the answer, which comes 20 us after the message. */
+static bool ping_pong(struct endpoint *ep)
+{
+	bool early = ping(ep, 20 * USEC);
+
 	transfer(ep->peer, IBV_WR_SEND, 1);
 	return early;
 }
@@ -288,6 +294,34 @@ static void ack_waits_in_vain_only_once(void)
 		ping_pong(ep);
 	transfer(ep, IBV_WR_SEND, 1);
 	check(transfer(ep, IBV_WR_SEND, 1) < ROUND_TRIP + 50 * USEC);
+	sim_finish();
+}
+
+/* As in a collective, where a rank talks to others before it answers. */
+static void ack_waits_for_a_later_step(void)
+{
+	struct endpoint *ep = start_with(14, 7);
+
+	ping_pong(ep);
+	check(!ping(ep, 400 * USEC));
+	transfer(ep->peer, IBV_WR_SEND, 1);
+	sim_finish();
+}
+
+/* Each answer depends on the ACK, so it is quick only if that was. */
+static void ack_waits_in_vain_ever_more_rarely(void)
+{
+	struct endpoint *ep = start_with(14, 7);
+	int held = 0;
+
+	for (int i = 0; i < 500; i++) {
+		if (!ping(ep, 20 * USEC)) {
+			held++;
+			sim_run(sim.now + 500 * USEC);
+		}
+		transfer(ep->peer, IBV_WR_SEND, 1);
+	}
+	check(held == 5);
 	sim_finish();
 }
 
@@ -338,6 +372,8 @@ const struct scenario timing_scenarios[] = {
 	SCENARIO(ack_arrives_before_the_window_is_full),
 	SCENARIO(ack_leaves_with_a_quick_answer),
 	SCENARIO(ack_waits_in_vain_only_once),
+	SCENARIO(ack_waits_for_a_later_step),
+	SCENARIO(ack_waits_in_vain_ever_more_rarely),
 	SCENARIO(gap_filled_within_a_batch_draws_no_nak),
 	{ 0 },
 };

@@ -14,11 +14,13 @@
 /*
  * An ACK sent by itself wakes the peer's daemon, which then holds up the reply that follows. So
  * while a QP keeps answering messages at once, its ACKs wait this long to leave with the answer.
- * An ACK that waits the whole time turns this off for the next PINGPONG_PENALTY quick answers.
+ * An ACK that waits the whole time turns this off for a number of quick answers. That number
+ * doubles if it happens again soon, as when each side waits for its completion before it answers.
  */
-#define ACK_DELAY	 (200 * USEC)
-#define PINGPONG_MAX	 4
-#define PINGPONG_PENALTY 16
+#define ACK_DELAY    (500 * USEC)
+#define PINGPONG_MAX 16
+#define PENALTY_MIN  16
+#define PENALTY_MAX  4096
 
 static void queue_reply(struct qp *qp, uint8_t syndrome, uint32_t psn, uint64_t at)
 {
@@ -133,7 +135,10 @@ void reply_expire(struct qp *qp)
 		qp_wake_by(qp, resp->reply_at);
 		return;
 	}
-	resp->pingpong = -PINGPONG_PENALTY;
+	resp->penalty = resp->penalty && resp->pingpong < PINGPONG_MAX
+				? min(2 * resp->penalty, PENALTY_MAX)
+				: PENALTY_MIN;
+	resp->pingpong = -resp->penalty;
 	resp->reply_at = 0;
 	responder_schedule(qp);
 }

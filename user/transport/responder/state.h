@@ -45,7 +45,8 @@ struct responder {
 	uint32_t reply_psn, acked_psn;
 	uint64_t reply_at; /* an ACK is held back until then */
 	uint64_t last_message, last_cnp;
-	int8_t pingpong; /* above 0: this QP tends to answer a message at once */
+	int16_t pingpong; /* above 0: this QP tends to answer a message at once */
+	int16_t penalty;  /* how far below 0 the latest ACK that waited in vain set that */
 
 	uint32_t resource_count; /* ever used */
 	uint32_t responses_due;
