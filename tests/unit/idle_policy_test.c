@@ -19,6 +19,13 @@ static struct worker worker;
 static struct idle_policy idle;
 static uint32_t here, elsewhere;
 
+uint64_t test_clock(void) __asm__("__wrap_clock_now");
+
+uint64_t test_clock(void)
+{
+	return worker.engine.now;
+}
+
 static void start(int programs)
 {
 	int cpu = sched_getcpu();
@@ -31,10 +38,11 @@ static void start(int programs)
 	elsewhere = XROCE_ON_CPU(cpu + 1);
 
 	worker.engine.now = 1000 * MSEC;
-	idle = (struct idle_policy){ .may_move = true, .last_work = worker.engine.now };
+	idle = (struct idle_policy){ .may_move = true };
 	list_init(&worker.watched);
 	for (int i = 0; i < programs; i++) {
-		contexts[i].doorbell = &doorbells[i];
+		doorbells[i] = (struct xroce_doorbell){ 0 };
+		contexts[i] = (struct context){ .doorbell = &doorbells[i] };
 		list_append(&worker.watched, &contexts[i].watched);
 	}
 }
@@ -43,6 +51,20 @@ static enum rest empty_pass_after(uint64_t time)
 {
 	worker.engine.now += time;
 	return idle_choose(&idle, &worker, false, false);
+}
+
+static enum rest work(void)
+{
+	return idle_choose(&idle, &worker, true, false);
+}
+
+static int passes_until_sleep(uint64_t each)
+{
+	int passes = 1;
+
+	while (empty_pass_after(each) != REST_SLEEP)
+		assert_in_range(passes++, 0, 100000);
+	return passes;
 }
 
 static uint32_t announced_cpu(void)
@@ -55,9 +77,9 @@ static enum rest watch_crowded_program(uint32_t cpu)
 {
 	enum rest rest;
 
+	work();
 	for (int look = 0; look < 2; look++) {
 		doorbells[0].poller = cpu | XROCE_CROWDED;
-		idle.last_work = worker.engine.now + MSEC;
 		rest = empty_pass_after(MSEC);
 	}
 	return rest;
@@ -91,10 +113,51 @@ static void a_worker_stays_on_the_core_of_its_program(void **state)
 static void an_idle_worker_yields_and_then_sleeps(void **state)
 {
 	start(1);
+	work();
 	assert_int_equal(empty_pass_after(10 * USEC), REST_YIELD);
 	assert_int_equal(announced_cpu(), here);
-	assert_int_equal(empty_pass_after(100 * USEC), REST_SLEEP);
+	assert_int_equal(passes_until_sleep(USEC / 10), 990);
 	assert_int_equal(announced_cpu(), 0);
+}
+
+static void time_that_other_threads_take_does_not_end_a_spin(void **state)
+{
+	start(1);
+	work();
+	assert_int_equal(passes_until_sleep(50 * USEC), 100);
+}
+
+static void a_worker_spins_longer_for_a_program_that_polls(void **state)
+{
+	start(1);
+	doorbells[0].poller = here;
+	work();
+	work();
+	assert_int_equal(passes_until_sleep(USEC), 400);
+}
+
+static void a_long_spin_does_not_keep_a_program_asleep(void **state)
+{
+	start(1);
+	work();
+	doorbells[0].waiting = true;
+	empty_pass_after(99 * USEC);
+	assert_true(doorbells[0].waiting);
+	empty_pass_after(USEC);
+	assert_false(doorbells[0].waiting);
+}
+
+static void vain_spins_make_a_worker_sleep_at_once_for_a_while(void **state)
+{
+	start(1);
+	for (int spin = 0; spin < 16; spin++) {
+		work();
+		assert_int_equal(passes_until_sleep(USEC), 100);
+	}
+	assert_int_equal(work(), REST_SLEEP);
+	worker.engine.now += 100 * MSEC;
+	work();
+	assert_int_equal(passes_until_sleep(USEC), 100);
 }
 
 static void a_worker_that_preempted_a_post_naps_once(void **state)
@@ -109,7 +172,9 @@ static void a_worker_that_preempted_a_post_naps_once(void **state)
 static void a_worker_wakes_a_few_programs_in_a_pass_and_all_before_it_sleeps(void **state)
 {
 	start(PROGRAMS);
-	empty_pass_after(0);
+	work();
+	for (int pass = 0; pass < 99; pass++)
+		empty_pass_after(USEC);
 	for (int i = 0; i < PROGRAMS; i++)
 		doorbells[i].waiting = true;
 
@@ -128,6 +193,10 @@ int main(void)
 		cmocka_unit_test(a_move_that_failed_is_taken_back_in_the_next_pass),
 		cmocka_unit_test(a_worker_stays_on_the_core_of_its_program),
 		cmocka_unit_test(an_idle_worker_yields_and_then_sleeps),
+		cmocka_unit_test(time_that_other_threads_take_does_not_end_a_spin),
+		cmocka_unit_test(a_worker_spins_longer_for_a_program_that_polls),
+		cmocka_unit_test(a_long_spin_does_not_keep_a_program_asleep),
+		cmocka_unit_test(vain_spins_make_a_worker_sleep_at_once_for_a_while),
 		cmocka_unit_test(a_worker_that_preempted_a_post_naps_once),
 		cmocka_unit_test(a_worker_wakes_a_few_programs_in_a_pass_and_all_before_it_sleeps),
 	};

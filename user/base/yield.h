@@ -8,9 +8,10 @@
 
 #include "base/util.h"
 
-/* A yield that takes longer than the first has run another thread; the second, a greedy one. */
+/* A yield that takes longer than this has run another thread. */
 #define YIELD_SWITCHED (1500)
-#define YIELD_SLOW     (300 * USEC)
+/* And than this, one that never gives way: Linux's shortest default slice is 700 us. */
+#define YIELD_SLOW (650 * USEC)
 
 /* All zero to begin with. */
 struct yield_backoff {

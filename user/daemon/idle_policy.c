@@ -12,20 +12,23 @@
 #include "uverbs/context.h"
 
 /* Longer than a round trip on a LAN. */
-#define SPIN_TIME      (100 * USEC)
+#define SPIN_TIME (100 * USEC)
+/* For a program that polls, whose core is in use anyway. Longer than a step of a collective. */
+#define POLLED_SPIN_TIME (400 * USEC)
+/* The most that a pass counts toward these, however long other threads have had the core. */
+#define SPIN_PASS_MAX  USEC
 #define VAIN_SPIN_COST 8
 #define SPIN_DEBT_MAX  (16 * VAIN_SPIN_COST)
 #define SPIN_PAUSE     (100 * MSEC)
 /* A spell of work that is longer than this is a stream, whose news can wait until it pauses. */
 #define STREAM_MIN (20 * USEC)
-/* A program may be polling other things too. */
-#define WAIT_MAX (500 * USEC)
+/* A program may be polling other things too. A worker with nothing to do wakes it sooner. */
+#define WAIT_MAX      (500 * USEC)
+#define IDLE_WAIT_MAX (100 * USEC)
 /* For a program that may be spinning on memory. */
 #define YIELD_PERIOD (5 * USEC)
 /* For threads that the worker knows nothing of. */
 #define YIELD_PERIOD_ALONE (50 * USEC)
-/* Time that yields give to other threads lengthens a spin, up to this. */
-#define SHARED_SPIN_MAX MSEC
 /* A yield that takes this many times the quickest has run another thread. */
 #define SWITCH_FACTOR 3
 /* Time for about a hundred posts. */
@@ -106,8 +109,7 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 		idle->move_to = there;
 	if (there)
 		idle->polled_until = now + POLLER_MEMORY;
-	/* With only passive programs it has no core to move to, and here it would wait for slices.
-	 */
+	/* With only passive programs it has no core to move to, and here it waits for slices. */
 	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS &&
 	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY))
 		idle->spin_after = now + SPIN_PAUSE;
@@ -129,6 +131,20 @@ static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
 		idle->spin_debt = SPIN_DEBT_MAX - 2 * VAIN_SPIN_COST;
 		idle->spin_after = now + SPIN_PAUSE;
 	}
+}
+
+static void note_pass(struct idle_policy *idle, bool did_work, uint64_t now)
+{
+	uint64_t spun = min(now - idle->last_pass, SPIN_PASS_MAX);
+
+	idle->spin_left -= min(spun, idle->spin_left);
+	idle->last_pass = now;
+	if (idle->spinning && (did_work || !idle->spin_left))
+		end_spin(idle, did_work, now);
+	if (!did_work)
+		return;
+	idle->last_work = now;
+	idle->spin_left = now < idle->polled_until ? POLLED_SPIN_TIME : SPIN_TIME;
 }
 
 static bool has_preempted_poster(struct worker *worker)
@@ -163,27 +179,18 @@ static bool yield_is_due(const struct idle_policy *idle, const struct worker *wo
 	       ((idle->has_woken || since >= YIELD_PERIOD) && !programs_are_waiting(worker));
 }
 
-static bool spin_is_over(const struct idle_policy *idle, uint64_t now)
-{
-	return now - idle->last_work >= SPIN_TIME + min(idle->given, SHARED_SPIN_MAX);
-}
-
 enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_work, bool has_work)
 {
 	uint64_t now = did_work ? clock_now() : worker->engine.now;
-	bool overdue = now - idle->announced_at >= WAIT_MAX;
+	bool overdue;
 
 	if (idle->never_sleeps) {
 		announce(idle, worker, XROCE_OWN_CPU, MISINFORMED);
 		return REST_NONE;
 	}
-	if (idle->spinning && (did_work || spin_is_over(idle, now)))
-		end_spin(idle, did_work, now);
-	if (did_work) {
-		idle->last_work = now;
-		idle->given = 0;
+	note_pass(idle, did_work, now);
+	if (did_work)
 		idle->spell_began = idle->spell_began ?: worker->engine.now;
-	}
 	if (now >= idle->next_look)
 		look_at_programs(idle, worker, now);
 	if (idle->move_to) {
@@ -191,6 +198,8 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 		announce(idle, worker, idle->move_to, MISINFORMED);
 		return REST_NONE;
 	}
+	overdue = now - idle->announced_at >= WAIT_MAX ||
+		  now - max(idle->announced_at, idle->last_work) >= IDLE_WAIT_MAX;
 	if (overdue)
 		idle->announced_at = now;
 	if (did_work && worker->engine.now - idle->spell_began >= STREAM_MIN) {
@@ -201,9 +210,9 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 	}
 	if (!has_work)
 		idle->spell_began = 0;
-	if (!has_work &&
-	    (spin_is_over(idle, now) || now < idle->backoff.until || now < idle->spin_after)) {
+	if (!has_work && (!idle->spin_left || now < max(idle->backoff.until, idle->spin_after))) {
 		idle->spinning = false;
+		idle->spin_left = 0;
 		if (!announce(idle, worker, 0, WITH_NEWS))
 			return REST_NONE;
 		return has_preempted_poster(worker) ? REST_NAP : REST_SLEEP;
@@ -252,8 +261,6 @@ void idle_rest(struct idle_policy *idle, enum rest rest)
 	idle->quickest_yield = min(idle->quickest_yield ?: took, took);
 	if (!for_program)
 		idle->has_company = took > SWITCH_FACTOR * idle->quickest_yield;
-	if (idle->has_company)
-		idle->given += took;
 	yield_note(&idle->backoff, began + took, took);
 	if (took > YIELD_SLOW)
 		priority_go_ahead(true);

@@ -18,16 +18,16 @@
 
 /* All zero to begin with. Only the worker's active thread uses it. */
 struct idle_policy {
-	uint64_t last_work;
+	uint64_t last_pass, last_work;
 	uint64_t posted_at;    /* by any program; the caller sets it */
 	uint64_t spell_began;  /* of passes that all did work, or 0 */
 	uint64_t announced_at; /* to every program, with news or not */
 	bool spinning;
+	uint64_t spin_left;
 	uint32_t spin_debt;
 	uint64_t spin_after;
 	uint64_t yielded_at, quickest_yield;
 	bool has_company; /* the latest yield that was for no program of its own ran some thread */
-	uint64_t given;	  /* to such threads, since the last work */
 	struct yield_backoff backoff;
 	/* Woken without the lock, since they may take the core. A stale address is harmless. */
 	const __u32 *to_wake[32];
