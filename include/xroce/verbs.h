@@ -7,7 +7,6 @@
 #define XROCE_VERBS_H
 
 #include <rdma/ib_user_verbs.h>
-#include <time.h>
 
 /* An optional access flag: the library has found that a persistent region has nothing to sync. */
 #define XROCE_ACCESS_VOLATILE (1U << 29)
@@ -75,20 +74,6 @@ struct cq_entry {
 	__u64 written_at;
 	__u64 wallclock; /* CLOCK_REALTIME, with timestamps */
 };
-
-static inline __u64 xroce_read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
-static inline void cq_entry_stamp(struct cq_entry *entry)
-{
-	entry->written_at = xroce_read_clock(CLOCK_MONOTONIC);
-	entry->wallclock = xroce_read_clock(CLOCK_REALTIME);
-}
 
 /* Must precede the context's first on-demand region. */
 struct xroce_open_copier {

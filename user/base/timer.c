@@ -77,10 +77,14 @@ void timers_run(struct timers *timers, uint64_t now)
 	}
 }
 
-uint64_t clock_now(void)
+uint64_t clock_read(clockid_t clock)
 {
 	struct timespec ts;
 
-	clock_gettime(CLOCK_MONOTONIC, &ts);
-	return ts.tv_sec * SEC + ts.tv_nsec;
+	return clock_gettime(clock, &ts) ? 0 : ts.tv_sec * SEC + ts.tv_nsec;
+}
+
+uint64_t clock_now(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
 }

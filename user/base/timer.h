@@ -3,6 +3,8 @@
 #ifndef XROCE_BASE_TIMER_H
 #define XROCE_BASE_TIMER_H
 
+#include <time.h>
+
 #include "base/util.h"
 
 struct timer {
@@ -40,7 +42,9 @@ static inline uint64_t timers_next(const struct timers *timers)
 /* Disarm and fire every timer that is due, earliest first. */
 void timers_run(struct timers *timers, uint64_t now);
 
-/* CLOCK_MONOTONIC, for the code that is allowed to look at a clock. */
+/* For the code that is allowed to look at a clock. 0 if there is no such clock. */
+uint64_t clock_read(clockid_t clock);
+/* CLOCK_MONOTONIC. */
 uint64_t clock_now(void);
 
 #endif

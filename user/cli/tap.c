@@ -49,7 +49,6 @@ static bool map_queue(struct tap *tap, struct message_fds *fds)
 bool tap_open(struct tap *tap, enum xroce_request_op op, uint32_t qpn)
 {
 	struct rpc_call call = { .op = op, .arg = qpn };
-	struct timespec now;
 	int err;
 
 	*tap = (struct tap){ 0 };
@@ -63,8 +62,7 @@ bool tap_open(struct tap *tap, enum xroce_request_op op, uint32_t qpn)
 		return false;
 	}
 	tap->file = call.value;
-	clock_gettime(CLOCK_REALTIME, &now);
-	tap->epoch = now.tv_sec * SEC + now.tv_nsec - clock_now();
+	tap->epoch = clock_read(CLOCK_REALTIME) - clock_now();
 	catch_signals();
 	return true;
 }

@@ -111,12 +111,12 @@ void priority_go_ahead(bool ahead)
 
 void priority_throttle(struct cpu_usage *usage, uint64_t now)
 {
-	struct timespec used, left = { .tv_nsec = THROTTLE_SLEEP };
+	struct timespec left = { .tv_nsec = THROTTLE_SLEEP };
 	uint64_t elapsed = now - usage->checked, cpu_time;
 
-	if (elapsed < THROTTLE_PERIOD || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used))
+	if (elapsed < THROTTLE_PERIOD)
 		return;
-	cpu_time = used.tv_sec * SEC + used.tv_nsec;
+	cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	if ((cpu_time - usage->cpu_time) * 100 >= elapsed * THROTTLE_PERCENT)
 		TEMP_FAILURE_RETRY(nanosleep(&left, &left));
 	*usage = (struct cpu_usage){ .checked = clock_now(), .cpu_time = cpu_time };

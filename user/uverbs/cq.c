@@ -243,9 +243,9 @@ bool cq_push(struct cq *cq, struct qp *qp, const struct ib_uverbs_wc *wc, bool s
 	if (!slot)
 		return false;
 	slot->wc = *wc;
-	slot->written_at = qp->config.engine->now;
+	slot->written_at = cq->has_timestamps ? clock_now() : qp->config.engine->now;
 	if (cq->has_timestamps)
-		cq_entry_stamp(slot);
+		slot->wallclock = clock_read(CLOCK_REALTIME);
 	ring_produce(&cq->ring);
 	context_note_news(cq->ctx);
 	if (cq->channel)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/extensions/timestamps.h"
 
+#include "base/timer.h"
 #include "preload/extensions/library.h"
 #include "preload/process.h"
 #include "preload/verbs/provider.h"
@@ -49,7 +50,6 @@ int timestamps_query_rt_values(struct ibv_context *context, struct ibv_values_ex
 	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
 		return errno = EINVAL;
 	if (values->comp_mask)
-		values->raw_clock =
-			(struct timespec){ .tv_nsec = (long)xroce_read_clock(CLOCK_MONOTONIC) };
+		values->raw_clock = (struct timespec){ .tv_nsec = (long)clock_now() };
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/timer.h"
 #include "preload/complain.h"
 #include "preload/real.h"
 
@@ -77,10 +78,9 @@ static void complete_requests(struct rxe_queue_buf *from, struct rxe_queue_buf *
 {
 	while (load_index(from, &from->consumer_index) != load_index(from, &from->producer_index) &&
 	       load_index(to, &to->consumer_index) != ((to->producer_index + 1) & to->index_mask)) {
-		struct cq_entry entry = { .wc = wc };
+		struct cq_entry entry = { wc, clock_now(), clock_read(CLOCK_REALTIME) };
 
 		memcpy(&entry.wc.wr_id, entry_at(from, from->consumer_index), sizeof(wc.wr_id));
-		cq_entry_stamp(&entry);
 		memcpy(entry_at(to, to->producer_index), &entry, sizeof(entry));
 		advance_index(from, &from->consumer_index);
 		advance_index(to, &to->producer_index);
