@@ -15,6 +15,9 @@
 /* Slow memory delays the other clients by at most the sum of these. */
 #define PASS_LIMIT   (2 * MSEC)
 #define STANDBY_TICK (4 * MSEC)
+#define RUNNING_TEST (250 * USEC)
+/* In place of PASS_LIMIT for a thread that is running, as on a slow processor. */
+#define RUNNING_PASS_LIMIT (14 * MSEC)
 /* After this long without a pass the standby stops ticking, and the next access wakes it. */
 #define STANDBY_IDLE (20 * MSEC)
 /* With no standby, the worker and then the control thread would wait for a stopped client. */
@@ -25,6 +28,7 @@ struct thread {
 	struct poller *poller;
 	struct context *ctx; /* of its latest access */
 	bool replaced;
+	clockid_t cpu_clock;
 	struct dma dma;
 	struct inbox inbox;
 };
@@ -76,19 +80,37 @@ static void sleep_until_access(struct threads *threads)
 	__atomic_store_n(&threads->standby_asleep, false, __ATOMIC_SEQ_CST);
 }
 
+static bool active_is_running(const struct threads *threads)
+{
+	clockid_t clock = __atomic_load_n(&threads->active_clock, __ATOMIC_RELAXED);
+	uint64_t before = clock_read(clock);
+
+	usleep(RUNNING_TEST / USEC);
+	return clock_read(clock) - before >= RUNNING_TEST / 2;
+}
+
+static uint64_t pass_age(const struct threads *threads)
+{
+	uint64_t began = __atomic_load_n(&threads->pass_began, __ATOMIC_RELAXED);
+
+	return clock_now() - began;
+}
+
 /* Returns the stalled thread, whose hold on the lock is now ours; or NULL when stopping. */
 static struct thread *stand_by(struct threads *threads)
 {
 	priority_go_ahead(true);
 	while (!__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED)) {
 		struct thread *accessing;
-		uint64_t began, age;
+		uint64_t age;
 
 		usleep(STANDBY_TICK / USEC);
 		accessing = __atomic_load_n(&threads->accessing, __ATOMIC_ACQUIRE);
-		began = __atomic_load_n(&threads->pass_began, __ATOMIC_RELAXED);
-		age = clock_now() - began;
-		if (accessing && age >= PASS_LIMIT && claim_lock(threads, accessing))
+		age = pass_age(threads);
+		if (accessing && age >= PASS_LIMIT &&
+		    (age >= RUNNING_PASS_LIMIT ||
+		     (!active_is_running(threads) && pass_age(threads) >= PASS_LIMIT)) &&
+		    claim_lock(threads, accessing))
 			return accessing;
 		if (!accessing && age >= STANDBY_IDLE)
 			sleep_until_access(threads);
@@ -154,6 +176,7 @@ static bool be_active(struct poller *poller)
 	bool needed = false;
 
 	poller->inbox = &self->inbox;
+	__atomic_store_n(&poller->threads.active_clock, self->cpu_clock, __ATOMIC_RELAXED);
 	poller_run(poller);
 	if (self->replaced) {
 		assert(!dma_pending(&self->dma));
@@ -172,6 +195,7 @@ static void run(struct thread *thread, bool standby)
 	struct poller *poller = thread->poller;
 
 	self = thread;
+	pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
 	if (!standby) {
 		worker_lock(&poller->worker, &thread->dma);
 		standby = be_active(poller);

@@ -11,6 +11,7 @@
 #define XROCE_DAEMON_THREADS_H
 
 #include <semaphore.h>
+#include <time.h>
 
 #include "base/util.h"
 
@@ -22,6 +23,7 @@ struct threads {
 	/* The active thread while it is in an access. Whoever clears this has the worker's lock. */
 	struct thread *accessing;
 	uint64_t pass_began;
+	clockid_t active_clock; /* its CPU time */
 	bool standby_asleep, stopping;
 	sem_t wake_standby;
 
