@@ -204,8 +204,9 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, bool did_
 		idle->announced_at = now;
 	if (did_work && worker->engine.now - idle->spell_began >= STREAM_MIN) {
 		announce(idle, worker, this_cpu(), overdue ? EVERYONE : MISINFORMED);
+		/* Changing priority is too dear for every burst. */
 		if (now >= idle->polled_until)
-			return REST_NONE_AHEAD;
+			return now - idle->spell_began >= WAIT_MAX ? REST_NONE_AHEAD : REST_NONE;
 		return overdue && now >= idle->backoff.until ? REST_YIELD : REST_NONE;
 	}
 	if (!has_work)

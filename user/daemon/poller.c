@@ -53,17 +53,20 @@ static enum rest run_pass(struct poller *poller)
 {
 	struct worker *worker = &poller->worker;
 	struct engine *engine = &worker->engine;
-	uint32_t received, sent;
-	bool posted, drained;
+	/* The last pass left the queues empty, and looking again may take a system call. */
+	bool posted = poller->idle.spinning && doorbells_poll(worker), drained = false;
+	uint32_t received = 0, sent;
 
 	poller->blocked = poller->ring_full = false;
-	/* Receive first: an ACK that is waiting in the ring must not be taken for a timeout. */
-	received = receive_frames(poller, &drained);
-	if (engine->interrupted)
-		return REST_NONE;
-	posted = doorbells_poll(worker);
+	if (!posted) {
+		received = receive_frames(poller, &drained);
+		if (engine->interrupted)
+			return REST_NONE;
+		posted = doorbells_poll(worker);
+	}
 	if (posted)
 		poller->idle.posted_at = engine->now;
+	/* An ACK that is waiting in a queue must not be taken for a timeout. */
 	if (drained || timers_next(&engine->timers) + MSEC <= engine->now)
 		timers_run(&engine->timers, engine->now);
 	share_budget(poller);
