@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from harness import BUILD, run, wait_for
-from harness.needs import need
+from harness.needs import kernel_at_least, need
 from harness.observe import stats
 from harness.puppet import Connection
 
@@ -45,6 +45,26 @@ def test_each_packet_of_a_batch_is_counted_for_its_qp(lab, options):
             for one, other in ((a, b), (b, a)) for unit in ("packets", "bytes"))
 
     wait_for(counters, "the counters to agree")
+
+
+@pytest.mark.parametrize("options", ["", "--link udp"])
+def test_a_batch_has_as_many_packets_as_the_kernel_takes(lab, options):
+    need("nft")
+    bridge, a, b = lab.bridged()
+    connection = connect(a, b, options)
+    wait_for_batches(connection)
+    connection.connect(path_mtu=1)
+    packets = 128 if kernel_at_least(6, 9) else 64
+    # The UDP header; then each packet's BTH, payload and ICRC.
+    bridge.fault("accept", match=f"udp dport 4791 udp length {8 + packets * (12 + 256 + 4)}")
+
+    def full_batches():
+        connection.verify(LENGTH)
+        return bridge.hits()[0] > 0
+
+    wait_for(full_batches, f"a batch of {packets}")
+    for host in a, b:
+        assert not any(stats(host)["devices"][0]["drops"].values())
 
 
 def test_payload_that_looks_like_headers_arrives(lab):

@@ -24,10 +24,13 @@ def need_built(path):
     return path
 
 
+def kernel_at_least(major, minor):
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (major, minor)
+
+
 def default_mode_on_veth():
     """Generic XDP gets whole batches, which AF_XDP can take from Linux 6.6."""
-    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
-    return "generic" if release >= (6, 6) else "native"
+    return "generic" if kernel_at_least(6, 6) else "native"
 
 
 def need(*programs):

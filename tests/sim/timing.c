@@ -245,6 +245,35 @@ static void signalled_request_does_not_wait_for_the_burst(void)
 	sim_finish();
 }
 
+static uint64_t first_burst_end;
+
+static bool note_first_burst_end(struct endpoint *from, struct packet *pkt)
+{
+	if (pkt->ack_req && !first_burst_end)
+		first_burst_end = from->qp.req.psn;
+	return true;
+}
+
+static void long_burst_ends_at_a_signalled_request(void)
+{
+	struct connection connection = connection_defaults();
+	struct endpoint *ep;
+	uint64_t begin;
+
+	connection.signal_all = false;
+	ep = start(&connection);
+	ep->qp.cc.window.size = 512;
+	begin = ep->qp.req.psn;
+	sim.link.tap = note_first_burst_end;
+	for (int i = 1; i <= 100; i++)
+		post_send(ep,
+			  (struct request){ .opcode = IBV_WR_RDMA_WRITE,
+					    .length = 64,
+					    .flags = i == 70 || i == 100 ? IBV_SEND_SIGNALED : 0 });
+	sim_finish();
+	check(first_burst_end == begin + 70);
+}
+
 /* The link takes 1.13 ms for these two windows. A pause between them would add a round trip. */
 static void ack_arrives_before_the_window_is_full(void)
 {
@@ -369,6 +398,7 @@ const struct scenario timing_scenarios[] = {
 	SCENARIO(probe_does_not_wait_for_the_budget),
 	SCENARIO(retry_does_not_wait_for_the_budget),
 	SCENARIO(signalled_request_does_not_wait_for_the_burst),
+	SCENARIO(long_burst_ends_at_a_signalled_request),
 	SCENARIO(ack_arrives_before_the_window_is_full),
 	SCENARIO(ack_leaves_with_a_quick_answer),
 	SCENARIO(ack_waits_in_vain_only_once),

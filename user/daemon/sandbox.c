@@ -72,7 +72,7 @@ static const char *const allowed[] = {
 	"readlinkat", "pidfd_open", "memfd_create", "ftruncate", "ftruncate64", "fallocate", "lseek",
 	"_llseek", "getrandom", "shutdown", "getrlimit", "ugetrlimit", "fdatasync",
 	/* The links, and multicast */
-	"bind", "sendmmsg", "recvmmsg", "recvmmsg_time64",
+	"bind", "sendmmsg", "recvmmsg", "recvmmsg_time64", "uname",
 	/* The sysfs tree, and process names */
 	"openat", "mkdirat", "renameat", "renameat2", "unlinkat",
 #ifdef XROCE_SANITIZE

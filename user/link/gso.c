@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "loader/loader.h"
 #include "wire/batch.h"
 #include "wire/icrc.h"
 
-/* UDP_MAX_SEGMENTS of Linux before 6.9, and what GSO_LEGACY_MAX_SIZE leaves after the headers. */
-#define SEGMENTS_MAX 64
-#define MESSAGE_MAX  (65535 - 128)
+/* UDP_MAX_SEGMENTS before Linux 6.9. A longer batch would be refused. */
+#define OLD_SEGMENTS_MAX 64
+/* What GSO_LEGACY_MAX_SIZE leaves after the headers. */
+#define MESSAGE_MAX (65535 - 128)
 /* Shorter payload costs less to copy than an iovec does. */
 #define COPY_MAX    1024
 #define PACKET_ROOM ((size_t)TRANSPORT_HEADERS_MAX + COPY_MAX + XROCE_ICRC_LEN)
@@ -87,7 +89,7 @@ static uint32_t count_segments(const struct packet *packets, uint32_t count)
 {
 	uint32_t gso_size = packet_wire_len(packets), len = gso_size, taken = 1;
 
-	while (taken < min(count, SEGMENTS_MAX) && len == taken * gso_size) {
+	while (taken < count && len == taken * gso_size) {
 		uint32_t next = packet_wire_len(&packets[taken]);
 
 		if (next > gso_size || len + next > MESSAGE_MAX)
@@ -228,9 +230,9 @@ uint32_t gso_transmit(struct gso_socket *socket, const struct link_burst *bursts
 	writer.at = alloca(packets * PACKET_ROOM);
 	for (const struct link_burst *burst = bursts; burst < bursts + count; burst++) {
 		for (uint32_t i = 0; i < burst->count; i += taken) {
-			taken = burst->may_batch
-					? count_segments(burst->packets + i, burst->count - i)
-					: 1;
+			uint32_t most = min(burst->count - i, socket->segments_max);
+
+			taken = burst->may_batch ? count_segments(burst->packets + i, most) : 1;
 			add_message(&writer, burst, burst->packets + i, taken);
 		}
 	}
@@ -270,6 +272,7 @@ uint32_t gso_room(struct gso_socket *socket)
 
 void gso_open(struct gso_socket *socket)
 {
+	socket->segments_max = loader_kernel_at_least(6, 9) ? BATCH_PACKETS_MAX : OLD_SEGMENTS_MAX;
 	pthread_mutex_init(&socket->lock, NULL);
 	list_init(&socket->unsent);
 }

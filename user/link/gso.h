@@ -27,6 +27,7 @@ struct gso_socket {
 	uint16_t src_port; /* if not 0, every packet has this one */
 	void (*address)(const struct gso_socket *socket, struct gso_message *message);
 	struct link_queue *queue;
+	uint32_t segments_max;
 
 	/* Copies of the messages that found the socket's buffer full. */
 	pthread_mutex_t lock;
@@ -34,8 +35,7 @@ struct gso_socket {
 	uint32_t unsent_count;
 	uint32_t late_drops; /* packets among those, not yet reported */
 
-	/* Once a socket in the namespace has had an exclusive label, Linux refuses unleased ones.
-	 */
+	/* Linux refuses unleased labels once the namespace has had an exclusive one. */
 	bool omits_flow_labels;
 };
 

@@ -12,6 +12,9 @@
 
 #include "wire/packet.h"
 
+/* UDP_MAX_SEGMENTS, from Linux 6.9. */
+#define BATCH_PACKETS_MAX 128
+
 struct batch {
 	struct flow flow;
 	const uint8_t *frame;

@@ -5,8 +5,8 @@
 
 #include "wire/icrc.h"
 
-/* Linux puts at most this many packets in a batch, and xroce numbers each batch from 0. */
-#define LOW_IDS 128
+/* xroce numbers each batch from 0. */
+#define LOW_IDS BATCH_PACKETS_MAX
 /* A sender that counts its packets cannot stay among the low ids for this long. */
 #define LOW_RUN_PROVEN UINT8_MAX
 

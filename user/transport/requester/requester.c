@@ -47,7 +47,7 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		uint32_t open = qp->cc.window.size - requester_in_flight(req);
 		uint32_t room = min(quota_room(quota, qp, wqe->length), open);
 		bool awaits_response = wqe_awaits_response(wqe);
-		bool urgent = awaits_response || ends_unsignalled_run(qp, wqe);
+		bool is_awaited = ends_unsignalled_run(qp, wqe);
 		struct packet pkt;
 		uint32_t used = segment_build(qp, req->next, psn, room, &pkt);
 
@@ -59,9 +59,12 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		sent += used;
 		/* A READ counts as what it asks for, which the same budget has to cover. */
 		quota_spend(quota, used, pkt.opcode == XROCE_READ_REQUEST ? pkt.dma_len : pkt.len);
+		/* Its ACK then travels while the rest are being built. */
+		if (is_awaited && sent >= BURST_PACKETS)
+			quota->packets = 0;
 		wqe = permit_packet(qp);
 
-		pkt.ack_req = !wqe || quota_is_spent(quota) || urgent ||
+		pkt.ack_req = !wqe || quota_is_spent(quota) || awaits_response || is_awaited ||
 			      ++req->since_ack_req >= qp->cc.window.size / 2;
 		if (pkt.ack_req)
 			req->since_ack_req = 0;

@@ -7,6 +7,7 @@
 
 #include "transport/psn.h"
 #include "transport/report.h"
+#include "wire/batch.h"
 
 void wqe_fail(struct qp *qp, struct send_wqe *wqe, enum ibv_wc_status status, const char *fmt, ...)
 {
@@ -59,12 +60,13 @@ static uint32_t count_packets(const struct qp *qp, const struct send_wqe *wqe)
 	return packets_for(wqe->length, qp->attr.mtu);
 }
 
-/* Stay a burst ahead of the sender, so that it can read neighbouring buffers together. */
+/* Stay a batch ahead of the sender, so that it can read neighbouring buffers together. */
 void sq_fetch(struct qp *qp)
 {
 	struct requester *req = &qp->req;
 
-	while (req->tail - req->next < BURST_PACKETS && req->tail - req->head < qp->send_slots) {
+	while (req->tail - req->next < BATCH_PACKETS_MAX &&
+	       req->tail - req->head < qp->send_slots) {
 		struct send_wqe *wqe = sq_at(qp, req->tail);
 
 		if (!qp->config.ops->fetch_send(qp, wqe))
