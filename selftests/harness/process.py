@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import select
 import shlex
 import signal
 import subprocess
@@ -28,7 +29,7 @@ def wait_for(condition, what, timeout=20):
         if expired:
             raise Failure(f"waited {timeout} s for {what}")
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.05)
+        pause = min(pause * 1.2, 0.05)
 
 
 def words(command):
@@ -98,7 +99,13 @@ class Process:
                                timeout)
 
     def wait(self, timeout=TIMEOUT, check=True):
-        self.wait_until(lambda: not self.running, "the program to end", timeout)
+        if self.running:
+            # Readable at the exit. Polling would add a fifth to the time of every short program.
+            with open(os.pidfd_open(self.pid), "rb") as pidfd:
+                exited = select.poll()
+                exited.register(pidfd, select.POLLIN)
+                exited.poll(timeout * 1000)
+        self.wait_until(lambda: not self.running, "the program to end", timeout=0)
         if check and self.status != 0:
             raise Failure(str(self))
         return self
