@@ -8,7 +8,7 @@ PROOFS = {
         empty_messages megabyte_messages uc_messages ud_messages srq_messages flushes cq_events
         bytes""",
     "sessions": """rounds_with_1_qp rounds_with_2000_qps rounds_aborted mtu_256 mtu_512 mtu_1024
-        mtu_2048 mtu_4096 ipv4 ipv6""",
+        mtu_2048 mtu_4096 ipv4 ipv6 relaxed_regions on_demand_regions""",
     "processes": """pairs_on_one_host pairs_on_two_hosts pairs_with_threads objects_churned
         mmap_lock_holds forks clients_killed client_stops daemon_stops""",
     "bridge": "frames_lost frames_duplicated frames_reordered",

@@ -14,6 +14,7 @@
 	X(inline_data) X(several_sges) X(unsignalled) X(fenced) X(empty_messages) \
 	X(megabyte_messages) X(uc_messages) X(ud_messages) X(srq_messages) X(cq_events) \
 	X(rounds_with_1_qp) X(rounds_with_2000_qps) X(rounds_aborted) \
+	X(relaxed_regions) X(on_demand_regions) \
 	X(mtu_256) X(mtu_512) X(mtu_1024) X(mtu_2048) X(mtu_4096) X(ipv4) X(ipv6) \
 	X(flushes) X(objects_churned) X(mmap_lock_holds) X(forks) X(bytes)
 /* clang-format on */

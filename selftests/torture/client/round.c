@@ -277,6 +277,21 @@ static void fill_buffer(struct round *r)
 	}
 }
 
+/* Relaxed ordering and on-demand paging each change the daemon's way to memory. */
+static void register_buffer(struct round *r)
+{
+	struct session *s = r->s;
+	uint64_t random = prng_next(&s->random) + r->side;
+	bool relaxed = random_chance(&random, 40), on_demand = random_chance(&random, 15);
+
+	check(r->mr = ibv_reg_mr(s->pd, s->mem->data, s->mem->size,
+				 IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | ACCESS_REMOTE |
+					 (relaxed ? IBV_ACCESS_RELAXED_ORDERING : 0) |
+					 (on_demand ? IBV_ACCESS_ON_DEMAND : 0)));
+	tally_add(TALLY_relaxed_regions, relaxed);
+	tally_add(TALLY_on_demand_regions, on_demand);
+}
+
 static bool prepare(struct round *r)
 {
 	struct session *s = r->s;
@@ -286,8 +301,7 @@ static bool prepare(struct round *r)
 	check(r->counter_seen = calloc(r->plan.sides[!r->side].counter_adds + 1, sizeof(bool)));
 	link_queues(r);
 	fill_buffer(r);
-	check(r->mr = ibv_reg_mr(s->pd, s->mem->data, s->mem->size,
-				 IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | ACCESS_REMOTE));
+	register_buffer(r);
 	for (int i = 0; i < 2 * WINDOWS; i++)
 		s->window_keys[i % 2][i / 2] = ibv_inc_rkey(s->window_keys[i % 2][i / 2]);
 	for (uint32_t i = 0; i < s->shape.qps; i++)
