@@ -18,12 +18,21 @@ static struct context contexts[PROGRAMS];
 static struct worker worker;
 static struct idle_policy idle;
 static uint32_t here, elsewhere;
+static uint64_t yield_time;
 
 uint64_t test_clock(void) __asm__("__wrap_clock_now");
 
 uint64_t test_clock(void)
 {
 	return worker.engine.now;
+}
+
+int test_yield(void) __asm__("__wrap_sched_yield");
+
+int test_yield(void)
+{
+	worker.engine.now += yield_time;
+	return 0;
 }
 
 static void start(int programs)
@@ -120,6 +129,26 @@ static void an_idle_worker_yields_and_then_sleeps(void **state)
 	assert_int_equal(announced_cpu(), 0);
 }
 
+static void yield_for(uint64_t time)
+{
+	yield_time = time;
+	idle_rest(&idle, REST_YIELD);
+}
+
+static void a_worker_that_shares_its_core_yields_after_each_pass(void **state)
+{
+	start(1);
+	work();
+	yield_for(USEC);
+	assert_int_equal(empty_pass_after(USEC), REST_NONE);
+	yield_for(10 * USEC);
+	for (int pass = 0; pass < 16; pass++) {
+		assert_int_equal(empty_pass_after(USEC), REST_YIELD);
+		yield_for(USEC);
+	}
+	assert_int_equal(empty_pass_after(USEC), REST_NONE);
+}
+
 static void time_that_other_threads_take_does_not_end_a_spin(void **state)
 {
 	start(1);
@@ -193,6 +222,7 @@ int main(void)
 		cmocka_unit_test(a_move_that_failed_is_taken_back_in_the_next_pass),
 		cmocka_unit_test(a_worker_stays_on_the_core_of_its_program),
 		cmocka_unit_test(an_idle_worker_yields_and_then_sleeps),
+		cmocka_unit_test(a_worker_that_shares_its_core_yields_after_each_pass),
 		cmocka_unit_test(time_that_other_threads_take_does_not_end_a_spin),
 		cmocka_unit_test(a_worker_spins_longer_for_a_program_that_polls),
 		cmocka_unit_test(a_long_spin_does_not_keep_a_program_asleep),

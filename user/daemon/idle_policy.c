@@ -31,6 +31,8 @@
 #define YIELD_PERIOD_ALONE (50 * USEC)
 /* A yield that takes this many times the quickest has run another thread. */
 #define SWITCH_FACTOR 3
+/* Between scheduling groups many yields run nothing, though other threads are waiting. */
+#define SHARED_YIELDS 16
 /* Time for about a hundred posts. */
 #define NAP_TIME      (20 * USEC)
 #define LOOK_PERIOD   MSEC
@@ -175,7 +177,7 @@ static bool yield_is_due(const struct idle_policy *idle, const struct worker *wo
 {
 	uint64_t since = now - idle->yielded_at;
 
-	return idle->has_company || since >= YIELD_PERIOD_ALONE ||
+	return idle->shared_yields || since >= YIELD_PERIOD_ALONE ||
 	       ((idle->has_woken || since >= YIELD_PERIOD) && !programs_are_waiting(worker));
 }
 
@@ -260,8 +262,10 @@ void idle_rest(struct idle_policy *idle, enum rest rest)
 	took = clock_now() - began;
 	idle->yielded_at = began + took;
 	idle->quickest_yield = min(idle->quickest_yield ?: took, took);
-	if (!for_program)
-		idle->has_company = took > SWITCH_FACTOR * idle->quickest_yield;
+	if (took <= SWITCH_FACTOR * idle->quickest_yield)
+		idle->shared_yields -= !!idle->shared_yields;
+	else if (!for_program)
+		idle->shared_yields = SHARED_YIELDS;
 	yield_note(&idle->backoff, began + took, took);
 	if (took > YIELD_SLOW)
 		priority_go_ahead(true);

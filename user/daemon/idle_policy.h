@@ -27,7 +27,8 @@ struct idle_policy {
 	uint32_t spin_debt;
 	uint64_t spin_after;
 	uint64_t yielded_at, quickest_yield;
-	bool has_company; /* the latest yield that was for no program of its own ran some thread */
+	/* Left to make, one each pass, since a yield ran a thread that the worker had not woken. */
+	uint32_t shared_yields;
 	struct yield_backoff backoff;
 	/* Woken without the lock, since they may take the core. A stale address is harmless. */
 	const __u32 *to_wake[32];
