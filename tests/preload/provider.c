@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The data path, and the provider's bugs that the library absorbs. */
 #include <poll.h>
+#include <sched.h>
 #include <seccomp.h>
+#include <signal.h>
 
 #include "rig.h"
 
@@ -216,6 +218,38 @@ CASE(data_path_makes_no_other_system_call)
 			left -= ibv_poll_cq(rig.cq, 1, &wc);
 		CHECK(wc.status == IBV_WC_SUCCESS);
 	}
+}
+
+static volatile sig_atomic_t yields;
+
+static void count_yield(int signal)
+{
+	yields++;
+}
+
+CASE(polls_do_not_yield_in_a_program_that_yields)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	struct ibv_wc wc;
+	struct rig rig;
+
+	rig_open(&rig);
+	rig_exchange(&rig);
+	CHECK(signal(SIGSYS, count_yield) != SIG_ERR);
+	CHECK(!seccomp_rule_add(filter, SCMP_ACT_TRAP, SCMP_SYS(sched_yield), 0));
+	CHECK(!seccomp_load(filter));
+	for (yields = 0; yields < 100;) {
+		int own = yields + 1;
+
+		sched_yield();
+		for (int poll = 0; poll < 8; poll++)
+			CHECK(!usleep(20) && !ibv_poll_cq(rig.cq, 1, &wc));
+		CHECK(yields == own);
+	}
+	while (yields == 100)
+		CHECK(!ibv_poll_cq(rig.cq, 1, &wc));
+	seccomp_release(filter);
+	rig_close(&rig);
 }
 
 /* Leaves completions 0 to 5 in the CQ, and resets the QP that has the bits of mask among them. */

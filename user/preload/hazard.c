@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "preload/hazard.h"
 
-#include <sched.h>
-
 #include "preload/process.h"
+#include "preload/real.h"
 
 #define SLOTS 256
 
@@ -22,7 +21,7 @@ struct hazard *hazard_set(const void *object)
 			return &slots[at];
 		}
 		if (at == SLOTS - 1)
-			sched_yield();
+			REAL(sched_yield)();
 	}
 }
 

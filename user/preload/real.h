@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -22,7 +23,7 @@
 	X(stat) X(lstat) X(fstat) X(fstatat) X(statx) X(access) X(eaccess) X(faccessat) \
 	X(readlink) X(readlinkat) X(realpath) X(getxattr) X(lgetxattr) X(listxattr) X(llistxattr) \
 	X(socket) X(send) X(sendto) X(sendmsg) X(recv) X(recvfrom) X(recvmsg) \
-	X(setuid) X(seteuid) X(setreuid) X(setresuid)
+	X(setuid) X(seteuid) X(setreuid) X(setresuid) X(sched_yield)
 /* clang-format on */
 
 #define REAL_INDEX(name) REAL_##name,

@@ -10,6 +10,7 @@
 #include "base/timer.h"
 #include "base/yield.h"
 #include "preload/process.h"
+#include "preload/real.h"
 
 /* Only for a worker that has stopped. It is longer than a tick, so the timer is cheap to set. */
 #define WAIT_MAX (10 * MSEC)
@@ -21,6 +22,8 @@
 #define POLL_GAP_MAX (2 * USEC)
 /* More CQs than this are not polled in one loop. */
 #define LAP_MAX 64
+/* A thread that yields at least once in this many empty polls gives way by itself. */
+#define POLLS_PER_YIELD 16
 
 /* The empty polls since this thread last had news. */
 static THREAD_LOCAL struct {
@@ -29,7 +32,7 @@ static THREAD_LOCAL struct {
 	uint32_t worker; /* the doorbell's, before all but the first of them */
 } lap;
 
-/* The latest empty poll, unless there has been a completion since. */
+/* The latest empty poll, unless there has been a completion or a yield since. */
 static THREAD_LOCAL struct {
 	const struct xroce_doorbell *doorbell;
 	uint64_t ended;
@@ -40,6 +43,7 @@ static THREAD_LOCAL bool has_waited;
 static THREAD_LOCAL bool slept_in_vain; /* since the last completion */
 static THREAD_LOCAL uint64_t next_yield;
 static THREAD_LOCAL struct yield_backoff backoff;
+static THREAD_LOCAL uint32_t polls_left; /* for which the thread's own yield is enough */
 
 void idle_note_completion(void)
 {
@@ -47,6 +51,13 @@ void idle_note_completion(void)
 	previous.doorbell = NULL;
 	woke_worker_at = 0;
 	has_waited = slept_in_vain = false;
+}
+
+void idle_note_yield(void)
+{
+	lap.first_cq = NULL;
+	previous.doorbell = NULL;
+	polls_left = POLLS_PER_YIELD;
 }
 
 /* Whether the thread has looked at all of its CQs since the worker last did anything for it. */
@@ -98,7 +109,7 @@ static void yield_now_and_then(struct xroce_doorbell *doorbell, uint32_t worker,
 			slept_in_vain = !wait_for_news(doorbell, worker, CROWDED_WAIT);
 		return;
 	}
-	sched_yield();
+	REAL(sched_yield)();
 	took = clock_now() - now;
 	announce(doorbell, here | (took > YIELD_SWITCHED ? XROCE_CROWDED : 0));
 	/* If the worker has run here, the time was well spent. */
@@ -142,6 +153,11 @@ void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq)
 	/* An older daemon leaves it 0, and wakes nobody. */
 	if (!worker || (worker & XROCE_CPU_MASK) == XROCE_OWN_CPU)
 		return;
+	if (polls_left) {
+		polls_left--;
+		announce(doorbell, this_cpu());
+		return;
+	}
 	if (has_other_work(doorbell))
 		yield_now_and_then(doorbell, worker, false);
 	else if (is_only_waiting(cq, worker))

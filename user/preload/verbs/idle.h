@@ -9,6 +9,8 @@
 void idle_note_empty(struct xroce_doorbell *doorbell, const void *cq);
 /* The calling thread has found a completion, and so has something to do. */
 void idle_note_completion(void);
+/* The calling thread is about to yield of its own accord. */
+void idle_note_yield(void);
 
 /* Around the system call with which a post wakes the worker. */
 void idle_before_waking(struct xroce_doorbell *doorbell);
