@@ -53,8 +53,12 @@ static enum rest run_pass(struct poller *poller)
 {
 	struct worker *worker = &poller->worker;
 	struct engine *engine = &worker->engine;
-	/* The last pass left the queues empty, and looking again may take a system call. */
-	bool posted = poller->idle.spinning && doorbells_poll(worker), drained = false;
+	/*
+	 * The last pass left the queues empty, and looking again may take a system call. But a
+	 * timer may be due because the thread was stopped, and its ACK has come since.
+	 */
+	bool may_skip = poller->idle.spinning && timers_next(&engine->timers) > engine->now;
+	bool posted = may_skip && doorbells_poll(worker), drained = false;
 	uint32_t received = 0, sent;
 
 	poller->blocked = poller->ring_full = false;
