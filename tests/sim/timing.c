@@ -354,6 +354,26 @@ static void ack_waits_in_vain_ever_more_rarely(void)
 	sim_finish();
 }
 
+/* After a loss on a short link, probes are otherwise sooner than the longest wait of an ACK. */
+static void held_ack_draws_no_probe(void)
+{
+	struct endpoint *ep = start_with(14, 7);
+	uint64_t probes;
+
+	sim.link.delay = 10 * USEC;
+	measure_round_trip(ep);
+	post_send(ep, (struct request){ .opcode = IBV_WR_RDMA_WRITE });
+	outage(MSEC);
+	sim_run(sim.now + 20 * MSEC);
+	probes = ep->qp.counters.probes;
+	check(probes);
+	ping_pong(ep);
+	check(!ping(ep, 450 * USEC - ROUND_TRIP / 2));
+	transfer(ep->peer, IBV_WR_SEND, 1);
+	check(ep->qp.counters.probes == probes);
+	sim_finish();
+}
+
 /* The packets arrive as 0, 2, 1, 2, 3 and so on. */
 static bool let_a_copy_overtake(struct endpoint *from, struct packet *pkt)
 {
@@ -404,6 +424,7 @@ const struct scenario timing_scenarios[] = {
 	SCENARIO(ack_waits_in_vain_only_once),
 	SCENARIO(ack_waits_for_a_later_step),
 	SCENARIO(ack_waits_in_vain_ever_more_rarely),
+	SCENARIO(held_ack_draws_no_probe),
 	SCENARIO(gap_filled_within_a_batch_draws_no_nak),
 	{ 0 },
 };

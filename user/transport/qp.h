@@ -13,6 +13,9 @@
 #include "transport/soft_roce.h"
 #include "transport/trace.h"
 
+/* The longest that a responder holds the ACK of a lone packet, and a requester allows for it. */
+#define ACK_DELAY (500 * USEC)
+
 #define MAX_RD_ATOMIC	128
 #define GRH_LEN		40
 #define QKEY_CONTROLLED 0x80000000U

@@ -157,6 +157,14 @@ static void allow_for_queueing(struct qp *qp)
 	req->ack_timer.deadline = max(req->ack_timer.deadline, min(due, limit));
 }
 
+/* A probe would release that ACK, and so look like evidence of loss. */
+static void allow_for_held_ack(struct requester *req)
+{
+	if (requester_in_flight(req) == 1)
+		req->probe.deadline = max(req->probe.deadline, req->ack_timer.started + ACK_DELAY +
+								       2 * req->rtt.smoothed);
+}
+
 static uint64_t next_deadline(const struct requester *req)
 {
 	return min(req->ack_timer.deadline, req->probe.deadline);
@@ -167,8 +175,10 @@ enum timeout timeout_check(struct qp *qp)
 	struct requester *req = &qp->req;
 	uint64_t now = qp_now(qp);
 
-	if (now >= next_deadline(req))
+	if (now >= next_deadline(req)) {
 		allow_for_queueing(qp);
+		allow_for_held_ack(req);
+	}
 	if (now >= req->ack_timer.deadline)
 		return TIMEOUT_ACK;
 	if (now < req->probe.deadline)

@@ -13,11 +13,10 @@
 
 /*
  * An ACK sent by itself wakes the peer's daemon, which then holds up the reply that follows. So
- * while a QP keeps answering messages at once, its ACKs wait this long to leave with the answer.
+ * while a QP keeps answering messages at once, its ACKs wait ACK_DELAY to leave with the answer.
  * An ACK that waits the whole time turns this off for a number of quick answers. That number
  * doubles if it happens again soon, as when each side waits for its completion before it answers.
  */
-#define ACK_DELAY    (500 * USEC)
 #define PINGPONG_MAX 16
 #define PENALTY_MIN  16
 #define PENALTY_MAX  4096
