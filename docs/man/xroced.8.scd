@@ -55,7 +55,7 @@ only networks that you trust.
 
 *--no-batch*
 	Send every packet by itself. By default, a peer that has answered a probe
-	gets up to 64 packets at once, by segmentation offload.
+	gets up to 128 packets at once, by segmentation offload.
 
 *--workers* _N_
 	The number of workers, which run the QPs; 1 by default. All the QPs of a verbs
