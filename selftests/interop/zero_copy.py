@@ -64,7 +64,8 @@ def main(seed, seconds):
         try:
             print(json.dumps(stage.run(int(seconds))))
         except Failure as failure:
-            sys.exit(f"{failure}\n\n{stage.evidence()}")
+            # The failure comes last, since only the end of a long output is shown.
+            sys.exit(f"{stage.evidence()}\n\n{failure}")
 
 
 if __name__ == "__main__":
