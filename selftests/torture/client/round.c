@@ -282,7 +282,9 @@ static void register_buffer(struct round *r)
 {
 	struct session *s = r->s;
 	uint64_t random = prng_next(&s->random) + r->side;
-	bool relaxed = random_chance(&random, 40), on_demand = random_chance(&random, 15);
+	bool relaxed = random_chance(&random, 40);
+	/* On a slow processor, thousands of such QPs use up their retries (compatibility.md). */
+	bool on_demand = s->shape.profile != PROFILE_MANY && random_chance(&random, 15);
 
 	check(r->mr = ibv_reg_mr(s->pd, s->mem->data, s->mem->size,
 				 IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | ACCESS_REMOTE |
