@@ -50,17 +50,28 @@ __noinline int find_next_bth(struct xdp_md *ctx, __u32 bth_offset, __u64 at, __u
 	return 0;
 }
 
+/* whole is as it was afterwards. The stack has no room for a copy. */
+static __always_inline bool has_icrc_at(struct xdp_md *ctx, struct packet *whole, __u32 len)
+{
+	__u32 whole_len = packet_wire_len(whole), frame_len = whole->frame_len;
+	bool valid;
+
+	packet_resize(whole, len);
+	valid = icrc_valid(ctx, whole);
+	packet_resize(whole, whole_len);
+	whole->frame_len = frame_len;
+	return valid;
+}
+
 /* The length of a batch's first packet, as confirmed by its ICRC; or 0 if this is no batch. */
-__noinline int find_gso_size(struct xdp_md *ctx, const struct packet *whole)
+__noinline int find_gso_size(struct xdp_md *ctx, struct packet *whole)
 {
 	const struct xroce_opcode_info *info;
 	__u32 step, at, last;
-	struct packet first;
 
 	if (!whole)
 		return 0;
-	first = *whole;
-	info = &xroce_opcodes[first.bth.opcode];
+	info = &xroce_opcodes[whole->bth.opcode];
 	/* Only a message's last packet can have less than a path MTU. */
 	step = info->flags & XROCE_IS_LAST ? 4 : XROCE_MIN_MTU;
 	at = info->header_len + XROCE_ICRC_LEN;
@@ -70,11 +81,10 @@ __noinline int find_gso_size(struct xdp_md *ctx, const struct packet *whole)
 	if (!info->flags || at > last)
 		return 0;
 	for (int guess = 0; guess < GSO_SIZE_GUESSES; guess++, at += step) {
-		at = find_next_bth(ctx, first.bth_offset, at, last, step);
+		at = find_next_bth(ctx, whole->bth_offset, at, last, step);
 		if (!at)
 			break;
-		packet_resize(&first, at);
-		if (!icrc_valid(ctx, &first))
+		if (!has_icrc_at(ctx, whole, at))
 			continue;
 		/* One packet's payload can be made to look like more packets, ICRCs and all. */
 		return whole->frame_len <= XROCE_MAX_FRAME && icrc_valid(ctx, whole) ? 0 : at;

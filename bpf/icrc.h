@@ -8,7 +8,8 @@
 #include "crc32.h"
 #include "parse.h"
 
-#define LRH_LEN 8 /* InfiniBand's link header, which RoCE replaces with ones */
+#define LRH_LEN		 8 /* InfiniBand's link header, which RoCE replaces with ones */
+#define ICRC_MESSAGE_MAX (LRH_LEN + XROCE_MAX_FRAME)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -24,14 +25,27 @@ static __always_inline struct crc_buffer *scratch_buffer(void)
 	return bpf_map_lookup_elem(&xroce_scratch, &zero);
 }
 
-/* Fields that may change in flight count as ones. */
-static __always_inline void icrc_mask(__u8 *ip, __u64 ip_header_len)
+/* Not static, so that its loops are verified only once. */
+__noinline int scratch_is_multiple(__u64 len)
+{
+	struct crc_buffer *buf = scratch_buffer();
+
+	barrier_var(len);
+	return buf && len <= ICRC_MESSAGE_MAX && crc_divides(buf, len);
+}
+
+/*
+ * CRC-32 inverts a message's first four bytes and its result. With both undone, by this and by
+ * icrc_end(), the polynomial divides a good message. Fields that may change in flight count as
+ * ones.
+ */
+static __always_inline void icrc_begin(__u8 *ip, __u64 ip_header_len)
 {
 	struct udphdr *udp = (void *)ip + ip_header_len;
 	struct iphdr *ipv4 = (void *)ip;
 	struct ipv6hdr *ipv6 = (void *)ip;
-	__u8 *bth = (__u8 *)(udp + 1);
 
+	*(crc_word *)(ip - LRH_LEN) = bpf_cpu_to_be64(0xffffffff);
 	if (ip[0] >> 4 == 4) {
 		ipv4->tos = 0xff;
 		ipv4->ttl = 0xff;
@@ -41,13 +55,19 @@ static __always_inline void icrc_mask(__u8 *ip, __u64 ip_header_len)
 		ipv6->hop_limit = 0xff;
 	}
 	udp->check = 0xffff;
+}
+
+static __always_inline void icrc_mask_bth(__u8 *bth)
+{
 	bth[offsetof(struct xroce_bth, qpn)] = 0xff; /* FECN, BECN and reserved bits */
 }
 
-/*
- * Turn a packet, its ICRC included, into a message of LRH_LEN + ip_len bytes. CRC-32 inverts the
- * first four bytes and its result; with both undone, the polynomial divides a good message.
- */
+static __always_inline void icrc_end(__u8 *end)
+{
+	*(__u32 *)(end - XROCE_ICRC_LEN) ^= 0xffffffff;
+}
+
+/* Turn a packet, its ICRC included, into a message of LRH_LEN + ip_len bytes. */
 static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, const struct packet *pkt)
 {
 	struct crc_buffer *buf = scratch_buffer();
@@ -59,9 +79,9 @@ static __always_inline struct crc_buffer *icrc_message(struct xdp_md *ctx, const
 		return NULL;
 	/* Older verifiers would not know the bounds of a copy saved before the test. */
 	barrier_var(ip_header_len);
-	*(crc_word *)buf->message = bpf_cpu_to_be64(0xffffffff);
-	icrc_mask(buf->message + LRH_LEN, ip_header_len);
-	*(__u32 *)(end - XROCE_ICRC_LEN) ^= 0xffffffff;
+	icrc_begin(buf->message + LRH_LEN, ip_header_len);
+	icrc_mask_bth(buf->message + LRH_LEN + ip_header_len + sizeof(struct udphdr));
+	icrc_end(end);
 	return buf;
 }
 
@@ -76,7 +96,7 @@ static __always_inline bool icrc_repeat_headers(struct xdp_md *ctx, const struct
 	if (bpf_xdp_load_bytes(ctx, pkt->bth_offset, buf->message + offset,
 			       XROCE_FLUSH_LEN + XROCE_ICRC_LEN))
 		return false;
-	*(__u32 *)(buf->message + offset + XROCE_FLUSH_LEN) ^= 0xffffffff;
+	icrc_end(buf->message + offset + XROCE_FLUSH_LEN + XROCE_ICRC_LEN);
 	return true;
 }
 
@@ -93,8 +113,7 @@ __noinline int icrc_fits(struct xdp_md *ctx, const struct packet *pkt, __u32 lik
 			return false;
 		ip_len += XROCE_FLUSH_LEN;
 	}
-	barrier_var(ip_len);
-	return ip_len <= XROCE_MAX_FRAME && crc_divides(buf, LRH_LEN + ip_len);
+	return scratch_is_multiple(LRH_LEN + ip_len);
 }
 
 static __always_inline bool icrc_valid(struct xdp_md *ctx, const struct packet *pkt)

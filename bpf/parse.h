@@ -144,6 +144,22 @@ static __always_inline bool parse_bth(struct packet *pkt, struct xdp_md *ctx)
 	return true;
 }
 
+/* Turn a copy of the frame's IP and UDP headers into those that the packet would have on a wire. */
+static __always_inline void segment_headers(const struct packet *pkt, __u8 *ip, __u64 ip_header_len)
+{
+	struct udphdr *udp = (void *)ip + ip_header_len;
+	struct ipv6hdr *ipv6 = (void *)ip;
+	struct iphdr *ipv4 = (void *)ip;
+
+	udp->len = bpf_htons(pkt->udp_len);
+	if (ip[0] >> 4 == 4) {
+		ipv4->tot_len = bpf_htons(pkt->ip_len);
+		ipv4->id = bpf_htons(bpf_ntohs(ipv4->id) + pkt->nth);
+	} else {
+		ipv6->payload_len = udp->len;
+	}
+}
+
 /*
  * Copy a packet to ip, behind the IP and UDP headers that it has, or would have, on a wire. Returns
  * where it ends, which is within LOADED_PACKET_MAX bytes.
@@ -151,8 +167,6 @@ static __always_inline bool parse_bth(struct packet *pkt, struct xdp_md *ctx)
 static __always_inline __u8 *load_packet(struct xdp_md *ctx, const struct packet *pkt, __u8 *ip)
 {
 	__u64 ip_header_len = pkt->ip_header_len, len = packet_wire_len(pkt);
-	struct ipv6hdr *ipv6 = (void *)ip;
-	struct iphdr *ipv4 = (void *)ip;
 	struct udphdr *udp;
 
 	/* Each barrier keeps two tests from becoming one that the verifier cannot follow. */
@@ -172,13 +186,7 @@ static __always_inline __u8 *load_packet(struct xdp_md *ctx, const struct packet
 		    : bpf_xdp_load_bytes(ctx, pkt->ip_offset, ip, ip_header_len + sizeof(*udp)) ||
 			      bpf_xdp_load_bytes(ctx, pkt->bth_offset, udp + 1, len))
 		return NULL;
-	udp->len = bpf_htons(pkt->udp_len);
-	if (ip[0] >> 4 == 4) {
-		ipv4->tot_len = bpf_htons(pkt->ip_len);
-		ipv4->id = bpf_htons(bpf_ntohs(ipv4->id) + pkt->nth);
-	} else {
-		ipv6->payload_len = udp->len;
-	}
+	segment_headers(pkt, ip, ip_header_len);
 	return (__u8 *)(udp + 1) + len;
 }
 

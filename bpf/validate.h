@@ -9,13 +9,13 @@
 #include "parse.h"
 
 /* This mirrors frame_decode() in user/wire/parse.c. */
-static __always_inline int validate_bth(const struct packet *pkt)
+static __always_inline int validate_bth(const struct xroce_bth *bth, __u32 wire_len)
 {
-	const struct xroce_opcode_info *info = &xroce_opcodes[pkt->bth.opcode];
-	__u32 pad = (pkt->bth.flags & XROCE_BTH_PAD_MASK) >> XROCE_BTH_PAD_SHIFT;
-	__u32 len = packet_wire_len(pkt) - XROCE_ICRC_LEN;
+	const struct xroce_opcode_info *info = &xroce_opcodes[bth->opcode];
+	__u32 pad = (bth->flags & XROCE_BTH_PAD_MASK) >> XROCE_BTH_PAD_SHIFT;
+	__u32 len = wire_len - XROCE_ICRC_LEN;
 
-	if (pkt->bth.flags & XROCE_BTH_TVER_MASK)
+	if (bth->flags & XROCE_BTH_TVER_MASK)
 		return XROCE_DROP_VERSION;
 	if (!info->flags)
 		return XROCE_DROP_OPCODE;
@@ -26,7 +26,7 @@ static __always_inline int validate_bth(const struct packet *pkt)
 		return XROCE_DROP_LENGTH;
 	if (len % 4 || pad > len || (pad && !(info->flags & XROCE_IS_LAST)))
 		return XROCE_DROP_PAD;
-	if ((bpf_ntohs(pkt->bth.pkey) ^ XROCE_PKEY_DEFAULT) & XROCE_PKEY_BASE)
+	if ((bpf_ntohs(bth->pkey) ^ XROCE_PKEY_DEFAULT) & XROCE_PKEY_BASE)
 		return XROCE_DROP_PKEY;
 	return ACCEPT;
 }
@@ -59,7 +59,7 @@ static __always_inline int validate_destination(const struct packet *pkt)
 
 static __always_inline int validate(const struct packet *pkt)
 {
-	int verdict = validate_bth(pkt);
+	int verdict = validate_bth(&pkt->bth, packet_wire_len(pkt));
 
 	return verdict == ACCEPT ? validate_destination(pkt) : verdict;
 }

@@ -5,6 +5,7 @@
  */
 #include "batch.h"
 #include "count.h"
+#include "group.h"
 #include "icrc.h"
 #include "parse.h"
 #include "report.h"
@@ -30,12 +31,17 @@ __noinline int xroce_drop(struct xdp_md *ctx, const struct packet *pkt, __u32 re
 	return XDP_DROP;
 }
 
+static __always_inline bool is_left_to_daemon(const struct packet *pkt, __u32 icrc_xdp_max)
+{
+	return icrc_xdp_max && pkt->frame_len > icrc_xdp_max;
+}
+
 /* verdict is that on the packet's BTH. */
 static __always_inline int judge(struct xdp_md *ctx, const struct packet *pkt, int verdict,
 				 __u32 icrc_xdp_max)
 {
 	/* The daemon can check only the frames that reach it. */
-	if (verdict == ACCEPT && icrc_xdp_max && pkt->frame_len > icrc_xdp_max)
+	if (verdict == ACCEPT && is_left_to_daemon(pkt, icrc_xdp_max))
 		return ACCEPT;
 	/* A bad ICRC outranks other faults, which are then most likely its symptoms. */
 	if (!icrc_valid(ctx, pkt))
@@ -49,6 +55,8 @@ struct batch {
 	struct xroce_config config;
 	__u32 gso_size, end;
 	__u32 good, marked; /* packets */
+	bool is_good;	    /* the current packet */
+	bool one_by_one;    /* since a group has failed */
 	/* The latest good packets for one QP, which is looked up and counted once for them all. */
 	struct {
 		__u32 qpn, service;
@@ -80,7 +88,7 @@ static __always_inline int judge_in_batch(struct batch *batch)
 	    bpf_xdp_load_bytes(batch->ctx, pkt->bth_offset, &pkt->bth, sizeof(pkt->bth)))
 		return XROCE_DROP_LENGTH;
 	pkt->qpn = bpf_ntohl(pkt->bth.qpn) & XROCE_MASK_24;
-	verdict = validate_bth(pkt);
+	verdict = validate_bth(&pkt->bth, packet_wire_len(pkt));
 	if (verdict == ACCEPT && !continues_run(batch)) {
 		end_run(batch);
 		batch->run.qpn = pkt->qpn;
@@ -91,26 +99,43 @@ static __always_inline int judge_in_batch(struct batch *batch)
 	return pkt->nth ? judge(batch->ctx, pkt, verdict, batch->config.icrc_xdp_max) : verdict;
 }
 
-static long receive_from_batch(__u32 nth, struct batch *batch)
+/* How many packets after the current one, which is good, can be accepted together. */
+static __always_inline __u32 judge_group(struct batch *batch)
+{
+	const struct packet *pkt = &batch->pkt;
+	__u32 count = group_size(pkt, (batch->end - pkt->bth_offset) / packet_wire_len(pkt) - 1);
+
+	if (count < 2 || batch->one_by_one || is_left_to_daemon(pkt, batch->config.icrc_xdp_max))
+		return 0;
+	batch->one_by_one = !group_is_good(batch->ctx, pkt, count);
+	return batch->one_by_one ? 0 : count;
+}
+
+/* Each call takes a packet or a group. Returns 1 after the last. */
+static long receive_from_batch(__u32 call, struct batch *batch)
 {
 	struct packet *pkt = &batch->pkt;
 	__u8 dropped = XROCE_OPCODE_DROPPED;
-	__u32 left;
-	int verdict;
+	__u32 count = batch->is_good ? judge_group(batch) : 0, left;
+	int verdict = ACCEPT;
 
-	pkt->nth = nth;
-	pkt->bth_offset = headers_end(pkt) + nth * batch->gso_size;
+	pkt->nth = call ? pkt->nth + (count ?: 1) : 0;
+	pkt->bth_offset = headers_end(pkt) + pkt->nth * batch->gso_size;
 	left = batch->end - pkt->bth_offset;
-	packet_resize(pkt, left < batch->gso_size ? left : batch->gso_size);
-	verdict = judge_in_batch(batch);
+	if (!count) {
+		packet_resize(pkt, left < batch->gso_size ? left : batch->gso_size);
+		verdict = judge_in_batch(batch);
+		count = 1;
+	}
+	batch->is_good = verdict == ACCEPT;
 	if (verdict == ACCEPT) {
-		batch->run.packets++;
-		batch->run.bytes += packet_wire_len(pkt);
+		batch->run.packets += count;
+		batch->run.bytes += count * packet_wire_len(pkt);
 	} else {
 		xroce_drop(batch->ctx, pkt, verdict, batch->config.report_all);
 		batch->marked += !bpf_xdp_store_bytes(batch->ctx, pkt->bth_offset, &dropped, 1);
 	}
-	return 0;
+	return left <= batch->gso_size;
 }
 
 /* Returns whether to redirect the frame: every packet is good or marked, and some are good. */

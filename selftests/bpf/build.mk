@@ -6,3 +6,6 @@ $(BPF_TESTS): LDLIBS += -Wl,--wrap=_cmocka_run_group_tests -lcmocka -lxdp -lbpf 
 $(BPF_TESTS): %: %.o $(O)/selftests/bpf/rig.o \
 		 $(addprefix $(O)/tests/unit/,sample.o sample_batch.o select.o) $(LOADER) $(CORE)
 	$(link)
+
+GENERATED += $(O)/selftests/bpf/group.skel.h
+$(O)/selftests/bpf/group_test.o: $(O)/selftests/bpf/group.skel.h
