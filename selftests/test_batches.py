@@ -67,6 +67,12 @@ def test_a_batch_has_as_many_packets_as_the_kernel_takes(lab, options):
         assert not any(stats(host)["devices"][0]["drops"].values())
 
 
+@pytest.mark.parametrize("options", ["", "--link udp"])
+def test_connecting_a_qp_probes_for_batches(lab, options):
+    connection = connect(*lab.pair(), options)
+    wait_for(lambda: all(stats(host)["batches_sent"] for host in connection.hosts), "the probes")
+
+
 def test_payload_that_looks_like_headers_arrives(lab):
     connection = connect(*lab.pair())
     wait_for_batches(connection)

@@ -161,6 +161,11 @@ static void note_retry(struct host *host)
 }
 
 /* Frames are built at once. */
+static void probe_batches(struct host *host, const struct path *path)
+{
+	require(path->route);
+}
+
 static void release_payload(struct engine *engine)
 {
 }
@@ -219,6 +224,7 @@ void rig_start(const uint8_t *data, size_t size)
 {
 	static const struct engine_ops ops = { room, transmit, release_payload };
 	static const struct host_ops host_ops = {
+		.probe_batches = probe_batches,
 		.begin_access = check_access,
 		.end_access = check_access,
 		.nudge = ignore_nudge,

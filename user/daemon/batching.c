@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "cm/get.h"
+#include "daemon/path_probe.h"
 #include "net/gids.h"
 #include "ucma/mad.h"
 
@@ -54,27 +55,23 @@ static void send_probe(struct port *port, struct link_queue *queue, struct link_
 			   __ATOMIC_RELAXED);
 }
 
-static bool is_allowed(struct route *route, struct link_queue *queue,
-		       const struct link_burst *burst, uint64_t now)
+void batching_probe(struct route *route, struct link_queue *queue, const struct link_burst *burst,
+		    uint64_t now)
 {
 	struct route_batching *state = &route->batching;
+	uint32_t unanswered = GET(state->unanswered);
+	bool answers = GET(state->answers);
 
-	if (gid_is_multicast(&route->dgid))
-		return false;
-	if (now >= GET(state->next_probe)) {
-		uint32_t unanswered = GET(state->unanswered);
-		bool answers = GET(state->answers);
-
-		SET(state->unanswered, unanswered + 1);
-		SET(state->next_probe, now + (RETRY_FIRST << min(unanswered, RETRY_SHIFTS)));
-		if (unanswered == GIVE_UP_AFTER)
-			log_limited("%s: %s %s, so it gets single packets, which is slower",
-				    route->port->name, gid_format(&route->dgid).text,
-				    answers ? "answers single packets but not batches"
-					    : "does not answer the probe for batches");
-		send_probe(route->port, queue, *burst, answers);
-	}
-	return now < GET(state->allowed_until);
+	if (now < GET(state->next_probe) || gid_is_multicast(&route->dgid))
+		return;
+	SET(state->unanswered, unanswered + 1);
+	SET(state->next_probe, now + (RETRY_FIRST << min(unanswered, RETRY_SHIFTS)));
+	if (unanswered == GIVE_UP_AFTER)
+		log_limited("%s: %s %s, so it gets single packets, which is slower",
+			    route->port->name, gid_format(&route->dgid).text,
+			    answers ? "answers single packets but not batches"
+				    : "does not answer the probe for batches");
+	send_probe(route->port, queue, *burst, answers);
 }
 
 /*
@@ -96,13 +93,15 @@ static void put_ack_last(struct packet packets[2])
 void batching_prepare(struct route *route, struct link_queue *queue, struct link_burst *burst,
 		      uint64_t now)
 {
-	burst->may_batch = is_allowed(route, queue, burst, now);
+	batching_probe(route, queue, burst, now);
+	burst->may_batch = now < GET(route->batching.allowed_until);
 	if (burst->may_batch && burst->count == 2 && GET(route->batching.arrive_whole))
 		put_ack_last((struct packet *)burst->packets);
 }
 
-static void take_answer(struct route *route, uint64_t tid, bool batched)
+static void take_answer(struct host *host, struct route *route, uint64_t tid, bool batched)
 {
+	struct path path = path_probe_path(route);
 	uint64_t now = clock_now();
 
 	tid ^= secret;
@@ -110,6 +109,7 @@ static void take_answer(struct route *route, uint64_t tid, bool batched)
 		SET(route->batching.answers, true);
 		SET(route->batching.unanswered, 0);
 		SET(route->batching.next_probe, 0);
+		host->ops->probe_batches(host, &path);
 	} else if (tid == PROBE_SECOND_OF_BATCH) {
 		SET(route->batching.unanswered, 0);
 		SET(route->batching.arrive_whole, batched);
@@ -133,6 +133,6 @@ bool batching_receive(struct host *host, struct port *port, const struct frame *
 		return false;
 	route = route_cached(port, port_receiving_gid(port, flow), &flow->sgid);
 	if (route)
-		take_answer(route, tid, batched);
+		take_answer(host, route, tid, batched);
 	return true;
 }

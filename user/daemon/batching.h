@@ -14,9 +14,12 @@
 /* Returns 0 or -errno. */
 int batching_init(void);
 
+/* If a probe is due, send it on the queue, addressed as the burst is. */
+void batching_probe(struct route *route, struct link_queue *queue, const struct link_burst *burst,
+		    uint64_t now);
 /*
- * For a burst of several packets, which the caller owns: clear may_batch unless the peer takes
- * batches. If a probe is due, this sends it on the queue.
+ * The same for a burst of several packets, which the caller owns; and clear may_batch unless the
+ * peer takes batches.
  */
 void batching_prepare(struct route *route, struct link_queue *queue, struct link_burst *burst,
 		      uint64_t now);

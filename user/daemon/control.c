@@ -66,6 +66,11 @@ static bool flush_mads(struct host *host)
 	return transmit_flush(&daemon_of(host)->mad_sender);
 }
 
+static void probe_batches(struct host *host, const struct path *path)
+{
+	transmit_probe(&daemon_of(host)->mad_sender, path);
+}
+
 static void release_held(struct host *host, uint32_t fault_id)
 {
 	struct daemon *daemon = daemon_of(host);
@@ -100,6 +105,7 @@ static const struct host_ops host_ops = {
 	.retry_commands = retry_commands,
 	.send_mads = send_mads,
 	.flush_mads = flush_mads,
+	.probe_batches = probe_batches,
 	.release_held = release_held,
 	.read_totals = read_totals,
 };

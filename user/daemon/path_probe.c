@@ -22,17 +22,22 @@ int path_probe_init(void)
 	return getrandom(&first_tid, sizeof(first_tid), 0) < 0 ? -errno : 0;
 }
 
-/* What finds no room is lost, and is repeated as if the network had lost it. */
-static void send_padded(struct host *host, struct route *route, const uint8_t mad[XROCE_MAD_LEN],
-			uint32_t len, uint32_t count)
+struct path path_probe_path(struct route *route)
 {
-	struct path path = {
+	return (struct path){
 		.flow = { .sgid = route->sgid,
 			  .dgid = route->dgid,
 			  .src_port = flow_source_port(0, XROCE_QPN_GSI, XROCE_QPN_GSI),
 			  .hop_limit = HOP_LIMIT },
 		.route = route,
 	};
+}
+
+/* What finds no room is lost, and is repeated as if the network had lost it. */
+static void send_padded(struct host *host, struct route *route, const uint8_t mad[XROCE_MAD_LEN],
+			uint32_t len, uint32_t count)
+{
+	struct path path = path_probe_path(route);
 	uint8_t padded[XROCE_MAX_MTU] = { 0 };
 	struct packet packets[] = { mad_packet(padded, 0), mad_packet(padded, 1) };
 

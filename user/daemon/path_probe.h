@@ -12,6 +12,9 @@
 int path_probe_init(void);
 int path_probe_send(struct host *host, uint32_t device, struct command *cmd);
 
+/* For a probe that is sent on behalf of no QP. */
+struct path path_probe_path(struct route *route);
+
 /* A packet for QP 1, at least as long as a MAD. Returns whether it needs nothing more. */
 bool path_probe_receive(struct host *host, struct port *port, const struct frame *frame);
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/batching.h"
 #include "daemon/poller.h"
 #include "net/route.h"
 #include "observe/capture_frame.h"
@@ -140,6 +141,9 @@ static void send_on_wire(struct sender *sender, struct route *route, struct link
 	burst.capture = capture_is_on(burst.capture_arg) ? capture_wire : NULL;
 	add_to_outbox(&sender->wire, (struct destination){ queue, route }, &burst);
 	sender->unsent_ports |= 1U << port->index;
+	/* The ACK then travels while the rest of the turn is being built. */
+	if (burst.packets[burst.count - 1].ack_req && sender->wire.packet_count >= BURST_PACKETS)
+		transmit_to_wire(sender);
 }
 
 /* Either all of the packets fit the port's MTU, or there is only one. */
@@ -289,4 +293,21 @@ bool transmit_mads(struct sender *sender, const struct path *path, const struct 
 	send_packets(sender, NULL, path, packets, count);
 	outbox_transmit(&sender->wire, clock_now());
 	return true;
+}
+
+void transmit_probe(struct sender *sender, const struct path *path)
+{
+	struct route *route = path->route;
+	struct link_queue *queue = wire_queue(sender, route->port, route);
+	struct observer *observer = sender->datapath->host->observer;
+	struct link_burst burst = {
+		.header = &route->header,
+		.flow = path->flow,
+		.port = route->port->index,
+		.capture = capture_is_on(observer) ? capture_wire : NULL,
+		.capture_arg = observer,
+	};
+
+	if (!route->local && queue && queue->can_batch && is_reachable(route))
+		batching_probe(route, queue, &burst, clock_now());
 }

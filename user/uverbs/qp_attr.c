@@ -108,6 +108,7 @@ int uverbs_modify_qp(struct call *call)
 {
 	const struct ib_uverbs_modify_qp *cmd = call->in;
 	struct verbs_qp *qp = context_get(call->ctx, RESOURCE_QP, cmd->qp_handle);
+	struct host *host = context_host(call->ctx);
 	struct qp_attr attr = convert(cmd);
 	struct route *old;
 	int err;
@@ -131,6 +132,8 @@ int uverbs_modify_qp(struct call *call)
 	if (attr.path.route) {
 		qp->dest = cmd->dest;
 		warn_of_mtu(qp, attr.path.route);
+		/* So that the answer is there by the QP's first burst. */
+		host->ops->probe_batches(host, &attr.path);
 	}
 	if (qp_entry_update_filter(&qp->entry))
 		qp_abort(&qp->qp,
