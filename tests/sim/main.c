@@ -13,8 +13,8 @@ static const char usage[] =
 	"-t traces every packet and completion.\n";
 
 static const struct scenario *const scenarios[] = { recovery_scenarios, sharing_scenarios,
-						    timing_scenarios, congestion_scenarios,
-						    hardware_scenarios };
+						    timing_scenarios,	congestion_scenarios,
+						    hardware_scenarios, reading_scenarios };
 static const char *program;
 
 void sim_fail(const char *file, int line, const char *condition)

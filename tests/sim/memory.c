@@ -48,7 +48,8 @@ static uint64_t end_of(const struct buffer *buffer)
 	return buffer->addr + buffer->len;
 }
 
-static struct buffer *buffer_at(const struct host *host, uint64_t addr)
+/* The buffer at addr, or after the padding there. */
+static struct buffer *buffer_from(const struct host *host, uint64_t addr)
 {
 	uint32_t low = 0, high = host->buffer_count;
 
@@ -60,15 +61,15 @@ static struct buffer *buffer_at(const struct host *host, uint64_t addr)
 		else
 			high = middle;
 	}
-	check(low < host->buffer_count && host->buffers[low].addr <= addr);
+	check(low < host->buffer_count);
 	return &host->buffers[low];
 }
 
 /* How much of a range lies before its first hole. */
 static size_t mapped(const struct host *host, uint64_t addr, size_t len)
 {
-	for (uint64_t at = addr; at < addr + len; at = end_of(buffer_at(host, at)))
-		if (buffer_at(host, at)->unmapped)
+	for (uint64_t at = addr; at < addr + len; at = end_of(buffer_from(host, at)))
+		if (buffer_from(host, at)->unmapped)
 			return at - addr;
 	return len;
 }
@@ -80,6 +81,7 @@ static size_t read_memory(struct memory *memory, uint64_t addr, const struct iov
 	size_t got = 0;
 
 	check(!memory->suspended && !host->engine.burst_len);
+	host->reads++;
 	for (int i = 0; i < count; i++) {
 		size_t len = mapped(host, addr + got, pieces[i].iov_len);
 
@@ -111,9 +113,9 @@ static void write_piece(struct host *host, uint64_t addr, const void *buf, size_
 	memcpy(host->bytes + addr, buf, len);
 	host->busy_until += len * sim.link.write_time / 4096;
 	for (uint64_t at = addr; at < addr + len;) {
-		const struct buffer *buffer = buffer_at(host, at);
+		const struct buffer *buffer = buffer_from(host, at);
 
-		check(buffer->writable);
+		check(buffer->addr <= at && buffer->writable);
 		if (buffer->content)
 			check_target(host, buffer, addr, len);
 		at = end_of(buffer);
@@ -145,7 +147,7 @@ void memory_start(struct host *host)
 		host->buffers = calloc(BUFFERS_MAX, sizeof(*host->buffers));
 		check(host->bytes && host->buffers);
 	}
-	host->used = host->buffer_count = 0;
+	host->used = host->buffer_count = host->reads = 0;
 	host->memory = (struct memory){ .read = read_memory,
 					.write = write_memory,
 					.atomic = memory_read_modify_write };

@@ -68,6 +68,7 @@ struct host {
 	uint8_t *bytes;
 	struct buffer *buffers; /* by address */
 	uint32_t buffer_count, used;
+	uint32_t reads; /* of its memory */
 
 	struct list inbox;
 	uint32_t rx_queued;
@@ -352,8 +353,7 @@ void check_outcome(struct endpoint *ep);
 /* random.c */
 void random_run(uint64_t seed);
 
-/* recovery.c, timing.c, sharing.c, congestion.c and hardware.c. Each list ends with an empty entry.
- */
+/* Each list is in the file of that name, and ends with an empty entry. */
 struct scenario {
 	const char *name;
 	void (*run)(void);
@@ -364,6 +364,6 @@ struct scenario {
 #function, function \
 	}
 extern const struct scenario recovery_scenarios[], timing_scenarios[], sharing_scenarios[],
-	congestion_scenarios[], hardware_scenarios[];
+	congestion_scenarios[], hardware_scenarios[], reading_scenarios[];
 
 #endif

@@ -112,26 +112,38 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 					  .relaxed = place == DMA_RELAXED_END };
 }
 
-const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
-			uint32_t ahead)
+static bool read_range(struct dma *dma, struct memory *mem, struct dma_range range)
 {
+	if (!memory_read(mem, range.addr, dma->send_buf + dma->send_len, range.len))
+		return false;
+	dma->read = range;
+	dma->read_offset = dma->send_len;
+	dma->send_len += range.len;
+	return true;
+}
+
+const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
+			struct dma_range ahead)
+{
+	uint32_t offset;
+
 	if (!dma_has_read(dma, addr, len)) {
-		uint8_t *to = dma->send_buf + dma->send_len;
+		struct dma_range own = { addr, len };
 
 		dma_forget_read(dma);
-		ahead = min(min(ahead, DMA_CALL_MAX), dma_send_room(dma));
+		ahead.len = min(min(ahead.len, DMA_CALL_MAX), dma_send_room(dma));
+		if (addr + len - ahead.addr > ahead.len)
+			ahead = own;
 		/* If only the read-ahead is unmapped, this packet must still succeed. */
-		if (!memory_read(mem, addr, to, ahead)) {
-			if (ahead == len || !memory_read(mem, addr, to, len))
-				return NULL;
-			ahead = len;
-		}
-		dma->read_offset = dma->send_len;
-		dma->read_len = ahead;
-		dma->send_len += ahead;
+		if (!read_range(dma, mem, ahead) &&
+		    (ahead.len == len || !read_range(dma, mem, own)))
+			return NULL;
 	}
-	dma->read_addr = addr + len;
-	dma->read_offset += len;
-	dma->read_len -= len;
-	return dma->send_buf + dma->read_offset - len;
+	offset = dma->read_offset + (addr - dma->read.addr);
+	if (len >= XROCE_MIN_MTU) {
+		dma->read.len -= addr + len - dma->read.addr;
+		dma->read.addr = addr + len;
+		dma->read_offset = offset + len;
+	}
+	return dma->send_buf + offset;
 }

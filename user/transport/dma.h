@@ -21,6 +21,11 @@ struct dma_stream {
 	uint32_t merged_psn; /* the first packet that is not known to be written */
 };
 
+struct dma_range {
+	uint64_t addr;
+	uint32_t len;
+};
+
 struct dma {
 	/* Neighbouring writes of one stream, not yet made. */
 	struct dma_stream *stream;
@@ -40,8 +45,8 @@ struct dma {
 	/* Payload to send is added to send_buf, and stays there until dma_recycle(). */
 	uint32_t send_len;
 	/* Bytes of that which were read ahead during one QP's turn. */
-	uint64_t read_addr;
-	uint32_t read_offset, read_len;
+	struct dma_range read;
+	uint32_t read_offset;
 
 	_Alignas(64) uint8_t merge_buf[DMA_MERGE_SIZE];
 	uint8_t send_buf[2 * DMA_CALL_MAX];
@@ -81,26 +86,27 @@ static inline uint8_t *dma_reserve(struct dma *dma, uint32_t len)
 }
 
 /*
- * Read len bytes into send_buf, which must have room, and return them or NULL. ahead (at least len)
- * is how many bytes from addr the caller expects to ask for, in order, before dma_forget_read().
+ * Read len bytes into send_buf, which must have room, and return them or NULL. ahead includes them,
+ * and whatever else the caller expects to ask for before dma_forget_read(). Pieces shorter than any
+ * path MTU may come in any order, and again. A longer one uses up all that is before its end.
  */
 const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
-			uint32_t ahead);
+			struct dma_range ahead);
 
 static inline bool dma_has_read(const struct dma *dma, uint64_t addr, uint32_t len)
 {
-	return addr == dma->read_addr && len <= dma->read_len;
+	return len <= dma->read.len && addr - dma->read.addr <= dma->read.len - len;
 }
 
 static inline void dma_forget_read(struct dma *dma)
 {
-	dma->read_len = 0;
+	dma->read.len = 0;
 }
 
 /* Nothing refers to send_buf any more. */
 static inline void dma_recycle(struct dma *dma)
 {
-	dma->send_len = dma->read_len = 0;
+	dma->send_len = dma->read.len = 0;
 }
 
 #endif

@@ -78,7 +78,7 @@ void burst_make_room(struct qp *qp, uint32_t len)
 	dma_recycle(engine->dma);
 }
 
-const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, uint32_t ahead)
+const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, struct dma_range ahead)
 {
 	if (!dma_has_read(qp_dma(qp), addr, len)) {
 		burst_transmit(qp);

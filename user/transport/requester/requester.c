@@ -59,9 +59,6 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		sent += used;
 		/* A READ counts as what it asks for, which the same budget has to cover. */
 		quota_spend(quota, used, pkt.opcode == XROCE_READ_REQUEST ? pkt.dma_len : pkt.len);
-		/* Its ACK then travels while the rest are being built. */
-		if (is_awaited && sent >= BURST_PACKETS)
-			quota->packets = 0;
 		wqe = permit_packet(qp);
 
 		pkt.ack_req = !wqe || quota_is_spent(quota) || awaits_response || is_awaited ||
@@ -75,6 +72,9 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 			quota_spend(quota, 1, 0);
 			burst_add(qp, &pkt);
 		}
+		/* So that the link can send these while the rest are being built. */
+		if (is_awaited)
+			burst_transmit(qp);
 	}
 	burst_transmit(qp);
 	return sent;

@@ -168,6 +168,7 @@ static void send_cnp(struct qp *qp)
 static enum outcome read_payload(struct qp *qp, const struct read_resource *res, uint32_t room,
 				 struct packet *pkt)
 {
+	uint32_t ahead = min(res->bytes_left, room * qp->attr.mtu);
 	uint64_t addr = 0;
 	enum outcome outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_READ, res->rkey, res->va,
 					       res->bytes_left, &addr);
@@ -175,7 +176,10 @@ static enum outcome read_payload(struct qp *qp, const struct read_resource *res,
 	pkt->len = min(res->bytes_left, qp->attr.mtu);
 	if (outcome != OUTCOME_DONE || !pkt->len)
 		return outcome;
-	pkt->payload = burst_read(qp, addr, pkt->len, min(res->bytes_left, room * qp->attr.mtu));
+	/* A program may READ a version again to learn whether the previous READ was torn. */
+	if (res->first)
+		dma_forget_read(qp_dma(qp));
+	pkt->payload = burst_read(qp, addr, pkt->len, (struct dma_range){ addr, ahead });
 	return pkt->payload ? OUTCOME_DONE : refuse_unmapped(qp);
 }
 
