@@ -68,7 +68,9 @@ static bool fetch_send(struct qp *qp, struct send_wqe *wqe)
 
 	if (!shared)
 		return false;
-	copy_once(&entry, shared, sizeof(entry));
+	/* The rest is for the kernel driver's own use, or an address that the AH has too. */
+	copy_once(&entry.wr, &shared->wr, offsetof(struct rxe_send_wr, wr.ud.av));
+	copy_once(&entry.dma, &shared->dma, sizeof(entry.dma));
 	*wqe = (struct send_wqe){ .wr_id = entry.wr.wr_id,
 				  .opcode = entry.wr.opcode,
 				  .flags = entry.wr.send_flags };

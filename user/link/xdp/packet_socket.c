@@ -16,6 +16,8 @@
 
 /* Even doubled by the kernel, it fills before a default qdisc, so senders wait and lose nothing. */
 #define SEND_BUFFER (256 << 10)
+/* What the largest slab cache leaves after the headroom and skb_shared_info. */
+#define SKB_HEAD_MAX 7680
 
 int packet_socket_create(int ifindex)
 {
@@ -67,6 +69,9 @@ static void address(const struct gso_socket *socket, struct gso_message *message
 		store_be(frame + offload.csum_start + offload.csum_offset, 2,
 			 pseudo_header_sum(&burst->flow, sizeof(struct udphdr) + message->len));
 	}
+	/* The kernel puts hdr_len bytes in the skb's head, and takes whole pages for the rest. */
+	if (offload.hdr_len + message->len <= SKB_HEAD_MAX)
+		offload.hdr_len += message->len;
 	memcpy(message->scratch, &offload, sizeof(offload));
 	*message->header->msg_iov = (struct iovec){ message->scratch, end - message->scratch };
 }

@@ -167,7 +167,13 @@ void sq_advance(struct qp *qp, const struct send_wqe *wqe, uint32_t packets)
 
 static void complete(struct qp *qp, const struct send_wqe *wqe, enum ibv_wc_status status)
 {
-	struct ib_uverbs_wc wc = {
+	struct ib_uverbs_wc wc;
+
+	if (!status && !qp->config.signal_all && !(wqe->flags & IBV_SEND_SIGNALED)) {
+		qp->config.ops->complete_send(qp, NULL);
+		return;
+	}
+	wc = (struct ib_uverbs_wc){
 		.wr_id = wqe->wr_id,
 		.status = status,
 		.opcode = wr_wc_opcode(wqe->opcode),
@@ -175,12 +181,8 @@ static void complete(struct qp *qp, const struct send_wqe *wqe, enum ibv_wc_stat
 		.qp_num = qp_number(qp),
 		.port_num = 1,
 	};
-
-	if (status || qp->config.signal_all || wqe->flags & IBV_SEND_SIGNALED)
-		qp_count_completion(qp, XROCE_TRACE_COMPLETE_SEND, &wc,
-				    qp->config.ops->complete_send(qp, &wc));
-	else
-		qp->config.ops->complete_send(qp, NULL);
+	qp_count_completion(qp, XROCE_TRACE_COMPLETE_SEND, &wc,
+			    qp->config.ops->complete_send(qp, &wc));
 }
 
 void sq_retire(struct qp *qp)
