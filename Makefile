@@ -25,7 +25,13 @@ HARDENING += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-po
 else
 HARDENING += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 endif
-ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(HARDENING) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+# A small message passes through dozens of small functions in different files, so the daemon and the
+# library are optimised as wholes. The objects also have ordinary code, for every other program.
+LTO ?= $(if $(SANITIZE)$(findstring clang,$(shell $(CC) --version)),,-flto=auto \
+	    -ffat-lto-objects -finline-limit=300 --param=inline-unit-growth=150)
+LTO := $(LTO)
+ALL_CFLAGS = -std=gnu11 -pthread -fno-strict-aliasing -fno-plt $(WARNINGS) $(HARDENING) $(LTO) \
+	     $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 
 Q := $(if $(V),,@)
@@ -34,11 +40,13 @@ say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
 # The objects for every C file in the given directories.
 objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 
-# The recipe for a program; set LDLIBS on the target.
+# The recipe for a program; set LDLIBS on the target, and WHOLE to optimise it as a whole. Each file
+# has been checked for warnings; those of whole programs are mostly false, and differ by compiler.
 define link
 $(call say,LINK)
 @mkdir -p $(@D)
-$(Q)$(CC) $(ALL_CFLAGS) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS)
+$(Q)$(CC) $(ALL_CFLAGS) $(if $(WHOLE),-w,-fno-lto) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
+	$(filter %.a,$^) $(LDLIBS)
 endef
 
 .DEFAULT_GOAL := all

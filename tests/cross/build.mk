@@ -15,7 +15,7 @@ cross-programs: $(CROSS_PROGRAMS)
 
 # rdma-core's headers are the same on every machine, so the host's will do.
 cross/%:
-	$(Q)$(MAKE) --no-print-directory O=$(O)/$* CC=$*-linux-gnu-gcc CFLAGS=-O1 SANITIZE= \
+	$(Q)$(MAKE) --no-print-directory O=$(O)/$* CC=$*-linux-gnu-gcc CFLAGS=-O1 SANITIZE= LTO= \
 		CPPFLAGS='-Itests/cross -idirafter /usr/include' cross-programs
 
 cross/bpfel cross/bpfeb: cross/%:
