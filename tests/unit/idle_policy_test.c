@@ -21,6 +21,7 @@ static struct worker worker;
 static struct idle_policy idle;
 static uint32_t here, elsewhere;
 static uint64_t yield_time, call_time;
+static long preemptions;
 static enum priority chosen;
 
 uint64_t test_clock(void) __asm__("__wrap_clock_now");
@@ -43,6 +44,7 @@ int test_getrusage(int who, struct rusage *usage) __asm__("__wrap_getrusage");
 int test_getrusage(int who, struct rusage *usage)
 {
 	worker.engine.now += call_time;
+	usage->ru_nivcsw = preemptions;
 	return 0;
 }
 
@@ -63,7 +65,7 @@ static void start(int programs)
 	elsewhere = XROCE_ON_CPU(cpu + 1);
 
 	worker.engine.now = 1000 * MSEC;
-	call_time = 0;
+	call_time = preemptions = 0;
 	idle = (struct idle_policy){ .may_move = true };
 	list_init(&worker.watched);
 	for (int i = 0; i < programs; i++) {
@@ -180,6 +182,54 @@ static void a_worker_spins_longer_for_a_program_that_polls(void **state)
 	work();
 	work();
 	assert_int_equal(passes_until_sleep(USEC), 400);
+}
+
+static void a_worker_spins_longer_after_bulk_work(void **state)
+{
+	start(1);
+	idle_choose(&idle, &worker, 32, false);
+	assert_int_equal(passes_until_sleep(USEC), 400);
+}
+
+static void a_worker_spins_longer_on_a_slow_processor(void **state)
+{
+	start(1);
+	call_time = 4 * USEC;
+	empty_pass_after(0);
+	work();
+	assert_int_equal(passes_until_sleep(USEC), 300);
+}
+
+static enum rest rest_after_news(void)
+{
+	contexts[0].has_news = true;
+	doorbells[0].waiting = true;
+	return empty_pass_after(USEC);
+}
+
+static void a_worker_yields_to_a_program_that_it_wakes_only_in_bulk_work(void **state)
+{
+	start(1);
+	work();
+	assert_int_equal(rest_after_news(), REST_NONE);
+	idle_rest(&idle, REST_NONE);
+	idle_choose(&idle, &worker, 32, false);
+	assert_int_equal(rest_after_news(), REST_YIELD);
+}
+
+static void a_crowded_worker_sleeps_at_once_until_it_is_on_another_core(void **state)
+{
+	start(1);
+	for (int look = 0; look < 8; look++) {
+		assert_int_not_equal(work(), REST_SLEEP);
+		preemptions++;
+		empty_pass_after(MSEC);
+	}
+	empty_pass_after(MSEC);
+	assert_int_equal(work(), REST_SLEEP);
+	idle.crowded_cpu = elsewhere;
+	empty_pass_after(MSEC);
+	assert_int_not_equal(work(), REST_SLEEP);
 }
 
 static void a_long_spin_does_not_keep_a_program_asleep(void **state)
@@ -331,6 +381,10 @@ int main(void)
 		cmocka_unit_test(a_worker_that_shares_its_core_yields_after_each_pass),
 		cmocka_unit_test(time_that_other_threads_take_does_not_end_a_spin),
 		cmocka_unit_test(a_worker_spins_longer_for_a_program_that_polls),
+		cmocka_unit_test(a_worker_spins_longer_after_bulk_work),
+		cmocka_unit_test(a_worker_spins_longer_on_a_slow_processor),
+		cmocka_unit_test(a_worker_yields_to_a_program_that_it_wakes_only_in_bulk_work),
+		cmocka_unit_test(a_crowded_worker_sleeps_at_once_until_it_is_on_another_core),
 		cmocka_unit_test(a_long_spin_does_not_keep_a_program_asleep),
 		cmocka_unit_test(a_slow_processor_wakes_an_idle_program_less_often),
 		cmocka_unit_test(a_stream_does_not_wake_a_program_that_has_just_had_news),

@@ -13,8 +13,11 @@
 
 /* Longer than a round trip on a LAN. */
 #define SPIN_TIME (100 * USEC)
-/* For a program that polls, whose core is in use anyway. Longer than a step of a collective. */
-#define POLLED_SPIN_TIME (400 * USEC)
+/*
+ * For a program that polls, whose core is in use anyway, and between bursts of bulk traffic. Longer
+ * than a step of a collective.
+ */
+#define LONG_SPIN_TIME (400 * USEC)
 /* The most that a pass counts toward these, however long other threads have had the core. */
 #define SPIN_PASS_MAX  USEC
 #define VAIN_SPIN_COST 8
@@ -25,7 +28,7 @@
 /* A program may be polling other things too. A worker with nothing to do wakes it sooner. */
 #define WAIT_MAX      (500 * USEC)
 #define IDLE_WAIT_MAX (100 * USEC)
-/* Waking it must remain a small part of the work, so both grow where system calls are slow. */
+/* Where system calls are slow, so is everything else, and the times above grow in proportion. */
 #define SLOW_CALL    1500
 #define SLOWNESS_MAX UINT64_C(8)
 /* For a program that may be spinning on memory. */
@@ -49,6 +52,11 @@
 /* A pass with this many packets is bulk traffic, as is a spell of WAIT_MAX. */
 #define BULK_PACKETS 32
 #define BULK_MEMORY  (20 * MSEC)
+
+uint64_t idle_slowness(const struct idle_policy *idle)
+{
+	return min(counter_read(&idle->quickest_call) / SLOW_CALL + 1, SLOWNESS_MAX);
+}
 
 static uint32_t this_cpu(void)
 {
@@ -127,7 +135,8 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 
 	getrusage(RUSAGE_THREAD, &usage);
 	took = clock_now() - began;
-	idle->quickest_call = min(idle->quickest_call ?: took, took);
+	__atomic_store_n(&idle->quickest_call, min(idle->quickest_call ?: took, took),
+			 __ATOMIC_RELAXED);
 	crowded = usage.ru_nivcsw != idle->preemptions;
 	idle->preemptions = usage.ru_nivcsw;
 	list_for_each(ctx, &worker->watched, watched) {
@@ -144,8 +153,14 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 		idle->polled_until = now + POLLER_MEMORY;
 	/* With only passive programs it has no core to move to, and here it waits for slices. */
 	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS &&
-	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY))
+	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY)) {
 		idle->spin_after = now + SPIN_PAUSE;
+		idle->crowded_cpu = here;
+	} else if (idle->crowded_cpu && idle->crowded_cpu != here) {
+		/* The kernel has woken it elsewhere, most likely on an idle core. */
+		idle->crowded_looks = PASSIVE_CROWDED_LOOKS - CROWDED_LOOKS;
+		idle->spin_after = idle->crowded_cpu = 0;
+	}
 	idle->next_look = now + LOOK_PERIOD;
 }
 
@@ -163,6 +178,7 @@ static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
 		/* Each vain spin may delay a message, so few are tried before the next pause. */
 		idle->spin_debt = SPIN_DEBT_MAX - 2 * VAIN_SPIN_COST;
 		idle->spin_after = now + SPIN_PAUSE;
+		idle->crowded_cpu = 0;
 	}
 }
 
@@ -185,9 +201,12 @@ static void note_work(struct idle_policy *idle, uint32_t work, uint64_t pass_beg
 {
 	idle->spell_began = idle->spell_began ?: pass_began;
 	idle->last_work = idle->last_pass;
-	idle->spin_left = idle->last_pass < idle->polled_until ? POLLED_SPIN_TIME : SPIN_TIME;
 	if (work >= BULK_PACKETS || is_in_long_spell(idle))
 		idle->bulk_until = idle->last_pass + BULK_MEMORY;
+	idle->spin_left = idle->last_pass < max(idle->polled_until, idle->bulk_until)
+				  ? LONG_SPIN_TIME
+				  : SPIN_TIME;
+	idle->spin_left *= idle_slowness(idle);
 }
 
 static bool has_preempted_poster(struct worker *worker)
@@ -224,7 +243,7 @@ static bool yield_is_due(const struct idle_policy *idle, const struct worker *wo
 
 static bool announcement_is_due(const struct idle_policy *idle, uint64_t now)
 {
-	uint64_t factor = min(idle->quickest_call / SLOW_CALL + 1, SLOWNESS_MAX);
+	uint64_t factor = idle_slowness(idle);
 
 	return now - idle->announced_at >= factor * WAIT_MAX ||
 	       now - max(idle->announced_at, idle->last_work) >= factor * IDLE_WAIT_MAX;
@@ -243,7 +262,8 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, uint32_t 
 	note_pass(idle, did_work, now);
 	if (did_work)
 		note_work(idle, work, worker->engine.now);
-	if (now >= idle->next_look)
+	/* A look takes a system call, which is best made when no message waits for it. */
+	if (now >= idle->next_look + (did_work ? LOOK_PERIOD : 0))
 		look_at_programs(idle, worker, now);
 	if (idle->move_to) {
 		/* Once there, it could not run to say so until the program's slice had ended. */
@@ -268,9 +288,12 @@ enum rest idle_choose(struct idle_policy *idle, struct worker *worker, uint32_t 
 	}
 	idle->spinning = !has_work;
 	announce(idle, worker, this_cpu(), overdue ? EVERYONE : WITH_NEWS);
+	if (has_work)
+		return REST_NONE;
 	/* A program that is woken often takes the core at once, and has posted by the next pass. */
-	return !has_work && !idle->wake_count && yield_is_due(idle, worker, now) ? REST_YIELD
-										 : REST_NONE;
+	if (idle->wake_count)
+		return now < idle->bulk_until ? REST_YIELD : REST_NONE;
+	return yield_is_due(idle, worker, now) ? REST_YIELD : REST_NONE;
 }
 
 /* The thread stays free to be moved again. A client names the CPU, so it may be any number. */
@@ -324,7 +347,9 @@ void idle_rest(struct idle_policy *idle, enum rest rest)
 		idle->shared_yields -= !!idle->shared_yields;
 	else if (!for_program)
 		idle->shared_yields = SHARED_YIELDS;
-	yield_note(&idle->backoff, began + took, took);
+	/* On a slow processor others' short jobs take as long as the shortest slice. */
+	took /= min(idle_slowness(idle), UINT64_C(2));
+	yield_note(&idle->backoff, idle->yielded_at, took);
 	idle->last_yield_slow = took > YIELD_SLOW;
 	if (idle->last_yield_slow)
 		priority_set(priority_for(idle, REST_SLEEP), idle->yielded_at);

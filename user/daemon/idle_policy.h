@@ -28,6 +28,7 @@ struct idle_policy {
 	uint64_t spin_left;
 	uint32_t spin_debt;
 	uint64_t spin_after;
+	uint32_t crowded_cpu; /* if that is why, and the worker has not left it */
 	uint64_t yielded_at, quickest_yield;
 	/* Left to make, one each pass, since a yield ran a thread that the worker had not woken. */
 	uint32_t shared_yields;
@@ -56,6 +57,8 @@ enum rest {
 	REST_SLEEP,
 };
 
+/* 1, or more on a processor as slow as an emulated one. Any thread may ask. */
+uint64_t idle_slowness(const struct idle_policy *idle);
 /* After a sleep, with the lock. A program that took the worker to be asleep could keep its core. */
 void idle_wake_up(struct worker *worker);
 /* After each pass, with the worker's lock. work counts its packets and posts, and

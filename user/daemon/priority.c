@@ -90,11 +90,11 @@ static bool raise_thread(void)
 
 void priority_set(enum priority priority, uint64_t now)
 {
-	static _Thread_local uint64_t set_at;
-	static _Thread_local bool has_asked;
+	static _Thread_local uint64_t set_at, asked_at;
 	static _Thread_local enum priority current;
-	/* The parent may answer a request after the thread has changed its mind. */
-	bool repeat = has_asked && priority != PRIORITY_RAISED && now >= set_at + REPEAT_PERIOD;
+	/* The parent may answer after the thread has changed its mind, but seldom long after. */
+	bool repeat = asked_at && priority != PRIORITY_RAISED &&
+		      now >= set_at + max(REPEAT_PERIOD, (set_at - asked_at) / 4);
 
 	if (priority == current && !repeat)
 		return;
@@ -104,6 +104,6 @@ void priority_set(enum priority priority, uint64_t now)
 		set_scheduling(0, (struct scheduling){ .nice = usual_nice });
 	else if (priority == PRIORITY_PROMPT)
 		set_scheduling(0, short_slice(usual_nice));
-	else
-		has_asked |= raise_thread();
+	else if (raise_thread())
+		asked_at = now;
 }

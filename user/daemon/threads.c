@@ -16,6 +16,8 @@
 #define PASS_LIMIT   (2 * MSEC)
 #define STANDBY_TICK (4 * MSEC)
 #define RUNNING_TEST (250 * USEC)
+/* Each tick takes a core from a worker, and on a slow processor for long. */
+#define SLOW_STANDBY_TICK (16 * MSEC)
 /* In place of PASS_LIMIT for a thread that is running, as on a slow processor. */
 #define RUNNING_PASS_LIMIT (14 * MSEC)
 /* After this long without a pass the standby stops ticking, and the next access wakes it. */
@@ -99,12 +101,14 @@ static uint64_t pass_age(const struct threads *threads)
 /* Returns the stalled thread, whose hold on the lock is now ours; or NULL when stopping. */
 static struct thread *stand_by(struct threads *threads)
 {
+	const struct idle_policy *idle = &container_of(threads, struct poller, threads)->idle;
+
 	priority_set(PRIORITY_PROMPT, clock_now());
 	while (!__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED)) {
 		struct thread *accessing;
 		uint64_t age;
 
-		usleep(STANDBY_TICK / USEC);
+		usleep(min(idle_slowness(idle) * STANDBY_TICK, SLOW_STANDBY_TICK) / USEC);
 		accessing = __atomic_load_n(&threads->accessing, __ATOMIC_ACQUIRE);
 		age = pass_age(threads);
 		if (accessing && age >= PASS_LIMIT &&
