@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #
 #   make [O=DIR] [SANITIZE=address,undefined]   build into DIR (default: build)
+#   make LTO=                                   build without link-time optimisation
 #   make deps-build, make deps-demo             install what the build needs; and the demo too
 #   make deps-examples examples                 install Open MPI, and build the MPI example
 #   make deps                                   install what the build and the tests need
@@ -45,7 +46,7 @@ objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 define link
 $(call say,LINK)
 @mkdir -p $(@D)
-$(Q)$(CC) $(ALL_CFLAGS) $(if $(WHOLE),-w,-fno-lto) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
+$(Q)$(CC) $(ALL_CFLAGS) $(if $(LTO),$(if $(WHOLE),-w,-fno-lto)) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
 	$(filter %.a,$^) $(LDLIBS)
 endef
 

@@ -277,7 +277,7 @@ static bool note_first_burst_end(struct endpoint *from, struct packet *pkt)
 	return true;
 }
 
-static void long_burst_ends_at_a_signalled_request(void)
+static void long_burst_is_passed_on_at_a_signalled_request(void)
 {
 	struct connection connection = connection_defaults();
 	struct endpoint *ep;
@@ -442,7 +442,7 @@ const struct scenario timing_scenarios[] = {
 	SCENARIO(probe_does_not_wait_for_the_budget),
 	SCENARIO(retry_does_not_wait_for_the_budget),
 	SCENARIO(signalled_request_does_not_wait_for_the_burst),
-	SCENARIO(long_burst_ends_at_a_signalled_request),
+	SCENARIO(long_burst_is_passed_on_at_a_signalled_request),
 	SCENARIO(ack_arrives_before_the_window_is_full),
 	SCENARIO(ack_leaves_with_a_quick_answer),
 	SCENARIO(ack_waits_in_vain_only_once),

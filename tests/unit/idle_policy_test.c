@@ -198,6 +198,8 @@ static void a_worker_spins_longer_on_a_slow_processor(void **state)
 	empty_pass_after(0);
 	work();
 	assert_int_equal(passes_until_sleep(USEC), 300);
+	work();
+	assert_int_equal(passes_until_sleep(50 * USEC), 100);
 }
 
 static enum rest rest_after_news(void)

@@ -46,7 +46,7 @@ struct host_ops {
 			  uint32_t count);
 	/* After some calls of send_mads. Returns false if it must be called again later. */
 	bool (*flush_mads)(struct host *host);
-	/* Find out whether batches reach this peer, unless that is known or has just been asked. */
+	/* Find out whether batches reach this peer, unless that is known or has been asked. */
 	void (*probe_batches)(struct host *host, const struct path *path);
 	/* With every worker paused: send the packets that a fault, which has ended, holds back. */
 	void (*release_held)(struct host *host, uint32_t fault_id);

@@ -28,7 +28,7 @@
 /* A program may be polling other things too. A worker with nothing to do wakes it sooner. */
 #define WAIT_MAX      (500 * USEC)
 #define IDLE_WAIT_MAX (100 * USEC)
-/* Where system calls are slow, so is everything else, and the times above grow in proportion. */
+/* Where system calls are slow, so is everything else, and spins and waits grow in proportion. */
 #define SLOW_CALL    1500
 #define SLOWNESS_MAX UINT64_C(8)
 /* For a program that may be spinning on memory. */
@@ -156,7 +156,7 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY)) {
 		idle->spin_after = now + SPIN_PAUSE;
 		idle->crowded_cpu = here;
-	} else if (idle->crowded_cpu && idle->crowded_cpu != here) {
+	} else if (now < idle->spin_after && idle->crowded_cpu && idle->crowded_cpu != here) {
 		/* The kernel has woken it elsewhere, most likely on an idle core. */
 		idle->crowded_looks = PASSIVE_CROWDED_LOOKS - CROWDED_LOOKS;
 		idle->spin_after = idle->crowded_cpu = 0;
@@ -184,7 +184,7 @@ static void end_spin(struct idle_policy *idle, bool found_work, uint64_t now)
 
 static void note_pass(struct idle_policy *idle, bool did_work, uint64_t now)
 {
-	uint64_t spun = min(now - idle->last_pass, SPIN_PASS_MAX);
+	uint64_t spun = min(now - idle->last_pass, idle_slowness(idle) * SPIN_PASS_MAX);
 
 	idle->spin_left -= min(spun, idle->spin_left);
 	idle->last_pass = now;

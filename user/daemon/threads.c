@@ -12,7 +12,7 @@
 #include "daemon/priority.h"
 #include "uverbs/context.h"
 
-/* An access that sleeps delays the other clients by at most the sum of these. */
+/* An access that sleeps delays the other clients by at most this limit and one tick. */
 #define PASS_LIMIT   (2 * MSEC)
 #define STANDBY_TICK (4 * MSEC)
 #define RUNNING_TEST (250 * USEC)

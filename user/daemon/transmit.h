@@ -38,7 +38,7 @@ bool transmit_flush(struct sender *sender);
 /* Returns false, having sent nothing, if the link has no room. */
 bool transmit_mads(struct sender *sender, const struct path *path, const struct packet *packets,
 		   uint32_t count);
-/* The probe for batches, if one is due. */
+/* The probe for batches, if one is due. If the socket is full, it leaves with the next packets. */
 void transmit_probe(struct sender *sender, const struct path *path);
 
 #endif

@@ -20,4 +20,5 @@ $(O)/%.so.o: %.c
 
 $(PRELOAD): $(patsubst %.c,$(O)/%.so.o,$(PRELOAD_SOURCES))
 	$(call say,LINK)
-	$(Q)$(CC) $(PRELOAD_CFLAGS) -w -shared $(ALL_LDFLAGS) $(PRELOAD_DEFS) -Wl,-z,nodelete -o $@ $^
+	$(Q)$(CC) $(PRELOAD_CFLAGS) $(if $(LTO),-w) -shared $(ALL_LDFLAGS) $(PRELOAD_DEFS) \
+		-Wl,-z,nodelete -o $@ $^
