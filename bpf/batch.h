@@ -12,6 +12,8 @@
 
 /* Payload can look like a BTH, and each false one costs an ICRC. */
 #define GSO_SIZE_GUESSES 4
+/* A search copies all that it may look at, so short packets are looked for first. */
+#define NEAR_SEARCH 256
 /* The BTH's first word holds the P_Key, and its second the QPN. */
 #define BTH_PKEY_AND_QPN bpf_cpu_to_be64(0x0000ffff00ffffff)
 
@@ -81,7 +83,12 @@ __noinline int find_gso_size(struct xdp_md *ctx, struct packet *whole)
 	if (!info->flags || at > last)
 		return 0;
 	for (int guess = 0; guess < GSO_SIZE_GUESSES; guess++, at += step) {
-		at = find_next_bth(ctx, whole->bth_offset, at, last, step);
+		__u32 near =
+			at + NEAR_SEARCH < last && step < NEAR_SEARCH
+				? find_next_bth(ctx, whole->bth_offset, at, at + NEAR_SEARCH, step)
+				: 0;
+
+		at = near ?: find_next_bth(ctx, whole->bth_offset, at, last, step);
 		if (!at)
 			break;
 		if (!has_icrc_at(ctx, whole, at))
