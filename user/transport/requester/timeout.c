@@ -162,7 +162,7 @@ void timeout_on_probe(struct qp *qp)
 }
 
 /* It varies, or a QP that retries in step with a crowd could find the queue full every time. */
-static uint64_t latest_timeout(const struct qp *qp)
+static uint64_t timeout_limit(const struct qp *qp)
 {
 	uint64_t started = qp->req.ack_timer.started, seed = started + qp_number(qp);
 
@@ -181,7 +181,7 @@ static void allow_for_queueing(struct qp *qp)
 	struct requester *req = &qp->req;
 	/* A measurement says nothing about packets sent long after it. */
 	uint64_t due = min(req->ack_timer.started, latest->measured_at) + 2 * latest->length;
-	uint64_t limit = latest_timeout(qp);
+	uint64_t limit = timeout_limit(qp);
 
 	req->probe.deadline = max(req->probe.deadline, due);
 	due = max(due, req->ack_timer.started + 2 * peer_longest_wait(peer, qp_now(qp)));
