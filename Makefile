@@ -46,8 +46,8 @@ objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 define link
 $(call say,LINK)
 @mkdir -p $(@D)
-$(Q)$(CC) $(ALL_CFLAGS) $(if $(LTO),$(if $(WHOLE),-w,-fno-lto)) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
-	$(filter %.a,$^) $(LDLIBS)
+$(Q)$(CC) $(ALL_CFLAGS) $(if $(LTO),$(if $(WHOLE),-w,-fno-lto)) -pie $(ALL_LDFLAGS) -o $@ \
+	$(filter %.o,$^) $(filter %.a,$^) $(LDLIBS)
 endef
 
 .DEFAULT_GOAL := all

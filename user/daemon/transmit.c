@@ -308,8 +308,7 @@ void transmit_probe(struct sender *sender, const struct path *path)
 		.capture_arg = observer,
 	};
 
-	/* Only traffic repeats a probe, so connecting to a peer that is down does not back it off.
-	 */
+	/* Only traffic repeats a probe, or connecting to a dead peer would back it off. */
 	if (!route->local && queue && queue->can_batch && is_reachable(route) &&
 	    !counter_read(&route->batching.unanswered))
 		batching_probe(route, queue, &burst, clock_now());
