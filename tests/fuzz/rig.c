@@ -160,12 +160,12 @@ static void note_retry(struct host *host)
 	rig.may_retry = true;
 }
 
-/* Frames are built at once. */
 static void probe_batches(struct host *host, const struct path *path)
 {
 	require(path->route);
 }
 
+/* Frames are built at once. */
 static void release_payload(struct engine *engine)
 {
 }

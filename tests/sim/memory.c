@@ -81,6 +81,7 @@ static size_t read_memory(struct memory *memory, uint64_t addr, const struct iov
 	size_t got = 0;
 
 	check(!memory->suspended && !host->engine.burst_len);
+	check(buffer_from(host, addr)->addr <= addr);
 	host->reads++;
 	for (int i = 0; i < count; i++) {
 		size_t len = mapped(host, addr + got, pieces[i].iov_len);

@@ -101,11 +101,12 @@ void batching_prepare(struct route *route, struct link_queue *queue, struct link
 
 static void take_answer(struct host *host, struct route *route, uint64_t tid, bool batched)
 {
-	struct path path = path_probe_path(route);
 	uint64_t now = clock_now();
 
 	tid ^= secret;
 	if (tid == PROBE_SINGLE && !GET(route->batching.answers)) {
+		struct path path = path_probe_path(route);
+
 		SET(route->batching.answers, true);
 		SET(route->batching.unanswered, 0);
 		SET(route->batching.next_probe, 0);

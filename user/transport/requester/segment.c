@@ -32,7 +32,7 @@ static struct dma_range read_ahead(struct qp *qp, uint32_t index, const struct i
 {
 	const struct send_wqe *wqe = sq_at(qp, index);
 	uint64_t start = iova, end = sge->addr + sge->length;
-	uint64_t limit = min((uint64_t)room * qp->attr.mtu ?: UINT64_MAX, qp_burst_bytes(qp));
+	uint64_t limit = min((uint64_t)room * qp->attr.mtu, qp_burst_bytes(qp));
 	bool at_end = sge == &wqe->sge[wqe->num_sge - 1];
 	/* Short messages can be sent in any order from what has been read. */
 	bool any_order = end - iova < XROCE_MIN_MTU;
