@@ -10,6 +10,7 @@
 
 /* Payload can look like a BTH, and each false one costs an ICRC. */
 #define GSO_SIZE_GUESSES 4
+#define SCAN_BLOCK	 128U
 
 static bool has_id_of_frame(const struct batch *batch)
 {
@@ -93,16 +94,32 @@ static uint32_t length_step(uint32_t flags)
 	return flags & XROCE_IS_LAST ? 4 : XROCE_MIN_MTU;
 }
 
+/* This has no branch and a fixed length, so that compilers vectorize it. */
+static bool block_has_qpn(const uint8_t *block, uint32_t qpn)
+{
+	uint32_t found = 0;
+	__be32 word;
+
+	for (size_t at = 0; at < SCAN_BLOCK; at += sizeof(word)) {
+		memcpy(&word, block + at, sizeof(word));
+		found |= (word & htobe32(XROCE_MASK_24)) == htobe32(qpn & XROCE_MASK_24);
+	}
+	return found;
+}
+
 bool batch_may_begin_with(const struct packet *pkt)
 {
 	uint8_t bth[2 * sizeof(__be32)];
-	uint32_t step = length_step(packet_flags(pkt));
+	uint32_t step = length_step(packet_flags(pkt)), at = XROCE_ICRC_LEN;
 
 	/* Such a QPN is also in the last bytes of the next BTH's first word. */
 	if ((pkt->dest_qpn & UINT16_MAX) == XROCE_PKEY_DEFAULT)
 		return false;
 	store_be(bth, sizeof(bth), (uint64_t)XROCE_PKEY_DEFAULT << 32 | pkt->dest_qpn);
-	for (uint32_t at = XROCE_ICRC_LEN; at + sizeof(__be32) <= pkt->len; at += step)
+	while (step < SCAN_BLOCK && at + sizeof(__be32) + SCAN_BLOCK <= pkt->len &&
+	       !block_has_qpn(pkt->payload + at + sizeof(__be32), pkt->dest_qpn))
+		at += SCAN_BLOCK;
+	for (; at + sizeof(__be32) <= pkt->len; at += step)
 		if (at + sizeof(bth) <= pkt->len ? is_for_same_qp(bth, pkt->payload + at)
 						 : has_same_pkey(bth, pkt->payload + at))
 			return false;
