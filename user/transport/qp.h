@@ -153,13 +153,13 @@ static inline void qp_trace(struct qp *qp, enum xroce_trace_type type, uint8_t c
 			    uint64_t b)
 {
 	struct engine *engine = qp->config.engine;
-	struct trace_event event = { engine->now, type, code, a, b };
 
 	qp->trace.seen++;
 	if (!qp->trace.frozen)
-		qp->trace.events[qp->trace.count++ % TRACE_HISTORY] = event;
+		qp->trace.events[qp->trace.count++ % TRACE_HISTORY] =
+			(struct trace_event){ engine->now, type, code, a, b };
 	if (engine->trace)
-		engine->trace(engine, qp, &event);
+		engine->trace(engine, qp, &(struct trace_event){ engine->now, type, code, a, b });
 }
 
 #endif
