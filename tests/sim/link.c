@@ -195,6 +195,14 @@ static void send_packet(struct endpoint *from, const struct path *path, const st
 static void transmit(struct qp *qp, const struct path *path, const struct packet *packets,
 		     uint32_t count)
 {
+	/* First, so that it shows if another packet's payload is there. */
+	for (const struct packet *pkt = packets; pkt < packets + count; pkt++) {
+		if (!pkt->is_spaced)
+			continue;
+		check(pkt->len == qp->attr.mtu);
+		memset((uint8_t *)pkt->payload - PAYLOAD_HEADROOM, 0, PAYLOAD_HEADROOM);
+		memset((uint8_t *)pkt->payload + pkt->len, 0, XROCE_ICRC_LEN);
+	}
 	for (uint32_t i = 0; i < count; i++)
 		send_packet(endpoint_of(qp), path, &packets[i]);
 }

@@ -83,6 +83,7 @@ static size_t read_memory(struct memory *memory, uint64_t addr, const struct iov
 	check(!memory->suspended && !host->engine.burst_len);
 	check(buffer_from(host, addr)->addr <= addr);
 	host->reads++;
+	host->ranges_read++;
 	for (int i = 0; i < count; i++) {
 		size_t len = mapped(host, addr + got, pieces[i].iov_len);
 
@@ -93,6 +94,41 @@ static size_t read_memory(struct memory *memory, uint64_t addr, const struct iov
 			break;
 	}
 	return got;
+}
+
+static size_t read_ranges(struct memory *memory, const struct memory_range *ranges, int range_count,
+			  const struct iovec *pieces, int count)
+{
+	struct host *host = container_of(memory, struct host, memory);
+	const struct iovec *end = pieces + count;
+	size_t got = 0, within = 0;
+
+	check(!memory->suspended && !host->engine.burst_len);
+	check(range_count <= MEMORY_RANGES_MAX && count <= MEMORY_PIECES_MAX);
+	host->reads++;
+	for (const struct memory_range *range = ranges; range < ranges + range_count; range++) {
+		size_t len = mapped(host, range->addr, range->len), part;
+
+		check(buffer_from(host, range->addr)->addr <= range->addr);
+		host->ranges_read++;
+		for (size_t at = 0; at < len; at += part) {
+			check(pieces < end);
+			part = min(len - at, pieces->iov_len - within);
+			memcpy(pieces->iov_base + within, host->bytes + range->addr + at, part);
+			within = (within + part) % pieces->iov_len;
+			pieces += !within;
+		}
+		got += len;
+		if (len < range->len)
+			return got;
+	}
+	check(pieces == end);
+	return got;
+}
+
+void memory_allow_ranges(struct host *host, bool allowed)
+{
+	host->memory.read_ranges = allowed ? read_ranges : NULL;
 }
 
 /* A program that polls the last byte of a WRITE must find all the others in place. */
@@ -148,10 +184,11 @@ void memory_start(struct host *host)
 		host->buffers = calloc(BUFFERS_MAX, sizeof(*host->buffers));
 		check(host->bytes && host->buffers);
 	}
-	host->used = host->buffer_count = host->reads = 0;
+	host->used = host->buffer_count = host->reads = host->ranges_read = 0;
 	host->memory = (struct memory){ .read = read_memory,
 					.write = write_memory,
 					.atomic = memory_read_modify_write };
+	memory_allow_ranges(host, sim.seed & 2);
 	host->region = (struct key){
 		.value = 0xabcd00 + (host - sim.hosts),
 		.type = KEY_REGION,

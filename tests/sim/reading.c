@@ -2,13 +2,22 @@
 /* Which requests share a read of the consumer's memory. */
 #include "tests/sim/scenario.h"
 
-static struct endpoint *start_with_open_window(void)
+static struct endpoint *start_with(uint32_t mtu, bool ranges)
 {
 	struct connection connection = connection_defaults();
-	struct endpoint *ep = start(&connection);
+	struct endpoint *ep;
 
+	connection.attr.mtu = mtu;
+	ep = start(&connection);
 	ep->qp.cc.window.size = 512;
+	memory_allow_ranges(ep->host, ranges);
+	memory_allow_ranges(ep->peer->host, ranges);
 	return ep;
+}
+
+static struct endpoint *start_with_open_window(void)
+{
+	return start_with(MTU, false);
 }
 
 static struct request *post_write(struct endpoint *ep, uint32_t length)
@@ -33,28 +42,49 @@ static void messages_with_gaps_between_them_are_read_together(void)
 	check(ep->host->reads == 1);
 }
 
-static void distant_messages_are_read_apart(void)
+static const struct host *send_distant_messages(bool ranges)
 {
-	struct endpoint *ep = start_with_open_window();
+	struct endpoint *ep = start_with(MTU, ranges);
 
 	for (int i = 0; i < 20; i++) {
 		post_write(ep, 64);
 		buffer_create(ep->host, 4096, true);
 	}
 	sim_finish();
-	check(ep->host->reads == 20);
+	check(ep->host->ranges_read == 20);
+	return ep->host;
 }
 
-static void unmapped_gap_fails_no_message(void)
+static void distant_messages_are_read_apart(void)
 {
-	struct endpoint *ep = start_with_open_window();
+	check(send_distant_messages(false)->reads == 20);
+}
 
+static void distant_messages_share_a_call_that_takes_ranges(void)
+{
+	check(send_distant_messages(true)->reads == 1);
+}
+
+static void send_around_unmapped_gap(struct endpoint *ep)
+{
+	post_write(ep, 64);
+	buffer_create(ep->host, 4096, true);
 	post_write(ep, 64);
 	buffer_create(ep->host, 100, true)->unmapped = true;
 	post_write(ep, 64);
 	sim_run(sim.now + MSEC);
-	check(ep->completed == 2 && ep->qp.attr.state == XROCE_QPS_RTS);
+	check(ep->completed == 3 && ep->qp.attr.state == XROCE_QPS_RTS);
 	sim_finish();
+}
+
+static void unmapped_gap_fails_no_message(void)
+{
+	send_around_unmapped_gap(start_with(MTU, false));
+}
+
+static void unmapped_gap_in_a_later_range_fails_no_message(void)
+{
+	send_around_unmapped_gap(start_with(MTU, true));
 }
 
 /* Each from a lower address than the one before. Returns the reads that this takes. */
@@ -96,25 +126,59 @@ static void long_message_is_read_each_time_that_it_is_sent(void)
 	check(ep->host->reads == 2);
 }
 
-static void each_read_request_reads_afresh(void)
+static const struct host *read_twice(bool ranges)
 {
-	struct endpoint *ep = start_with_open_window();
+	struct endpoint *ep = start_with(MTU, ranges);
 	const struct request *write = post_write(ep, 64);
 
 	post_again(ep, IBV_WR_RDMA_READ, write);
 	post_again(ep, IBV_WR_RDMA_READ, write);
 	sim.link.batch_time = 30 * USEC;
 	sim_finish();
-	check(ep->peer->host->reads == 2);
+	check(ep->peer->host->ranges_read == 2);
+	return ep->peer->host;
+}
+
+static void each_read_request_reads_afresh(void)
+{
+	check(read_twice(false)->reads == 2);
+}
+
+static void each_read_request_has_a_range_of_its_own(void)
+{
+	check(read_twice(true)->reads == 1);
+}
+
+static uint32_t spaced;
+
+static bool count_spaced(struct endpoint *from, struct packet *pkt)
+{
+	spaced += pkt->is_spaced;
+	return true;
+}
+
+static void full_packets_of_long_messages_are_spaced(void)
+{
+	struct endpoint *ep = start_with(4096, true);
+
+	spaced = 0;
+	sim.link.tap = count_spaced;
+	post_again(ep, IBV_WR_RDMA_READ, post_write(ep, 5 * 4096 + 1));
+	sim_finish();
+	check(spaced == 10 && ep->host->reads == 1 && ep->peer->host->reads == 1);
 }
 
 const struct scenario reading_scenarios[] = {
 	SCENARIO(messages_with_gaps_between_them_are_read_together),
 	SCENARIO(distant_messages_are_read_apart),
+	SCENARIO(distant_messages_share_a_call_that_takes_ranges),
 	SCENARIO(unmapped_gap_fails_no_message),
+	SCENARIO(unmapped_gap_in_a_later_range_fails_no_message),
 	SCENARIO(short_messages_are_read_together_in_any_order),
 	SCENARIO(short_messages_are_read_together_past_the_end_of_a_burst),
 	SCENARIO(long_message_is_read_each_time_that_it_is_sent),
 	SCENARIO(each_read_request_reads_afresh),
+	SCENARIO(each_read_request_has_a_range_of_its_own),
+	SCENARIO(full_packets_of_long_messages_are_spaced),
 	{ 0 },
 };

@@ -68,7 +68,7 @@ struct host {
 	uint8_t *bytes;
 	struct buffer *buffers; /* by address */
 	uint32_t buffer_count, used;
-	uint32_t reads; /* of its memory */
+	uint32_t reads, ranges_read; /* of its memory */
 
 	struct list inbox;
 	uint32_t rx_queued;
@@ -270,6 +270,7 @@ void link_deliver(struct host *host);
 
 /* memory.c */
 void memory_start(struct host *host);
+void memory_allow_ranges(struct host *host, bool allowed);
 /* Zeroed. Unless adjacent, there is a gap before it. */
 struct buffer *buffer_create(struct host *host, uint32_t len, bool adjacent);
 uint8_t *buffer_bytes(const struct host *host, const struct buffer *buffer);

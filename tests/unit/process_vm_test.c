@@ -70,6 +70,7 @@ static void write_with_pid_of_child(char *target)
 	assert_int_equal(theirs, 0);
 	assert_string_equal(target, "one two");
 	assert_false(mem.memory.vectored);
+	assert_null(mem.memory.read_ranges);
 }
 
 static void a_pid_that_is_reused_later_is_not_written(void **state)
@@ -100,6 +101,25 @@ static void a_write_stops_at_an_unmapped_page(void **state)
 	assert_true(mem.memory.vectored);
 }
 
+static void ranges_are_read_in_order_up_to_an_unmapped_page(void **state)
+{
+	char *guard = map_pages(1), *page = map_pages(2), *end = page + getpagesize();
+	const struct memory_range ranges[] = { { (uintptr_t)end - 4, 4 },
+					       { (uintptr_t)page, 3 },
+					       { (uintptr_t)end, 1 },
+					       { (uintptr_t)page, 1 } };
+	char got[] = "..........";
+	const struct iovec into[] = { { got, 2 }, { got + 3, 7 } };
+
+	open_memory(getpid(), guard);
+	assert_int_equal(munmap(end, getpagesize()), 0);
+	memcpy(end - 4, "one", 4);
+	memcpy(page, "two", 4);
+	assert_int_equal(mem.memory.read_ranges(&mem.memory, ranges, ARRAY_SIZE(ranges), into, 2),
+			 7);
+	assert_memory_equal(got, "on.e\0two..", sizeof(got));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -107,6 +127,7 @@ int main(void)
 		cmocka_unit_test(a_pid_that_is_reused_later_is_not_written),
 		cmocka_unit_test(a_guard_that_another_process_has_too_proves_nothing),
 		cmocka_unit_test(a_write_stops_at_an_unmapped_page),
+		cmocka_unit_test(ranges_are_read_in_order_up_to_an_unmapped_page),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,6 +24,7 @@ bool delay_line_add(struct delay_line *line, const struct path *path, const stru
 			   .header = route->header },
 		.packet = *pkt,
 	};
+	held->packet.is_spaced = false;
 	if (pkt->len)
 		held->packet.payload = memcpy(held->payload, pkt->payload, pkt->len);
 	timer_arm(&line->heap, &held->due, due);

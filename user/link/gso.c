@@ -17,9 +17,9 @@
 #define OLD_SEGMENTS_MAX 64
 /* What GSO_LEGACY_MAX_SIZE leaves after the headers. */
 #define MESSAGE_MAX (65535 - 128)
-/* Shorter payload costs less to copy than an iovec does. */
-#define COPY_MAX    1024
-#define PACKET_ROOM ((size_t)TRANSPORT_HEADERS_MAX + COPY_MAX + XROCE_ICRC_LEN)
+#define PACKET_ROOM ((size_t)TRANSPORT_HEADERS_MAX + PAYLOAD_COPY_MAX + XROCE_ICRC_LEN)
+/* What goes before a message, then a packet's headers, payload and ICRC. */
+#define PACKET_IOVECS 4
 /* Room is 0 while any message is unsent, so this is reached only by what cannot wait for room. */
 #define UNSENT_MAX 1024
 
@@ -30,10 +30,8 @@ struct writer {
 	struct iovec *iov; /* the last in use */
 	uint8_t *at;	   /* where the next headers, short payload or ICRC go */
 
-	struct mmsghdr headers[LINK_TX_MAX];
-	struct gso_message messages[LINK_TX_MAX];
-	uint32_t packets[LINK_TX_MAX];
-	struct iovec iovs[4 * LINK_TX_MAX + 1];
+	struct mmsghdr *headers;
+	struct gso_message *messages;
 };
 
 struct unsent {
@@ -41,7 +39,6 @@ struct unsent {
 	struct msghdr header;
 	struct iovec iov;
 	struct gso_message message;
-	uint32_t packets;
 	uint8_t bytes[];
 };
 
@@ -58,38 +55,52 @@ static void capture(const struct link_burst *burst, const struct flow *flow,
 	burst->capture(burst, frame, len);
 }
 
+static void append(struct writer *writer, const uint8_t *data, size_t len)
+{
+	struct iovec *last = writer->iov;
+
+	if ((uint8_t *)last->iov_base + last->iov_len == data)
+		last->iov_len += len;
+	else
+		*++writer->iov = (struct iovec){ (void *)data, len };
+}
+
 /* icrc is that of the IP and UDP headers that the packet will have on the wire. */
 static void add_packet(struct writer *writer, uint32_t icrc, const struct packet *pkt, bool corrupt)
 {
-	uint8_t *bth = writer->at, *at = build_transport(bth, pkt), *piece = bth;
+	bool in_place = pkt->is_spaced && xroce_opcodes[pkt->opcode].header_len == PAYLOAD_HEADROOM;
+	uint8_t *bth = in_place ? (uint8_t *)pkt->payload - PAYLOAD_HEADROOM : writer->at;
+	uint8_t *at = build_transport(bth, pkt), *piece = bth;
 	__le32 stored;
 
-	if (pkt->len > COPY_MAX) {
+	if (in_place || pkt->len <= PAYLOAD_COPY_MAX) {
+		at = in_place ? at + pkt->len : build_payload(at, pkt);
+		icrc = icrc_from_bth(icrc, bth, at - bth);
+	} else {
 		uint32_t pad = -pkt->len % 4;
 
 		icrc = icrc_from_bth(icrc, bth, at - bth);
 		icrc = icrc_continue(icrc, pkt->payload, pkt->len);
 		icrc = icrc_continue(icrc, memset(at, 0, 4), pad);
-		writer->iov->iov_len += at - bth;
-		*++writer->iov = (struct iovec){ (void *)pkt->payload, pkt->len };
-		*++writer->iov = (struct iovec){ at, 0 };
+		append(writer, bth, at - bth);
+		append(writer, pkt->payload, pkt->len);
 		piece = at;
 		at += pad;
-	} else {
-		at = build_payload(at, pkt);
-		icrc = icrc_from_bth(icrc, bth, at - bth);
 	}
 	stored = htole32(icrc ^ corrupt);
-	writer->at = mempcpy(at, &stored, sizeof(stored));
-	writer->iov->iov_len += writer->at - piece;
+	at = mempcpy(at, &stored, sizeof(stored));
+	append(writer, piece, at - piece);
+	if (!in_place)
+		writer->at = at;
 }
 
 /* How many packets, from the first, one message can hold. */
-static uint32_t count_segments(const struct packet *packets, uint32_t count)
+static uint32_t count_segments(const struct gso_socket *socket, const struct packet *packets,
+			       uint32_t count)
 {
 	uint32_t gso_size = packet_wire_len(packets), len = gso_size, taken = 1;
 
-	while (taken < count && len == taken * gso_size) {
+	while (taken < min(count, socket->segments_max) && len == taken * gso_size) {
 		uint32_t next = packet_wire_len(&packets[taken]);
 
 		if (next > gso_size || len + next > MESSAGE_MAX)
@@ -97,6 +108,19 @@ static uint32_t count_segments(const struct packet *packets, uint32_t count)
 		len += next;
 		taken++;
 	}
+	return taken;
+}
+
+/* A pair costs more than a lone packet, so its second joins the next message if that has room. */
+static uint32_t choose_segments(const struct gso_socket *socket, const struct packet *packets,
+				uint32_t count)
+{
+	uint32_t taken = count_segments(socket, packets, count);
+
+	if (taken == 2 && count > 2 &&
+	    count_segments(socket, packets + 1, count - 1) >
+		    count_segments(socket, packets + 2, count - 2))
+		return 1;
 	return taken > 1 && batch_may_begin_with(packets) ? taken : 1;
 }
 
@@ -117,11 +141,11 @@ static void add_message(struct writer *writer, const struct link_burst *burst,
 	headers_len = build_headers(headers, &flow, 0) - headers;
 	*header = (struct msghdr){ .msg_iov = ++writer->iov };
 	*writer->iov = (struct iovec){ NULL, 0 };
-	*++writer->iov = (struct iovec){ writer->at, 0 };
 	message->burst = burst;
 	message->flow_label = flow.flow_label;
 	message->header = header;
 	message->gso_size = count > 1 ? packet_wire_len(packets) : 0;
+	message->packets = count;
 	message->len = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t len = packet_wire_len(&packets[i]);
@@ -139,7 +163,7 @@ static void add_message(struct writer *writer, const struct link_burst *burst,
 	}
 	header->msg_iovlen = writer->iov + 1 - header->msg_iov;
 	writer->socket->address(writer->socket, message);
-	writer->packets[writer->count++] = count;
+	writer->count++;
 	if (count > 1)
 		counter_inc(&writer->socket->queue->batches_sent);
 }
@@ -161,7 +185,7 @@ static void *rebase(void *pointer, const struct gso_message *from, struct gso_me
 }
 
 /* With the lock. */
-static bool keep(struct gso_socket *socket, const struct gso_message *message, uint32_t packets)
+static bool keep(struct gso_socket *socket, const struct gso_message *message)
 {
 	const struct msghdr *header = message->header;
 	size_t len = header->msg_iov->iov_len + message->len;
@@ -173,8 +197,7 @@ static bool keep(struct gso_socket *socket, const struct gso_message *message, u
 		return false;
 	*unsent = (struct unsent){ .header = *header,
 				   .iov = { unsent->bytes, len },
-				   .message = *message,
-				   .packets = packets };
+				   .message = *message };
 	unsent->header.msg_name = rebase(header->msg_name, message, &unsent->message);
 	unsent->header.msg_control = rebase(header->msg_control, message, &unsent->message);
 	unsent->header.msg_iov = &unsent->iov;
@@ -208,38 +231,39 @@ static uint32_t send_messages(struct writer *writer)
 				__atomic_store_n(&socket->omits_flow_labels, true,
 						 __ATOMIC_RELAXED);
 			explain_drop(&writer->messages[next].burst->flow, errno);
-			dropped += writer->packets[next++];
+			dropped += writer->messages[next++].packets;
 		}
 	}
 	if (!full)
 		return dropped;
 	pthread_mutex_lock(&socket->lock);
 	for (; next < writer->count; next++)
-		if (!keep(socket, &writer->messages[next], writer->packets[next]))
-			dropped += writer->packets[next];
+		if (!keep(socket, &writer->messages[next]))
+			dropped += writer->messages[next].packets;
 	pthread_mutex_unlock(&socket->lock);
 	return dropped;
 }
 
 uint32_t gso_transmit(struct gso_socket *socket, const struct link_burst *bursts, uint32_t count)
 {
-	struct writer writer; /* too large to zero */
+	struct writer writer = { .socket = socket };
 	uint32_t packets = 0, dropped, taken;
 
 	for (uint32_t i = 0; i < count; i++)
 		packets += bursts[i].count;
 	assert(packets && packets <= LINK_TX_MAX);
-	writer.socket = socket;
-	writer.count = 0;
-	writer.iov = writer.iovs;
 	/* Each page of a stack frame is probed, so room for the most would slow a lone packet. */
+	writer.headers = alloca(packets * sizeof(*writer.headers));
+	writer.messages = alloca(packets * sizeof(*writer.messages));
+	writer.iov = alloca((packets * PACKET_IOVECS + 1) * sizeof(*writer.iov));
 	writer.at = alloca(packets * PACKET_ROOM);
 	for (const struct link_burst *burst = bursts; burst < bursts + count; burst++) {
 		for (uint32_t i = 0; i < burst->count; i += taken) {
-			uint32_t most = min(burst->count - i, socket->segments_max);
+			const struct packet *next = burst->packets + i;
 
-			taken = burst->may_batch ? count_segments(burst->packets + i, most) : 1;
-			add_message(&writer, burst, burst->packets + i, taken);
+			taken = burst->may_batch ? choose_segments(socket, next, burst->count - i)
+						 : 1;
+			add_message(&writer, burst, next, taken);
 		}
 	}
 	dropped = send_messages(&writer);
@@ -260,7 +284,8 @@ bool gso_flush(struct gso_socket *socket)
 		if (sendmsg(socket->fd, &unsent->header, MSG_DONTWAIT) < 0) {
 			if (errno == EAGAIN)
 				break;
-			__atomic_fetch_add(&socket->late_drops, unsent->packets, __ATOMIC_RELAXED);
+			__atomic_fetch_add(&socket->late_drops, unsent->message.packets,
+					   __ATOMIC_RELAXED);
 		}
 		list_remove(&unsent->node);
 		free(unsent);

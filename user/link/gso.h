@@ -17,7 +17,7 @@ struct gso_message {
 	const struct link_burst *burst;
 	uint32_t flow_label;   /* the flow's, or 0 */
 	struct msghdr *header; /* its first iovec is empty, for anything that goes before them */
-	uint32_t len;
+	uint32_t packets, len;
 	uint32_t gso_size; /* 0 for one packet */
 	_Alignas(struct cmsghdr) uint8_t scratch[192];
 };

@@ -10,7 +10,7 @@
 #include "wire/batch.h"
 
 /* The most packets in one call of transmit. */
-#define LINK_TX_MAX 128
+#define LINK_TX_MAX 256
 
 enum link_frame_flag {
 	LINK_UNCHECKED = 1 << 0, /* XDP has not seen it, and its IPv4 id is a guess */

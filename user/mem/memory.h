@@ -10,6 +10,12 @@
 #include "base/util.h"
 
 #define MEMORY_PIECES_MAX 192
+#define MEMORY_RANGES_MAX 64
+
+struct memory_range {
+	uint64_t addr;
+	uint32_t len;
+};
 
 struct atomic_op {
 	uint8_t opcode; /* XROCE_COMPARE_SWAP, XROCE_FETCH_ADD or XROCE_ATOMIC_WRITE */
@@ -25,6 +31,12 @@ struct memory {
 	 */
 	size_t (*read)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
 	size_t (*write)(struct memory *mem, uint64_t addr, const struct iovec *pieces, int count);
+	/*
+	 * Like read, for several ranges in order. It may stop short of what read could reach, and
+	 * is NULL where it would cost as much as a read for each range.
+	 */
+	size_t (*read_ranges)(struct memory *mem, const struct memory_range *ranges,
+			      int range_count, const struct iovec *pieces, int count);
 	/* See atomics.h. */
 	bool (*atomic)(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 		       uint64_t *original);

@@ -39,18 +39,36 @@ static bool pid_matches_descriptor(struct process_vm *mem)
 	       seen == written;
 }
 
-/* Returns the bytes moved, and sets *wanted. */
-static size_t move(struct process_vm *mem, process_vm_call *call, uint64_t addr,
-		   const struct iovec *pieces, int count, size_t *wanted)
+/* The guard goes in remote[0], which the caller leaves free. Returns the other bytes moved. */
+static size_t call_guarded(struct process_vm *mem, process_vm_call *call,
+			   const struct iovec *pieces, int count, struct iovec *remote, int ranges)
 {
-	struct iovec local[MEMORY_PIECES_MAX + 1], remote[MEMORY_PIECES_MAX + 1];
-	int ranges = 1;
+	struct iovec local[MEMORY_PIECES_MAX + 1];
 	uint8_t byte = 0;
 	ssize_t moved;
 
 	local[0] = (struct iovec){ &byte, 1 };
 	memcpy(local + 1, pieces, count * sizeof(*pieces));
 	remote[0] = remote_range(mem->guard, 1);
+	if (!mem->compared) {
+		mem->memory.vectored = pid_matches_descriptor(mem);
+		mem->compared = true;
+	}
+	moved = mem->memory.vectored ? call(mem->pid, local, count + 1, remote, ranges, 0) : 0;
+	if (moved > 0)
+		return moved - 1;
+	mem->memory.vectored = false;
+	mem->memory.read_ranges = NULL;
+	return 0;
+}
+
+/* Returns the bytes moved, and sets *wanted. */
+static size_t move(struct process_vm *mem, process_vm_call *call, uint64_t addr,
+		   const struct iovec *pieces, int count, size_t *wanted)
+{
+	struct iovec remote[MEMORY_PIECES_MAX + 1];
+	int ranges = 1;
+
 	*wanted = 0;
 	for (int i = 0; i < count; i++) {
 		if (!i || !STORES_ARE_ORDERED)
@@ -58,15 +76,19 @@ static size_t move(struct process_vm *mem, process_vm_call *call, uint64_t addr,
 		remote[ranges - 1].iov_len += pieces[i].iov_len;
 		*wanted += pieces[i].iov_len;
 	}
-	if (!mem->compared) {
-		mem->memory.vectored = pid_matches_descriptor(mem);
-		mem->compared = true;
-	}
-	if (!mem->memory.vectored || (uintptr_t)addr != addr)
-		return 0;
-	moved = call(mem->pid, local, count + 1, remote, ranges, 0);
-	mem->memory.vectored = moved > 0;
-	return moved > 0 ? moved - 1 : 0;
+	return (uintptr_t)addr == addr ? call_guarded(mem, call, pieces, count, remote, ranges) : 0;
+}
+
+static size_t read_ranges(struct memory *memory, const struct memory_range *ranges, int range_count,
+			  const struct iovec *pieces, int count)
+{
+	struct iovec remote[MEMORY_RANGES_MAX + 1];
+	int i;
+
+	for (i = 0; i < range_count && (uintptr_t)ranges[i].addr == ranges[i].addr; i++)
+		remote[i + 1] = remote_range(ranges[i].addr, ranges[i].len);
+	return call_guarded(container_of(memory, struct process_vm, memory), process_vm_readv,
+			    pieces, count, remote, i + 1);
 }
 
 static size_t transfer(struct memory *memory, bool write, uint64_t addr, const struct iovec *pieces,
@@ -115,6 +137,7 @@ void process_vm_open(struct process_vm *mem, struct procmem *descriptor, pid_t p
 	*mem = (struct process_vm){
 		.memory = { .read = read_memory,
 			    .write = write_memory,
+			    .read_ranges = read_ranges,
 			    .atomic = atomic,
 			    .vectored = true },
 		.descriptor = descriptor,

@@ -111,39 +111,3 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 			(struct dma_end){ .offset = dma->write_len,
 					  .relaxed = place == DMA_RELAXED_END };
 }
-
-static bool read_range(struct dma *dma, struct memory *mem, struct dma_range range)
-{
-	if (!memory_read(mem, range.addr, dma->send_buf + dma->send_len, range.len))
-		return false;
-	dma->read = range;
-	dma->read_offset = dma->send_len;
-	dma->send_len += range.len;
-	return true;
-}
-
-const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
-			struct dma_range ahead)
-{
-	uint32_t offset;
-
-	if (!dma_has_read(dma, addr, len)) {
-		struct dma_range own = { addr, len };
-
-		dma_forget_read(dma);
-		ahead.len = min(min(ahead.len, DMA_CALL_MAX), dma_send_room(dma));
-		if (addr + len - ahead.addr > ahead.len)
-			ahead = own;
-		/* If only the read-ahead is unmapped, this packet must still succeed. */
-		if (!read_range(dma, mem, ahead) &&
-		    (ahead.len == len || !read_range(dma, mem, own)))
-			return NULL;
-	}
-	offset = dma->read_offset + (addr - dma->read.addr);
-	if (len >= XROCE_MIN_MTU) {
-		dma->read.len -= addr + len - dma->read.addr;
-		dma->read.addr = addr + len;
-		dma->read_offset = offset + len;
-	}
-	return dma->send_buf + offset;
-}

@@ -6,6 +6,7 @@
 #include <xroce/wire.h>
 
 #include "mem/memory.h"
+#include "wire/packet.h"
 
 /* The most bytes in one call to a memory. */
 #define DMA_CALL_MAX   (256U << 10)
@@ -21,9 +22,18 @@ struct dma_stream {
 	uint32_t merged_psn; /* the first packet that is not known to be written */
 };
 
-struct dma_range {
+/* What a QP expects to send in its turn, in order. */
+struct dma_plan {
+	uint32_t count;
+	struct memory_range ranges[MEMORY_RANGES_MAX];
+	uint16_t mtus[MEMORY_RANGES_MAX]; /* if not 0, that range is read as spaced packets */
+};
+
+/* Bytes in send_buf that were read ahead. */
+struct dma_held {
 	uint64_t addr;
-	uint32_t len;
+	uint32_t len, mtu;
+	uint8_t *data;
 };
 
 struct dma {
@@ -44,9 +54,10 @@ struct dma {
 
 	/* Payload to send is added to send_buf, and stays there until dma_recycle(). */
 	uint32_t send_len;
-	/* Bytes of that which were read ahead during one QP's turn. */
-	struct dma_range read;
-	uint32_t read_offset;
+	/* From held_at on, what is left of the last read in this turn. Two empty ones end it. */
+	struct dma_held held[MEMORY_RANGES_MAX + 2];
+	uint32_t held_at;
+	const uint8_t *spaced; /* the last spaced payload that was taken */
 
 	_Alignas(64) uint8_t merge_buf[DMA_MERGE_SIZE];
 	uint8_t send_buf[2 * DMA_CALL_MAX];
@@ -85,28 +96,51 @@ static inline uint8_t *dma_reserve(struct dma *dma, uint32_t len)
 	return dma->send_buf + dma->send_len - len;
 }
 
-/*
- * Read len bytes into send_buf, which must have room, and return them or NULL. ahead includes them,
- * and whatever else the caller expects to ask for before dma_forget_read(). Pieces shorter than any
- * path MTU may come in any order, and again. A longer one uses up all that is before its end.
- */
-const uint8_t *dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
-			struct dma_range ahead);
-
-static inline bool dma_has_read(const struct dma *dma, uint64_t addr, uint32_t len)
+static inline bool dma_plan_is_full(const struct dma_plan *plan, const struct memory *mem)
 {
-	return len <= dma->read.len && addr - dma->read.addr <= dma->read.len - len;
+	return plan->count == (mem->read_ranges ? MEMORY_RANGES_MAX : 1);
+}
+
+/* If the range is taken from its start in packets of one path MTU, give that; otherwise 0. */
+static inline void dma_plan_add(struct dma_plan *plan, const struct memory *mem,
+				struct memory_range range, uint32_t mtu)
+{
+	bool spaced = mem->read_ranges && mtu > PAYLOAD_COPY_MAX && range.len > mtu;
+
+	plan->ranges[plan->count] = range;
+	plan->mtus[plan->count++] = spaced ? mtu : 0;
+}
+
+/*
+ * Read len bytes into send_buf, which must have room, and as much of the plan as one call can. The
+ * plan's first range includes those bytes. Returns false if they cannot be read.
+ */
+bool dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
+	      const struct dma_plan *plan);
+
+/*
+ * Bytes that have been read, or NULL. Within a range, pieces shorter than any path MTU may be taken
+ * in any order, and again. A longer one uses up all that is before its end.
+ */
+const uint8_t *dma_take(struct dma *dma, uint64_t addr, uint32_t len);
+
+/* What is taken next was read later than all that has been taken. */
+static inline void dma_end_range(struct dma *dma)
+{
+	dma->held[dma->held_at].len = 0;
 }
 
 static inline void dma_forget_read(struct dma *dma)
 {
-	dma->read.len = 0;
+	dma->held_at = dma->held[0].len = dma->held[1].len = 0;
 }
 
 /* Nothing refers to send_buf any more. */
 static inline void dma_recycle(struct dma *dma)
 {
-	dma->send_len = dma->read.len = 0;
+	dma->send_len = 0;
+	dma->spaced = NULL;
+	dma_forget_read(dma);
 }
 
 #endif

@@ -51,9 +51,11 @@ void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pk
 void burst_add(struct qp *qp, const struct packet *pkt)
 {
 	struct engine *engine = qp->config.engine;
+	struct packet *added = &engine->burst[engine->burst_len++];
 
 	count_packet(qp, pkt);
-	engine->burst[engine->burst_len++] = *pkt;
+	*added = *pkt;
+	added->is_spaced = pkt->len && pkt->payload == engine->dma->spaced;
 	if (engine->burst_len == ARRAY_SIZE(engine->burst))
 		burst_transmit(qp);
 }
@@ -78,13 +80,13 @@ void burst_make_room(struct qp *qp, uint32_t len)
 	dma_recycle(engine->dma);
 }
 
-const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, struct dma_range ahead)
+const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, const struct dma_plan *plan)
 {
-	if (!dma_has_read(qp_dma(qp), addr, len)) {
-		burst_transmit(qp);
-		burst_make_room(qp, len);
-	}
-	return dma_read(qp_dma(qp), qp->config.mem, addr, len, ahead);
+	burst_transmit(qp);
+	burst_make_room(qp, len);
+	return dma_read(qp_dma(qp), qp->config.mem, addr, len, plan)
+		       ? dma_take(qp_dma(qp), addr, len)
+		       : NULL;
 }
 
 const uint8_t *burst_copy(struct qp *qp, const uint8_t *data, uint32_t len)

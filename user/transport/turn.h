@@ -68,7 +68,7 @@ void burst_transmit(struct qp *qp);
 
 /* A burst's payload must be in the dma's send_buf. These put it there, making room if need be. */
 void burst_make_room(struct qp *qp, uint32_t len);
-const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, struct dma_range ahead);
+const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, const struct dma_plan *plan);
 const uint8_t *burst_copy(struct qp *qp, const uint8_t *data, uint32_t len);
 
 #endif

@@ -14,10 +14,14 @@ static struct context *begin_access(struct memory *memory)
 	return ctx;
 }
 
+static size_t read_ranges(struct memory *memory, const struct memory_range *ranges, int range_count,
+			  const struct iovec *pieces, int count);
+
 static void end_access(struct context *ctx)
 {
 	ctx->worker->host->ops->end_access(ctx);
 	ctx->memory.vectored = ctx->access->vectored;
+	ctx->memory.read_ranges = ctx->access->read_ranges ? read_ranges : NULL;
 }
 
 static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
@@ -26,6 +30,20 @@ static size_t read_memory(struct memory *memory, uint64_t addr, const struct iov
 	struct context *ctx = begin_access(memory);
 	size_t got = ctx->access->read(ctx->access, addr, pieces, count);
 
+	end_access(ctx);
+	return got;
+}
+
+static size_t read_ranges(struct memory *memory, const struct memory_range *ranges, int range_count,
+			  const struct iovec *pieces, int count)
+{
+	struct context *ctx = begin_access(memory);
+	struct memory *access = ctx->access;
+	size_t got = 0;
+
+	/* A registration may have changed the way to memory since the last access. */
+	if (access->read_ranges)
+		got = access->read_ranges(access, ranges, range_count, pieces, count);
 	end_access(ctx);
 	return got;
 }

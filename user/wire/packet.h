@@ -44,11 +44,21 @@ static inline bool feth_is_valid(struct feth feth)
 	return feth.types && !(feth.types & ~XROCE_FLUSH_TYPES) && feth.level <= XROCE_FLUSH_REGION;
 }
 
+/*
+ * A link may write a BTH just before a spaced packet's payload, and the ICRC just after it. Such
+ * packets then lie end to end, as they do in a batch.
+ */
+#define PAYLOAD_HEADROOM ((uint32_t)sizeof(struct xroce_bth))
+#define PAYLOAD_GAP	 (XROCE_ICRC_LEN + PAYLOAD_HEADROOM)
+/* Shorter payload costs less to copy than an iovec does. */
+#define PAYLOAD_COPY_MAX 1024
+
 /* The transport headers, in host order. The opcode says which fields mean anything. */
 struct packet {
 	uint8_t opcode;
 	bool solicited : 1, ack_req : 1;
 	bool lacks_migreq : 1; /* as Soft-RoCE's packets do */
+	bool is_spaced : 1;    /* see PAYLOAD_GAP */
 	uint8_t syndrome;      /* AETH */
 	uint32_t msn;
 	uint32_t dest_qpn, psn;

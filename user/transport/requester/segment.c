@@ -3,11 +3,9 @@
 
 #include <inttypes.h>
 
+#include "transport/requester/read_ahead.h"
 #include "transport/requester/sendq.h"
 #include "transport/turn.h"
-
-/* Copying this much costs less than another call, and touches no page that is not needed. */
-#define READ_GAP_MAX 4095
 
 /* The six opcodes of SEND and of WRITE follow the same pattern from their First. */
 static uint8_t data_opcode(const struct send_wqe *wqe, bool first, bool last)
@@ -23,44 +21,12 @@ static uint8_t data_opcode(const struct send_wqe *wqe, bool first, bool last)
 	return base + (first ? XROCE_SEND_ONLY : XROCE_SEND_LAST) + immediate;
 }
 
-/*
- * What to read for the next room packets, from iova in request index: the rest of the SGE, and the
- * buffers of the following requests for as long as they are close by.
- */
-static struct dma_range read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *sge,
-				   uint64_t iova, uint32_t room)
-{
-	const struct send_wqe *wqe = sq_at(qp, index);
-	uint64_t start = iova, end = sge->addr + sge->length;
-	uint64_t limit = min((uint64_t)room * qp->attr.mtu, qp_burst_bytes(qp));
-	bool at_end = sge == &wqe->sge[wqe->num_sge - 1];
-	/* Short messages can be sent in any order from what has been read. */
-	bool any_order = end - iova < XROCE_MIN_MTU;
-
-	while (at_end && --room && ++index != qp->req.tail && end - start < limit) {
-		const struct ibv_sge *next;
-
-		wqe = sq_at(qp, index);
-		next = wqe->sge;
-		if (wqe->num_sge != 1 || !wqe->packets || wqe_awaits_response(wqe) ||
-		    wqe->flags & IBV_SEND_FENCE || next->lkey != sge->lkey || !next->length)
-			break;
-		any_order &= next->length < XROCE_MIN_MTU;
-		if (any_order && end - next->addr <= limit && next->addr + READ_GAP_MAX >= start)
-			start = min(start, next->addr);
-		else if (next->addr - end > READ_GAP_MAX)
-			break;
-		end = max(end, next->addr + next->length);
-	}
-	return (struct dma_range){ start, min(end - start, limit) };
-}
-
 static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_sge *sge,
 			       uint32_t offset, uint32_t len, uint32_t room)
 {
 	uint64_t iova = sge->addr + offset, addr = 0;
 	enum xroce_key_fault fault = key_resolve(&qp->config.keys, sge->lkey, iova, len, 0, &addr);
-	struct dma_range ahead = { addr, len };
+	struct dma_plan plan; /* too large to zero */
 	const uint8_t *data;
 
 	if (fault) {
@@ -68,14 +34,13 @@ static const uint8_t *read_sge(struct qp *qp, uint32_t index, const struct ibv_s
 			 key_fault_text(fault));
 		return NULL;
 	}
-	if (room > 1 && !dma_has_read(qp_dma(qp), addr, len)) {
-		struct dma_range wanted = read_ahead(qp, index, sge, iova, room);
-
-		if (!key_resolve(&qp->config.keys, sge->lkey, wanted.addr, wanted.len, 0,
-				 &ahead.addr))
-			ahead.len = wanted.len;
-	}
-	data = burst_read(qp, addr, len, ahead);
+	data = dma_take(qp_dma(qp), addr, len);
+	if (data)
+		return data;
+	plan.count = 0;
+	if (room > 1)
+		read_ahead(qp, index, sge, (struct memory_range){ iova, len }, room, &plan);
+	data = burst_read(qp, addr, len, &plan);
 	if (!data)
 		wqe_fail(qp, sq_at(qp, index), IBV_WC_LOC_PROT_ERR,
 			 "the memory at 0x%" PRIx64 " is registered, but unmapped or protected",

@@ -164,11 +164,31 @@ static void send_cnp(struct qp *qp)
 	qp_transmit(qp, &path, &pkt);
 }
 
-/* The key is checked for each packet: it may have been revoked since the request arrived. */
-static enum outcome read_payload(struct qp *qp, const struct read_resource *res, uint32_t room,
-				 struct packet *pkt)
+/* Plan for room packets of the responses that are due from resource index on, a range for each. */
+static void read_ahead(struct qp *qp, uint32_t index, uint32_t room, struct dma_plan *plan)
 {
-	uint32_t ahead = min(res->bytes_left, room * qp->attr.mtu);
+	struct memory *mem = qp->config.mem;
+
+	for (; room && index != qp->resp.resource_count && !dma_plan_is_full(plan, mem); index++) {
+		const struct read_resource *res = resource_at(qp, index);
+		struct memory_range range = { .len = min(res->bytes_left, room * qp->attr.mtu) };
+
+		if (!res->packets_left)
+			continue;
+		if (res->opcode != XROCE_READ_REQUEST || !range.len ||
+		    key_resolve(&qp->config.keys, res->rkey, res->va, range.len,
+				IBV_ACCESS_REMOTE_READ, &range.addr))
+			return;
+		dma_plan_add(plan, mem, range, qp->attr.mtu);
+		room -= min(room, res->packets_left);
+	}
+}
+
+/* The key is checked for each packet: it may have been revoked since the request arrived. */
+static enum outcome read_payload(struct qp *qp, uint32_t index, uint32_t room, struct packet *pkt)
+{
+	const struct read_resource *res = resource_at(qp, index);
+	struct dma_plan plan; /* too large to zero */
 	uint64_t addr = 0;
 	enum outcome outcome = execute_resolve(qp, IBV_ACCESS_REMOTE_READ, res->rkey, res->va,
 					       res->bytes_left, &addr);
@@ -178,13 +198,19 @@ static enum outcome read_payload(struct qp *qp, const struct read_resource *res,
 		return outcome;
 	/* A program may READ a version again to learn whether the previous READ was torn. */
 	if (res->first)
-		dma_forget_read(qp_dma(qp));
-	pkt->payload = burst_read(qp, addr, pkt->len, (struct dma_range){ addr, ahead });
+		dma_end_range(qp_dma(qp));
+	pkt->payload = dma_take(qp_dma(qp), addr, pkt->len);
+	if (pkt->payload)
+		return OUTCOME_DONE;
+	plan.count = 0;
+	read_ahead(qp, index, room, &plan);
+	pkt->payload = burst_read(qp, addr, pkt->len, &plan);
 	return pkt->payload ? OUTCOME_DONE : refuse_unmapped(qp);
 }
 
-static enum outcome send_response(struct qp *qp, struct read_resource *res, uint32_t room)
+static enum outcome send_response(struct qp *qp, uint32_t index, uint32_t room)
 {
+	struct read_resource *res = resource_at(qp, index);
 	bool last = res->packets_left == 1;
 	struct packet pkt = {
 		.opcode = res->first
@@ -197,7 +223,7 @@ static enum outcome send_response(struct qp *qp, struct read_resource *res, uint
 	};
 
 	if (res->opcode == XROCE_READ_REQUEST) {
-		enum outcome outcome = read_payload(qp, res, room, &pkt);
+		enum outcome outcome = read_payload(qp, index, room, &pkt);
 
 		if (outcome != OUTCOME_DONE)
 			return outcome;
@@ -245,7 +271,7 @@ static uint32_t send_responses(struct qp *qp, uint32_t room)
 		if (!res->packets_left || abandon_stale(qp, res))
 			continue;
 		for (; res->packets_left && sent < room; sent++) {
-			enum outcome outcome = send_response(qp, res, room - sent);
+			enum outcome outcome = send_response(qp, i, room - sent);
 
 			if (outcome != OUTCOME_DONE) {
 				resp->responses_due = 0;
