@@ -17,16 +17,19 @@
 #define OLD_SEGMENTS_MAX 64
 /* What GSO_LEGACY_MAX_SIZE leaves after the headers. */
 #define MESSAGE_MAX (65535 - 128)
-#define PACKET_ROOM ((size_t)TRANSPORT_HEADERS_MAX + PAYLOAD_COPY_MAX + XROCE_ICRC_LEN)
+/* The most that a packet has beside its payload: headers, pad and ICRC. */
+#define PACKET_OVERHEAD (TRANSPORT_HEADERS_MAX + 3 + XROCE_ICRC_LEN)
 /* What goes before a message, then a packet's headers, payload and ICRC. */
 #define PACKET_IOVECS 4
+/* The most messages in one sendmmsg(). */
+#define CALL_MESSAGES 32U
 /* Room is 0 while any message is unsent, so this is reached only by what cannot wait for room. */
 #define UNSENT_MAX 1024
 
 /* The messages for one sendmmsg(). */
 struct writer {
 	struct gso_socket *socket;
-	uint32_t count;
+	uint32_t count, dropped;
 	struct iovec *iov; /* the last in use */
 	uint8_t *at;	   /* where the next headers, short payload or ICRC go */
 
@@ -55,6 +58,11 @@ static void capture(const struct link_burst *burst, const struct flow *flow,
 	burst->capture(burst, frame, len);
 }
 
+static bool is_copied(const struct packet *pkt)
+{
+	return pkt->len <= PAYLOAD_COPY_MAX;
+}
+
 static void append(struct writer *writer, const uint8_t *data, size_t len)
 {
 	struct iovec *last = writer->iov;
@@ -73,7 +81,7 @@ static void add_packet(struct writer *writer, uint32_t icrc, const struct packet
 	uint8_t *at = build_transport(bth, pkt), *piece = bth;
 	__le32 stored;
 
-	if (in_place || pkt->len <= PAYLOAD_COPY_MAX) {
+	if (in_place || is_copied(pkt)) {
 		at = in_place ? at + pkt->len : build_payload(at, pkt);
 		icrc = icrc_from_bth(icrc, bth, at - bth);
 	} else {
@@ -140,7 +148,7 @@ static void add_message(struct writer *writer, const struct link_burst *burst,
 		flow.flow_label = 0;
 	headers_len = build_headers(headers, &flow, 0) - headers;
 	*header = (struct msghdr){ .msg_iov = ++writer->iov };
-	*writer->iov = (struct iovec){ NULL, 0 };
+	*writer->iov = (struct iovec){ message->scratch, 0 };
 	message->burst = burst;
 	message->flow_label = flow.flow_label;
 	message->header = header;
@@ -211,12 +219,11 @@ static bool keep(struct gso_socket *socket, const struct gso_message *message)
 	return true;
 }
 
-/* Returns the packets dropped. */
-static uint32_t send_messages(struct writer *writer)
+static void send_messages(struct writer *writer)
 {
 	struct gso_socket *socket = writer->socket;
 	bool full = counter_read(&socket->unsent_count);
-	uint32_t next = 0, dropped = 0;
+	uint32_t next = 0;
 
 	while (!full && next < writer->count) {
 		int sent = sendmmsg(socket->fd, writer->headers + next, writer->count - next,
@@ -231,45 +238,54 @@ static uint32_t send_messages(struct writer *writer)
 				__atomic_store_n(&socket->omits_flow_labels, true,
 						 __ATOMIC_RELAXED);
 			explain_drop(&writer->messages[next].burst->flow, errno);
-			dropped += writer->messages[next++].packets;
+			writer->dropped += writer->messages[next++].packets;
 		}
 	}
-	if (!full)
-		return dropped;
-	pthread_mutex_lock(&socket->lock);
-	for (; next < writer->count; next++)
-		if (!keep(socket, &writer->messages[next]))
-			dropped += writer->messages[next].packets;
-	pthread_mutex_unlock(&socket->lock);
-	return dropped;
+	if (full) {
+		pthread_mutex_lock(&socket->lock);
+		for (; next < writer->count; next++)
+			if (!keep(socket, &writer->messages[next]))
+				writer->dropped += writer->messages[next].packets;
+		pthread_mutex_unlock(&socket->lock);
+	}
+	writer->count = 0;
+}
+
+static void add_burst(struct writer *writer, const struct link_burst *burst)
+{
+	for (uint32_t i = 0, taken; i < burst->count; i += taken) {
+		const struct packet *next = burst->packets + i;
+
+		if (writer->count == CALL_MESSAGES)
+			send_messages(writer);
+		taken = burst->may_batch ? choose_segments(writer->socket, next, burst->count - i)
+					 : 1;
+		add_message(writer, burst, next, taken);
+	}
 }
 
 uint32_t gso_transmit(struct gso_socket *socket, const struct link_burst *bursts, uint32_t count)
 {
 	struct writer writer = { .socket = socket };
-	uint32_t packets = 0, dropped, taken;
+	size_t packets = 0, copied = 0;
 
-	for (uint32_t i = 0; i < count; i++)
-		packets += bursts[i].count;
-	assert(packets && packets <= LINK_TX_MAX);
-	/* Each page of a stack frame is probed, so room for the most would slow a lone packet. */
-	writer.headers = alloca(packets * sizeof(*writer.headers));
-	writer.messages = alloca(packets * sizeof(*writer.messages));
-	writer.iov = alloca((packets * PACKET_IOVECS + 1) * sizeof(*writer.iov));
-	writer.at = alloca(packets * PACKET_ROOM);
 	for (const struct link_burst *burst = bursts; burst < bursts + count; burst++) {
-		for (uint32_t i = 0; i < burst->count; i += taken) {
-			const struct packet *next = burst->packets + i;
-
-			taken = burst->may_batch ? choose_segments(socket, next, burst->count - i)
-						 : 1;
-			add_message(&writer, burst, next, taken);
-		}
+		packets += burst->count;
+		for (uint32_t i = 0; i < burst->count; i++)
+			copied += is_copied(&burst->packets[i]) ? burst->packets[i].len : 0;
 	}
-	dropped = send_messages(&writer);
+	assert(packets && packets <= LINK_TX_MAX);
+	/* Each page of a stack frame is probed, so room for the most would slow short packets. */
+	writer.headers = alloca(min(packets, CALL_MESSAGES) * sizeof(*writer.headers));
+	writer.messages = alloca(min(packets, CALL_MESSAGES) * sizeof(*writer.messages));
+	writer.iov = alloca((packets * PACKET_IOVECS + 1) * sizeof(*writer.iov));
+	writer.at = alloca(packets * PACKET_OVERHEAD + copied);
+	for (uint32_t i = 0; i < count; i++)
+		add_burst(&writer, &bursts[i]);
+	send_messages(&writer);
 	if (counter_read(&socket->late_drops))
-		dropped += __atomic_exchange_n(&socket->late_drops, 0, __ATOMIC_RELAXED);
-	return dropped;
+		writer.dropped += __atomic_exchange_n(&socket->late_drops, 0, __ATOMIC_RELAXED);
+	return writer.dropped;
 }
 
 bool gso_flush(struct gso_socket *socket)
