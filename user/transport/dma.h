@@ -124,6 +124,9 @@ bool dma_read(struct dma *dma, struct memory *mem, uint64_t addr, uint32_t len,
  */
 const uint8_t *dma_take(struct dma *dma, uint64_t addr, uint32_t len);
 
+/* What follows the last packet of a path MTU that was taken, or NULL. */
+const uint8_t *dma_take_next(struct dma *dma, uint32_t mtu);
+
 /* What is taken next was read later than all that has been taken. */
 static inline void dma_end_range(struct dma *dma)
 {

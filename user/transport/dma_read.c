@@ -90,17 +90,10 @@ static bool holds(const struct dma_held *held, uint64_t addr, uint32_t len)
 	return len <= held->len && addr - held->addr <= held->len - len;
 }
 
-const uint8_t *dma_take(struct dma *dma, uint64_t addr, uint32_t len)
+static const uint8_t *take(struct dma *dma, struct dma_held *held, uint64_t addr, uint32_t len)
 {
-	struct dma_held *held = &dma->held[dma->held_at];
-	uint8_t *data;
+	uint8_t *data = held->data + (addr - held->addr);
 
-	if (!holds(held, addr, len)) {
-		if (!holds(++held, addr, len))
-			return NULL;
-		dma->held_at++;
-	}
-	data = held->data + (addr - held->addr);
 	if (len == held->mtu)
 		dma->spaced = data;
 	if (len >= XROCE_MIN_MTU) {
@@ -109,4 +102,23 @@ const uint8_t *dma_take(struct dma *dma, uint64_t addr, uint32_t len)
 		held->data = data + len + (held->mtu ? PAYLOAD_GAP : 0);
 	}
 	return data;
+}
+
+const uint8_t *dma_take(struct dma *dma, uint64_t addr, uint32_t len)
+{
+	struct dma_held *held = &dma->held[dma->held_at];
+
+	if (!holds(held, addr, len)) {
+		if (!holds(++held, addr, len))
+			return NULL;
+		dma->held_at++;
+	}
+	return take(dma, held, addr, len);
+}
+
+const uint8_t *dma_take_next(struct dma *dma, uint32_t mtu)
+{
+	struct dma_held *held = &dma->held[dma->held_at];
+
+	return held->len >= mtu ? take(dma, held, held->addr, mtu) : NULL;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/turn.h"
 
+#include "transport/psn.h"
 #include "transport/report.h"
 
 /* No other QP is waiting for a turn, or has packets in flight. */
@@ -48,16 +49,43 @@ void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pk
 	qp->config.engine->ops->transmit(qp, path, pkt, 1);
 }
 
+static void burst_commit(struct qp *qp, struct packet *next)
+{
+	struct engine *engine = qp->config.engine;
+
+	next->is_spaced = next->len && next->payload == engine->dma->spaced;
+	if (++engine->burst_len == ARRAY_SIZE(engine->burst))
+		burst_transmit(qp);
+}
+
 void burst_add(struct qp *qp, const struct packet *pkt)
 {
 	struct engine *engine = qp->config.engine;
-	struct packet *added = &engine->burst[engine->burst_len++];
 
 	count_packet(qp, pkt);
-	*added = *pkt;
-	added->is_spaced = pkt->len && pkt->payload == engine->dma->spaced;
-	if (engine->burst_len == ARRAY_SIZE(engine->burst))
-		burst_transmit(qp);
+	engine->burst[engine->burst_len] = *pkt;
+	burst_commit(qp, &engine->burst[engine->burst_len]);
+}
+
+uint32_t burst_continue(struct qp *qp, uint8_t opcode, uint32_t psn, uint32_t count)
+{
+	struct engine *engine = qp->config.engine;
+	const uint8_t *payload;
+	uint32_t added;
+
+	for (added = 0; added < count && (payload = dma_take_next(engine->dma, qp->attr.mtu));
+	     added++) {
+		struct packet *next = &engine->burst[engine->burst_len];
+
+		*next = (struct packet){ .opcode = opcode,
+					 .dest_qpn = qp->attr.dest_qpn,
+					 .psn = psn_add(psn, added),
+					 .len = qp->attr.mtu,
+					 .payload = payload };
+		count_packet(qp, next);
+		burst_commit(qp, next);
+	}
+	return added;
 }
 
 void burst_transmit(struct qp *qp)

@@ -65,6 +65,11 @@ uint32_t qp_burst_bytes(const struct qp *qp);
 /* A burst goes to the link in one call, on the QP's own path. End it with burst_transmit(). */
 void burst_add(struct qp *qp, const struct packet *pkt);
 void burst_transmit(struct qp *qp);
+/*
+ * Add up to count middle packets from psn on, as far as the bytes that follow the last packet's
+ * have been read. That packet was a whole path MTU of one buffer. Returns how many.
+ */
+uint32_t burst_continue(struct qp *qp, uint8_t opcode, uint32_t psn, uint32_t count);
 
 /* A burst's payload must be in the dma's send_buf. These put it there, making room if need be. */
 void burst_make_room(struct qp *qp, uint32_t len);

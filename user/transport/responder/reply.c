@@ -243,6 +243,20 @@ static enum outcome send_response(struct qp *qp, uint32_t index, uint32_t room)
 	return OUTCOME_DONE;
 }
 
+/* The responses after one that has been sent, short of the last. Its key covered them all. */
+static uint32_t send_middle(struct qp *qp, struct read_resource *res, uint32_t room)
+{
+	uint32_t count = burst_continue(qp, XROCE_READ_RESPONSE_MIDDLE, res->next_psn,
+					min(res->packets_left - 1, room));
+
+	res->va += (uint64_t)count * qp->attr.mtu;
+	res->bytes_left -= count * qp->attr.mtu;
+	res->next_psn = psn_add(res->next_psn, count);
+	res->packets_left -= count;
+	qp->counters.retransmissions += res->answered ? count : 0;
+	return count;
+}
+
 /*
  * A READ cannot be finished. That is fatal the first time. But a stale duplicate may well name a
  * key that its owner has since revoked with good reason, so check quietly before answering again.
@@ -278,6 +292,8 @@ static uint32_t send_responses(struct qp *qp, uint32_t room)
 				reply_fatal(qp, outcome, res->next_psn);
 				return sent;
 			}
+			if (res->packets_left)
+				sent += send_middle(qp, res, room - sent - 1);
 		}
 	}
 	return sent;
