@@ -234,6 +234,30 @@ static void a_crowded_worker_sleeps_at_once_until_it_is_on_another_core(void **s
 	assert_int_not_equal(work(), REST_SLEEP);
 }
 
+/* Returns for how many milliseconds it then sleeps at once. */
+static int pause_after_crowding(int looks)
+{
+	int pause = 0;
+
+	while (looks--) {
+		preemptions++;
+		empty_pass_after(MSEC);
+	}
+	for (; work() == REST_SLEEP; pause++)
+		empty_pass_after(MSEC);
+	return pause;
+}
+
+static void a_worker_that_stays_crowded_pauses_for_longer(void **state)
+{
+	start(1);
+	assert_int_equal(pause_after_crowding(8), 8);
+	assert_int_equal(pause_after_crowding(2), 32);
+	assert_int_equal(pause_after_crowding(2), 100);
+	empty_pass_after(SEC);
+	assert_int_equal(pause_after_crowding(8), 8);
+}
+
 static void a_long_spin_does_not_keep_a_program_asleep(void **state)
 {
 	start(1);
@@ -387,6 +411,7 @@ int main(void)
 		cmocka_unit_test(a_worker_spins_longer_on_a_slow_processor),
 		cmocka_unit_test(a_worker_yields_to_a_program_that_it_wakes_only_in_bulk_work),
 		cmocka_unit_test(a_crowded_worker_sleeps_at_once_until_it_is_on_another_core),
+		cmocka_unit_test(a_worker_that_stays_crowded_pauses_for_longer),
 		cmocka_unit_test(a_long_spin_does_not_keep_a_program_asleep),
 		cmocka_unit_test(a_slow_processor_wakes_an_idle_program_less_often),
 		cmocka_unit_test(a_stream_does_not_wake_a_program_that_has_just_had_news),

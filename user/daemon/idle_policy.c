@@ -45,6 +45,7 @@
 #define CROWDED_LOOKS 2
 /* More than other workers take to move away. */
 #define PASSIVE_CROWDED_LOOKS 8
+#define CROWDED_PAUSE_MIN     (8 * MSEC)
 /* In one program. Any others wake by their timeout. */
 #define WAKE_THREADS_MAX 32
 /* Longer than a program that polls is kept off its core. */
@@ -125,6 +126,25 @@ void idle_wake_up(struct worker *worker)
 		set_announcement(ctx, cpu);
 }
 
+/* With only passive programs a worker has no core to move to, and here it waits for slices. */
+static void pause_while_crowded(struct idle_policy *idle, uint32_t here, uint64_t now)
+{
+	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS &&
+	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY)) {
+		/* The other threads may only be starting, and about to move. */
+		uint64_t pause = now < idle->spin_after + SPIN_PAUSE ? 4 * idle->crowded_pause : 0;
+
+		idle->crowded_pause = min(max(pause, CROWDED_PAUSE_MIN), SPIN_PAUSE);
+		idle->spin_after = now + idle->crowded_pause;
+		idle->crowded_cpu = here;
+	} else if (idle->crowded_cpu && (now >= idle->spin_after || idle->crowded_cpu != here)) {
+		/* If the kernel has woken it elsewhere, that is most likely an idle core. */
+		idle->crowded_looks = PASSIVE_CROWDED_LOOKS - CROWDED_LOOKS;
+		idle->spin_after = min(idle->spin_after, now);
+		idle->crowded_cpu = 0;
+	}
+}
+
 static void look_at_programs(struct idle_policy *idle, struct worker *worker, uint64_t now)
 {
 	uint32_t here = this_cpu(), there = 0;
@@ -151,16 +171,7 @@ static void look_at_programs(struct idle_policy *idle, struct worker *worker, ui
 		idle->move_to = there;
 	if (there)
 		idle->polled_until = now + POLLER_MEMORY;
-	/* With only passive programs it has no core to move to, and here it waits for slices. */
-	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS &&
-	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY)) {
-		idle->spin_after = now + SPIN_PAUSE;
-		idle->crowded_cpu = here;
-	} else if (now < idle->spin_after && idle->crowded_cpu && idle->crowded_cpu != here) {
-		/* The kernel has woken it elsewhere, most likely on an idle core. */
-		idle->crowded_looks = PASSIVE_CROWDED_LOOKS - CROWDED_LOOKS;
-		idle->spin_after = idle->crowded_cpu = 0;
-	}
+	pause_while_crowded(idle, here, now);
 	idle->next_look = now + LOOK_PERIOD;
 }
 

@@ -28,7 +28,8 @@ struct idle_policy {
 	uint64_t spin_left;
 	uint32_t spin_debt;
 	uint64_t spin_after;
-	uint32_t crowded_cpu; /* if sharing that core set spin_after; otherwise 0 */
+	uint32_t crowded_cpu;	/* if sharing that core set spin_after; otherwise 0 */
+	uint64_t crowded_pause; /* the last one's length */
 	uint64_t yielded_at, quickest_yield;
 	/* Left to make, one each pass, since a yield ran a thread that the worker had not woken. */
 	uint32_t shared_yields;
