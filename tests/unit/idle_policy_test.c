@@ -194,10 +194,10 @@ static void a_worker_spins_longer_after_bulk_work(void **state)
 static void a_worker_spins_longer_on_a_slow_processor(void **state)
 {
 	start(1);
-	call_time = 4 * USEC;
+	call_time = 1200;
 	empty_pass_after(0);
 	work();
-	assert_int_equal(passes_until_sleep(USEC), 300);
+	assert_int_equal(passes_until_sleep(USEC), 400);
 	work();
 	assert_int_equal(passes_until_sleep(50 * USEC), 100);
 }
@@ -272,11 +272,11 @@ static void a_long_spin_does_not_keep_a_program_asleep(void **state)
 static void a_slow_processor_wakes_an_idle_program_less_often(void **state)
 {
 	start(1);
-	call_time = 4 * USEC;
+	call_time = 1200;
 	empty_pass_after(0);
 	work();
 	doorbells[0].waiting = true;
-	empty_pass_after(299 * USEC);
+	empty_pass_after(399 * USEC);
 	assert_true(doorbells[0].waiting);
 	empty_pass_after(USEC);
 	assert_false(doorbells[0].waiting);

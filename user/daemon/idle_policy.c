@@ -29,7 +29,8 @@
 #define WAIT_MAX      (500 * USEC)
 #define IDLE_WAIT_MAX (100 * USEC)
 /* Where system calls are slow, so is everything else, and spins and waits grow in proportion. */
-#define SLOW_CALL    1500
+#define USUAL_CALL   UINT64_C(300)
+#define SLOW_CALL    (4 * USUAL_CALL)
 #define SLOWNESS_MAX UINT64_C(8)
 /* For a program that may be spinning on memory. */
 #define YIELD_PERIOD (5 * USEC)
@@ -56,7 +57,9 @@
 
 uint64_t idle_slowness(const struct idle_policy *idle)
 {
-	return min(counter_read(&idle->quickest_call) / SLOW_CALL + 1, SLOWNESS_MAX);
+	uint64_t call = counter_read(&idle->quickest_call);
+
+	return call < SLOW_CALL ? 1 : min(call / USUAL_CALL, SLOWNESS_MAX);
 }
 
 static uint32_t this_cpu(void)
@@ -129,7 +132,7 @@ void idle_wake_up(struct worker *worker)
 /* With only passive programs a worker has no core to move to, and here it waits for slices. */
 static void pause_while_crowded(struct idle_policy *idle, uint32_t here, uint64_t now)
 {
-	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS &&
+	if (idle->crowded_looks >= PASSIVE_CROWDED_LOOKS && now >= idle->spin_after &&
 	    now >= max(idle->polled_until, idle->posted_at + POLLER_MEMORY)) {
 		/* The other threads may only be starting, and about to move. */
 		uint64_t pause = now < idle->spin_after + SPIN_PAUSE ? 4 * idle->crowded_pause : 0;
