@@ -314,7 +314,7 @@ bool gso_flush(struct gso_socket *socket)
 
 uint32_t gso_room(struct gso_socket *socket)
 {
-	return gso_flush(socket) ? 3 * LINK_TX_MAX : 0;
+	return gso_flush(socket) ? 2 * LINK_TX_MAX : 0;
 }
 
 void gso_open(struct gso_socket *socket)
