@@ -33,8 +33,12 @@ static bool place(struct dma *dma, struct layout *layout, struct dma_held *held)
 	return true;
 }
 
-/* Keeps the ranges that were read whole. Returns false if the first was not. */
-static bool read_all(struct dma *dma, struct memory *mem, const struct dma_plan *plan)
+/*
+ * Keeps the ranges that were read whole. Returns false if the first was not. Inlined, its large
+ * frame would be probed for every packet.
+ */
+static __attribute__((noinline)) bool read_all(struct dma *dma, struct memory *mem,
+					       const struct dma_plan *plan)
 {
 	uint32_t send_len = dma->send_len, count, whole;
 	struct layout layout; /* too large to zero */

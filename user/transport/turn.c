@@ -49,11 +49,13 @@ void qp_transmit(struct qp *qp, const struct path *path, const struct packet *pk
 	qp->config.engine->ops->transmit(qp, path, pkt, 1);
 }
 
-static void burst_commit(struct qp *qp, struct packet *next)
+/* The burst's next packet has been filled in. */
+static void burst_commit(struct qp *qp, const uint8_t *payload)
 {
 	struct engine *engine = qp->config.engine;
 
-	next->is_spaced = next->len && next->payload == engine->dma->spaced;
+	if (payload && payload == engine->dma->spaced)
+		engine->burst[engine->burst_len].is_spaced = true;
 	if (++engine->burst_len == ARRAY_SIZE(engine->burst))
 		burst_transmit(qp);
 }
@@ -64,7 +66,7 @@ void burst_add(struct qp *qp, const struct packet *pkt)
 
 	count_packet(qp, pkt);
 	engine->burst[engine->burst_len] = *pkt;
-	burst_commit(qp, &engine->burst[engine->burst_len]);
+	burst_commit(qp, pkt->payload);
 }
 
 uint32_t burst_continue(struct qp *qp, uint8_t opcode, uint32_t psn, uint32_t count)
@@ -83,7 +85,7 @@ uint32_t burst_continue(struct qp *qp, uint8_t opcode, uint32_t psn, uint32_t co
 					 .len = qp->attr.mtu,
 					 .payload = payload };
 		count_packet(qp, next);
-		burst_commit(qp, next);
+		burst_commit(qp, payload);
 	}
 	return added;
 }
