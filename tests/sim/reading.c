@@ -149,6 +149,18 @@ static void each_read_request_has_a_range_of_its_own(void)
 	check(read_twice(true)->reads == 1);
 }
 
+static void only_a_few_read_requests_share_a_call(void)
+{
+	struct endpoint *ep = start_with(MTU, true);
+	const struct request *write = post_write(ep, 64);
+
+	for (int i = 0; i < 8; i++)
+		post_again(ep, IBV_WR_RDMA_READ, write);
+	sim.link.batch_time = 30 * USEC;
+	sim_finish();
+	check(ep->peer->host->reads == 2);
+}
+
 static uint32_t spaced;
 
 static bool count_spaced(struct endpoint *from, struct packet *pkt)
@@ -179,6 +191,7 @@ const struct scenario reading_scenarios[] = {
 	SCENARIO(long_message_is_read_each_time_that_it_is_sent),
 	SCENARIO(each_read_request_reads_afresh),
 	SCENARIO(each_read_request_has_a_range_of_its_own),
+	SCENARIO(only_a_few_read_requests_share_a_call),
 	SCENARIO(full_packets_of_long_messages_are_spaced),
 	{ 0 },
 };

@@ -16,8 +16,6 @@
 #define PASS_LIMIT   (2 * MSEC)
 #define STANDBY_TICK (4 * MSEC)
 #define RUNNING_TEST (250 * USEC)
-/* Each tick takes a core from a worker, and on a slow processor for long. */
-#define SLOW_STANDBY_TICK (16 * MSEC)
 /* In place of PASS_LIMIT for a thread that is running, as on a slow processor. */
 #define RUNNING_PASS_LIMIT (14 * MSEC)
 /* After this long without a pass the standby stops ticking, and the next access wakes it. */
@@ -108,7 +106,8 @@ static struct thread *stand_by(struct threads *threads)
 		struct thread *accessing;
 		uint64_t age;
 
-		usleep(min(idle_slowness(idle) * STANDBY_TICK, SLOW_STANDBY_TICK) / USEC);
+		/* Each tick takes a core from a worker, and on a slow processor for long. */
+		usleep(DIV_ROUND_UP(idle_slowness(idle), 2) * STANDBY_TICK / USEC);
 		accessing = __atomic_load_n(&threads->accessing, __ATOMIC_ACQUIRE);
 		age = pass_age(threads);
 		if (accessing && age >= PASS_LIMIT &&

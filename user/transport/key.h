@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Memory regions and windows. The top 24 bits of a key find the object, and all 32 must match.
- * Keys are checked for every packet, so revoking one takes effect at once.
+ * Keys are checked in every turn and for every packet received, so revoking one takes effect at
+ * once.
  */
 #ifndef XROCE_TRANSPORT_KEY_H
 #define XROCE_TRANSPORT_KEY_H

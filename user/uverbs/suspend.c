@@ -5,6 +5,8 @@
 
 /* A bound, because a client can keep posting, and a peer can keep a request from being sent. */
 #define CATCH_UP_PASSES 16
+/* Slow pages add up in a call of several ranges, and the peer hears nothing until it returns. */
+#define WARY_ACCESSES 256
 
 static struct context *begin_access(struct memory *memory)
 {
@@ -21,7 +23,9 @@ static void end_access(struct context *ctx)
 {
 	ctx->worker->host->ops->end_access(ctx);
 	ctx->memory.vectored = ctx->access->vectored;
-	ctx->memory.read_ranges = ctx->access->read_ranges ? read_ranges : NULL;
+	ctx->suspension.wary_accesses -= !!ctx->suspension.wary_accesses;
+	ctx->memory.read_ranges =
+		ctx->access->read_ranges && !ctx->suspension.wary_accesses ? read_ranges : NULL;
 }
 
 static size_t read_memory(struct memory *memory, uint64_t addr, const struct iovec *pieces,
@@ -110,6 +114,7 @@ static void count_batch(struct context *ctx)
 void context_stall(struct context *ctx)
 {
 	ctx->suspension.stalled = true;
+	ctx->suspension.wary_accesses = WARY_ACCESSES;
 	update(ctx);
 	counter_inc(&ctx->worker->host->counters.memory_stalls);
 }

@@ -17,8 +17,9 @@ struct worker;
 
 struct suspension {
 	bool stalled, held;
-	struct list awaited;   /* on the worker's list */
-	uint32_t batches_left; /* in which to start what was posted before the waiting command */
+	struct list awaited;	/* on the worker's list */
+	uint32_t batches_left;	/* in which to start what was posted before the waiting command */
+	uint32_t wary_accesses; /* left since a stall, each of which takes one range */
 };
 
 /* Make ctx->memory, which tells the host of each access and passes it on to ctx->procmem. */

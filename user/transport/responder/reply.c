@@ -10,6 +10,8 @@
 #define SYNDROME_ACK	  (XROCE_AETH_ACK | XROCE_AETH_NO_CREDITS)
 #define CNP_GAP		  (50 * USEC)
 #define CNP_TRAFFIC_CLASS (48 << 2 | ECN_ECT0)
+/* If their pages are slow, the peer's timer runs until all have been read. */
+#define READS_PER_CALL 4
 
 /*
  * An ACK sent by itself wakes the peer's daemon, which then holds up the reply that follows. So
@@ -169,7 +171,9 @@ static void read_ahead(struct qp *qp, uint32_t index, uint32_t room, struct dma_
 {
 	struct memory *mem = qp->config.mem;
 
-	for (; room && index != qp->resp.resource_count && !dma_plan_is_full(plan, mem); index++) {
+	for (; room && index != qp->resp.resource_count && plan->count < READS_PER_CALL &&
+	       !dma_plan_is_full(plan, mem);
+	     index++) {
 		const struct read_resource *res = resource_at(qp, index);
 		struct memory_range range = { .len = min(res->bytes_left, room * qp->attr.mtu) };
 
@@ -184,7 +188,7 @@ static void read_ahead(struct qp *qp, uint32_t index, uint32_t room, struct dma_
 	}
 }
 
-/* The key is checked for each packet: it may have been revoked since the request arrived. */
+/* The key is checked again: it may have been revoked since the request arrived. */
 static enum outcome read_payload(struct qp *qp, uint32_t index, uint32_t room, struct packet *pkt)
 {
 	const struct read_resource *res = resource_at(qp, index);
