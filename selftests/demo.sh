@@ -59,22 +59,22 @@ map_id() {
 	bpftool -j map show | jq ".[] | select(.name == \"$name\" and (.id | IN(${maps}[]))).id"
 }
 
+# QP 1 is the connection manager's.
+read_counters() {
+	bpftool map dump id "$1" | jq '.[].value | select(.qpn > 1)'
+}
+
 # A QP's counters go when it does, so read them while the client runs, and keep the latest.
 watch_counters() {
 	local stats=$1 proto=$2 dump
 
 	while kill -0 "$client" 2>/dev/null; do
-		dump=$(bpftool map dump id "$stats")
+		dump=$(read_counters "$stats")
 		[[ $dump != *'"rx_packets": '[1-9]* ]] || received=$dump
-		dump=$(bpftool map dump id "$proto")
+		dump=$(read_counters "$proto")
 		[[ $dump != *'"tx_packets": '[1-9]* ]] || sent=$dump
 		sleep 0.2
 	done
-}
-
-# QP 1 is the connection manager's.
-print_counters() {
-	jq '.[].value | select(.qpn > 1)' <<<"$1"
 }
 
 clean_up() {
@@ -122,6 +122,6 @@ watch_counters "$stats" "$proto"
 finish_pair
 
 heading "Meanwhile, bpftool showed what XDP counted at the receiver (xroce_qp_stats)"
-print_counters "$received"
+echo "$received"
 heading "and what the daemon counted at the sender (xroce_qp_proto)"
-print_counters "$sent"
+echo "$sent"
