@@ -39,7 +39,8 @@ def test_a_worker_is_real_time_only_for_light_traffic_beside_a_busy_thread(lab):
     bulk.connect(target)
 
     with hog(a):
-        light.start("write", 64, per_ms=1)
+        # With pauses between messages it would stop spinning, and so make no yield that is slow.
+        light.start("write", 64)
         raised = wait_for(lambda: real_time_threads(daemon), "the worker to be real-time")
         assert daemon.server_pid not in raised
         bulk.start("write", 1 << 16, depth=4)
