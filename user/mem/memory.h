@@ -54,6 +54,18 @@ extern _Thread_local uint64_t memory_deadline;
 bool memory_read_modify_write(struct memory *mem, uint64_t addr, const struct atomic_op *op,
 			      uint64_t *original);
 
+/* Add bytes to a list of pieces. They join the last one if they continue it. */
+static inline void memory_add_piece(struct iovec *pieces, uint32_t *count, const uint8_t *data,
+				    uint32_t len)
+{
+	struct iovec *next = pieces + *count;
+
+	if (*count && (uint8_t *)next[-1].iov_base + next[-1].iov_len == data)
+		next[-1].iov_len += len;
+	else
+		pieces[(*count)++] = (struct iovec){ (void *)data, len };
+}
+
 static inline bool memory_read(struct memory *mem, uint64_t addr, void *buf, size_t len)
 {
 	return mem->read(mem, addr, &(struct iovec){ buf, len }, 1) == len;

@@ -71,17 +71,6 @@ static bool stays_in_place(const struct dma *dma, const struct memory *mem, cons
 		(uintptr_t)data - (uintptr_t)dma->send_buf < sizeof(dma->send_buf));
 }
 
-static void add_piece(struct dma *dma, const uint8_t *data, uint32_t len)
-{
-	struct iovec *next = dma->pieces + dma->piece_count;
-
-	if (dma->piece_count && (uint8_t *)next[-1].iov_base + next[-1].iov_len == data)
-		next[-1].iov_len += len;
-	else
-		dma->pieces[dma->piece_count++] = (struct iovec){ (void *)data, len };
-	dma->write_len += len;
-}
-
 void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const uint8_t *data,
 	       uint32_t len, enum dma_place place)
 {
@@ -105,7 +94,8 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 		data = memcpy(dma->merge_buf + dma->merged, data, len);
 		dma->merged += len;
 	}
-	add_piece(dma, data, len);
+	memory_add_piece(dma->pieces, &dma->piece_count, data, len);
+	dma->write_len += len;
 	if (place != DMA_WITHIN)
 		dma->ends[dma->end_count++] =
 			(struct dma_end){ .offset = dma->write_len,

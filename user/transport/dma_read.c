@@ -7,16 +7,6 @@ struct layout {
 	uint32_t count;
 };
 
-static void add_piece(struct layout *layout, uint8_t *at, uint32_t len)
-{
-	struct iovec *next = layout->pieces + layout->count;
-
-	if (layout->count && (uint8_t *)next[-1].iov_base + next[-1].iov_len == at)
-		next[-1].iov_len += len;
-	else
-		layout->pieces[layout->count++] = (struct iovec){ at, len };
-}
-
 /* Take room in send_buf for a range. Returns false if it does not fit. */
 static bool place(struct dma *dma, struct layout *layout, struct dma_held *held)
 {
@@ -28,8 +18,9 @@ static bool place(struct dma *dma, struct layout *layout, struct dma_held *held)
 		return false;
 	held->data = dma_reserve(dma, held->len + count * gap) + (gap ? PAYLOAD_HEADROOM : 0);
 	for (uint32_t i = 0; i < count; i++)
-		add_piece(layout, held->data + (size_t)i * (step + gap),
-			  min(step, held->len - i * step));
+		memory_add_piece(layout->pieces, &layout->count,
+				 held->data + (size_t)i * (step + gap),
+				 min(step, held->len - i * step));
 	return true;
 }
 
