@@ -155,6 +155,7 @@ static inline void qp_trace(struct qp *qp, enum xroce_trace_type type, uint8_t c
 	struct engine *engine = qp->config.engine;
 
 	qp->trace.seen++;
+	/* One event for both uses would go through the stack, and take three times as long. */
 	if (!qp->trace.frozen)
 		qp->trace.events[qp->trace.count++ % TRACE_HISTORY] =
 			(struct trace_event){ engine->now, type, code, a, b };
