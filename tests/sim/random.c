@@ -14,6 +14,7 @@ struct program {
 	uint32_t opcodes;    /* a set of positions in the list of opcodes */
 	uint32_t size_limit; /* in packets */
 	uint64_t pace;
+	bool repeats; /* most of its requests are like the one before */
 	bool late_receives, drains, aborts, over;
 };
 
@@ -132,12 +133,35 @@ static void choose_flush(const struct program *program, struct request *req)
 										  : FAULT_RKEY;
 }
 
+/* A requester sends such requests in runs. Returns false if the last one cannot be repeated. */
+static bool post_again(const struct program *program)
+{
+	struct endpoint *ep = program->ep;
+	const struct request *last = &ep->requests[ep->posted - 1];
+	struct request req = { .opcode = last->opcode,
+			       .flags = last->flags ^ (below(16) ? 0 : IBV_SEND_SIGNALED),
+			       .length = last->length,
+			       .num_sge = last->num_sge };
+
+	if (!is_reliable(ep) || last->fault || last->opcode == IBV_WR_SEND_WITH_INV ||
+	    !(opcode_is(is_send, req.opcode) || opcode_is(is_write, req.opcode)) || last->after)
+		return false;
+	if (ep->posted >= program->fault_at && !ep->faulty)
+		req.fault = choose_fault(ep, &req);
+	if (req.fault == FAULT_SHORT_RECEIVE)
+		return false;
+	post_send(ep, req);
+	return true;
+}
+
 static void post_one(const struct program *program)
 {
 	struct endpoint *ep = program->ep;
 	struct request req = { .opcode = choose_opcode(program) };
 	bool local = opcode_is(is_local, req.opcode);
 
+	if (program->repeats && ep->posted && below(12) && post_again(program))
+		return;
 	req.flags = below(2) ? IBV_SEND_SIGNALED : 0;
 	req.flags |= below(4) ? 0 : IBV_SEND_SOLICITED;
 	/* A READ through the window must be over before the window is. */
@@ -236,6 +260,7 @@ static void start_program(struct endpoint *ep)
 	program->opcodes = below(2) ? UINT32_MAX : below(1 << 13);
 	program->size_limit = ep->mtu > 512 ? one_of(1, 3, 6) : one_of(1, 4, 12, 80);
 	program->pace = one_of(10 * USEC, 100 * USEC, MSEC);
+	program->repeats = !below(3);
 	program->late_receives = !below(4);
 	program->drains = !below(6);
 	ep->is_member = ep->qp.config.service == XROCE_SERVICE_UD && below(4);

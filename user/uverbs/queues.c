@@ -19,17 +19,18 @@ static void copy_once(void *to, const void *shared, size_t len)
 	__asm__ volatile("" : : "r"(to) : "memory");
 }
 
-static void convert_operands(struct send_wqe *wqe, const struct rxe_send_wr *wr,
+/* These read each shared field once, so that the client cannot change one after it is checked. */
+static void convert_operands(struct send_wqe *wqe, const volatile struct rxe_send_wr *wr,
 			     enum xroce_service service)
 {
-	bool has_key = wr->opcode == IBV_WR_LOCAL_INV || wr->opcode == IBV_WR_SEND_WITH_INV;
+	bool has_key = wqe->opcode == IBV_WR_LOCAL_INV || wqe->opcode == IBV_WR_SEND_WITH_INV;
 
 	wqe->immediate = has_key ? wr->ex.invalidate_rkey : be32toh(wr->ex.imm_data);
 	if (service == XROCE_SERVICE_UD) {
 		wqe->ud.ah = wr->wr.ud.ah_num - 1;
 		wqe->ud.qpn = wr->wr.ud.remote_qpn;
 		wqe->ud.qkey = wr->wr.ud.remote_qkey;
-	} else if (wr->opcode == IBV_WR_BIND_MW) {
+	} else if (wqe->opcode == IBV_WR_BIND_MW) {
 		wqe->bind = (struct window_bind){
 			.iova = wr->wr.mw.addr,
 			.length = wr->wr.mw.length,
@@ -49,54 +50,54 @@ static void convert_operands(struct send_wqe *wqe, const struct rxe_send_wr *wr,
 	}
 }
 
-static void convert_flush(struct send_wqe *wqe, const struct rxe_send_wqe *entry)
+static void convert_flush(struct send_wqe *wqe, const volatile struct rxe_send_wqe *entry)
 {
-	struct rxe_flush_wr flush;
+	const volatile struct rxe_flush_wr *flush = (const volatile void *)&entry->wr.wr;
 
-	memcpy(&flush, &entry->wr.wr, sizeof(flush));
 	wqe->length = entry->dma.length; /* the provider leaves flush.length at 0 */
-	wqe->remote.addr = flush.remote_addr;
-	wqe->remote.rkey = flush.rkey;
-	wqe->remote.feth = (struct feth){ .types = flush.type, .level = flush.level };
+	wqe->remote.addr = flush->remote_addr;
+	wqe->remote.rkey = flush->rkey;
+	wqe->remote.feth = (struct feth){ .types = flush->type, .level = flush->level };
+}
+
+static void convert_data(struct send_wqe *wqe, const volatile struct rxe_send_wqe *entry,
+			 const struct qp_config *config)
+{
+	const struct ibv_sge *data = (const void *)(entry + 1);
+	uint32_t num_sge = entry->dma.num_sge, length = entry->dma.length;
+
+	/* The ibv_wr_* calls ignore the flag, and leave a length without SGEs for inline data. */
+	if (!num_sge && length)
+		wqe->flags |= IBV_SEND_INLINE;
+	if (wqe->flags & IBV_SEND_INLINE ? length > config->max_inline
+					 : num_sge > config->max_send_sge) {
+		wqe->status = IBV_WC_LOC_QP_OP_ERR;
+	} else if (wqe->flags & IBV_SEND_INLINE) {
+		wqe->length = length;
+		copy_once(wqe->sge, data, length);
+	} else {
+		wqe->num_sge = num_sge;
+		for (uint32_t i = 0; i < num_sge; i++)
+			copy_once(&wqe->sge[i], &data[i], sizeof(*data));
+	}
 }
 
 static bool fetch_send(struct qp *qp, struct send_wqe *wqe)
 {
-	const struct rxe_send_wqe *shared = ring_fetch(&to_verbs(qp)->sq);
-	struct rxe_send_wqe entry;
-	size_t data_len;
+	const volatile struct rxe_send_wqe *entry = ring_fetch(&to_verbs(qp)->sq);
 
-	if (!shared)
+	if (!entry)
 		return false;
-	/* The rest is for the kernel driver's own use, or an address that the AH has too. */
-	copy_once(&entry.wr, &shared->wr, offsetof(struct rxe_send_wr, wr.ud.av));
-	copy_once(&entry.dma, &shared->dma, sizeof(entry.dma));
-	*wqe = (struct send_wqe){ .wr_id = entry.wr.wr_id,
-				  .opcode = entry.wr.opcode,
-				  .flags = entry.wr.send_flags };
+	*wqe = (struct send_wqe){ .wr_id = entry->wr.wr_id,
+				  .opcode = entry->wr.opcode,
+				  .flags = entry->wr.send_flags };
 	if (wqe->opcode == WR_FLUSH) {
-		convert_flush(wqe, &entry);
+		convert_flush(wqe, entry);
 		return true;
 	}
-	convert_operands(wqe, &entry.wr, qp->config.service);
-	if (wqe_is_local(wqe))
-		return true;
-
-	/* The ibv_wr_* calls ignore the flag, and leave a length without SGEs for inline data. */
-	if (!entry.dma.num_sge && entry.dma.length)
-		wqe->flags |= IBV_SEND_INLINE;
-	if (wqe->flags & IBV_SEND_INLINE ? entry.dma.length > qp->config.max_inline
-					 : entry.dma.num_sge > qp->config.max_send_sge) {
-		wqe->status = IBV_WC_LOC_QP_OP_ERR;
-		return true;
-	}
-	if (wqe->flags & IBV_SEND_INLINE) {
-		data_len = wqe->length = entry.dma.length;
-	} else {
-		wqe->num_sge = entry.dma.num_sge;
-		data_len = wqe->num_sge * sizeof(*wqe->sge);
-	}
-	copy_once(wqe->sge, shared + 1, data_len);
+	convert_operands(wqe, &entry->wr, qp->config.service);
+	if (!wqe_is_local(wqe))
+		convert_data(wqe, entry, &qp->config);
 	return true;
 }
 

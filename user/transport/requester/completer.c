@@ -26,6 +26,17 @@ static void advance(struct qp *qp, uint64_t to)
 	sq_retire(qp);
 }
 
+/* psn, or where an earlier request begins that only its response can acknowledge. */
+static uint64_t ack_limit(const struct qp *qp, uint64_t psn)
+{
+	const struct requester *req = &qp->req;
+
+	for (uint32_t i = req->head; i != req->begun && sq_at(qp, i)->psn < psn; i++)
+		if (wqe_awaits_response(sq_at(qp, i)))
+			return sq_at(qp, i)->psn;
+	return psn;
+}
+
 /*
  * Everything before psn has been executed. Returns false if that skips a READ or atomic request,
  * whose response must then have been lost, or if a request has failed.
@@ -33,10 +44,10 @@ static void advance(struct qp *qp, uint64_t to)
 static bool acknowledge(struct qp *qp, uint64_t psn)
 {
 	struct requester *req = &qp->req;
-	uint64_t from = req->unacked;
+	uint64_t from = req->unacked, to = ack_limit(qp, psn);
 
-	while (!requester_has_failed(req) && req->unacked < psn && !wqe_awaits_response(oldest(qp)))
-		advance(qp, min(psn, oldest(qp)->psn + oldest(qp)->packets));
+	if (to > from && !requester_has_failed(req))
+		advance(qp, to);
 	if (requester_has_failed(req))
 		return false;
 	if (req->unacked != from)

@@ -3,6 +3,7 @@
 
 #include "transport/requester/permit.h"
 #include "transport/requester/recovery.h"
+#include "transport/requester/run.h"
 #include "transport/requester/segment.h"
 #include "transport/requester/sendq.h"
 #include "transport/requester/timeout.h"
@@ -33,28 +34,6 @@ static bool ends_unsignalled_run(const struct qp *qp, const struct send_wqe *wqe
 }
 
 /*
- * After a packet that neither ends its message nor asks for an ACK, so each limit allows at least
- * one more. This stops one short of them all, and leaves that packet's decisions to the caller.
- */
-static uint32_t send_middle(struct qp *qp, const struct send_wqe *wqe, struct quota *quota)
-{
-	struct requester *req = &qp->req;
-	uint32_t window = qp->cc.window.size, count = wqe->psn + wqe->packets - req->psn;
-
-	if (req->state != REQ_OPEN || req->psn < req->max_psn || wqe->num_sge != 1)
-		return 0;
-	count = min(count, quota_room(quota, qp, qp->attr.mtu));
-	count = min(count, window - requester_in_flight(req));
-	count = min(count, window / 2 - req->since_ack_req);
-	count = burst_continue(qp, wqe_is_write(wqe) ? XROCE_WRITE_MIDDLE : XROCE_SEND_MIDDLE,
-			       req->psn & XROCE_MASK_24, count - 1);
-	sq_advance(qp, wqe, count);
-	quota_spend(quota, count, count * qp->attr.mtu);
-	req->since_ack_req += count;
-	return count;
-}
-
-/*
  * Every ACK costs both hosts a frame and a wake-up, so ask for one only at the end of a burst, and
  * in mid-burst after half a window, so that the ACK arrives before the window is full.
  */
@@ -70,6 +49,7 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		uint32_t room = min(quota_room(quota, qp, wqe->length), open);
 		bool awaits_response = wqe_awaits_response(wqe);
 		bool is_awaited = ends_unsignalled_run(qp, wqe);
+		const struct send_wqe *current = wqe;
 		struct packet pkt;
 		uint32_t used = segment_build(qp, req->next, psn, room, &pkt);
 
@@ -97,8 +77,10 @@ static uint32_t send_burst(struct qp *qp, struct quota *quota)
 		/* So that the link can send these while the rest are being built. */
 		if (is_awaited)
 			burst_transmit(qp);
-		if (!pkt.ack_req && !(packet_flags(&pkt) & XROCE_IS_LAST))
-			sent += send_middle(qp, wqe, quota);
+		if (!pkt.ack_req) {
+			sent += run_send(qp, current, &pkt, quota);
+			wqe = sq_at(qp, req->next);
+		}
 	}
 	burst_transmit(qp);
 	return sent;
