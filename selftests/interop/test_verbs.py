@@ -16,7 +16,8 @@ RC = ("rc_send rc_send_imm rc_write rc_write_imm rc_read atomics_compute atomic_
       "send_with_invalidate_revokes")
 UC = "uc_send uc_send_imm uc_write uc_write_imm uc_drops_bad_writes"
 UD = "ud_send ud_send_imm ud_reply_from_completion ud_checks_the_qkey"
-STREAMS = "mixed_operations one_large_write atomics_from_many_qps_count_exactly"
+STREAMS = ("mixed_operations one_large_write atomics_from_many_qps_count_exactly "
+           "short_writes_with_a_gap short_sends_keep_their_immediate_data")
 ORDER = "fence_waits_for_reads read_sees_earlier_write unsignalled_requests_are_silent"
 REFUSALS = ("rkey_unknown remote_range_ends_late region_forbids_operation empty_rdma_needs_no_key "
             "atomic_write_must_be_aligned receive_too_short local_invalidate_revokes "

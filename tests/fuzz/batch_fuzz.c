@@ -5,6 +5,24 @@
 #include "wire/icrc.h"
 #include "wire/ipv4_id.h"
 
+/* The packets of a run are not parsed, so each must be what the first one implies. */
+static void check_run(struct batch batch, const struct packet *first)
+{
+	uint32_t count = batch_count_run(&batch, UINT32_MAX);
+	struct frame frame;
+
+	for (uint32_t i = 1; i <= count; i++) {
+		const struct packet *pkt = &frame.packet;
+
+		require(batch_next(&batch) && batch_parse(&batch, &frame) == FRAME_OK);
+		require(pkt->opcode == first->opcode && pkt->dest_qpn == first->dest_qpn);
+		require(pkt->psn == ((first->psn + i) & XROCE_MASK_24) && !pkt->ack_req);
+		require(pkt->rkey == first->rkey && pkt->va == first->va + i * first->len);
+		require(pkt->len == first->len && pkt->dma_len == first->len);
+		require(pkt->payload == first->payload + i * batch.gso_size);
+	}
+}
+
 static void check_packet(struct batch *batch, struct ipv4_ids *ids)
 {
 	uint8_t segment[XROCE_MAX_FRAME];
@@ -19,6 +37,8 @@ static void check_packet(struct batch *batch, struct ipv4_ids *ids)
 	require(!batch_icrc_error(batch) == icrc_valid(alone.ip, alone.ip_len));
 	if (icrc_check_without_id(batch, ids) != ICRC_BAD)
 		require(!batch_icrc_error(batch));
+	if (alone.packet.opcode == XROCE_WRITE_ONLY && alone.packet.len == alone.packet.dma_len)
+		check_run(*batch, &in_batch.packet);
 }
 
 static void check_frame(uint8_t *frame, size_t len, bool mark)
@@ -49,7 +69,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	input_start(data, size);
 	seed = next_number();
 	choice = next_byte();
-	sample_batch_random(&b, &seed);
+	if (choice & 32)
+		sample_batch_run(&b, seed % XROCE_MIN_MTU);
+	else
+		sample_batch_random(&b, &seed);
 	for (unsigned int left = choice % 4; left; left--) {
 		struct sample *s = &b.frames[next_byte() % b.count];
 

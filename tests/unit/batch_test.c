@@ -131,6 +131,39 @@ static void an_ack_after_a_request_comes_first(void **state)
 	}
 }
 
+static void a_run_ends_with_its_batch_or_at_the_limit(void **state)
+{
+	struct batch batch;
+
+	sample_batch_run(&b, 61);
+	locate(&batch);
+	assert_int_equal(batch_count_run(&batch, UINT32_MAX), b.count - 1);
+	assert_int_equal(batch_count_run(&batch, 5), 5);
+	batch_skip(&batch, 5);
+	assert_int_equal(batch_icrc_error(&batch), 0);
+	assert_int_equal(batch_count_run(&batch, UINT32_MAX), b.count - 6);
+	batch.end -= 4;
+	assert_int_equal(batch_count_run(&batch, UINT32_MAX), b.count - 7);
+}
+
+static void a_run_ends_at_any_other_header(void **state)
+{
+	const size_t headers = sizeof(struct xroce_bth) + sizeof(struct xroce_reth);
+	struct batch batch;
+
+	sample_batch_run(&b, 64);
+	locate(&batch);
+	for (size_t i = 0; i < b.count; i++) {
+		uint8_t *bth = b.bytes + batch.offset + i * batch.gso_size;
+
+		for (size_t bit = 0; bit < 8 * headers; bit++) {
+			bth[bit / 8] ^= 1 << bit % 8;
+			assert_int_equal(batch_count_run(&batch, UINT32_MAX), i ? i - 1 : 0);
+			bth[bit / 8] ^= 1 << bit % 8;
+		}
+	}
+}
+
 /* Send a packet with this id and flags, and receive it as a UDP socket shows it. */
 static enum icrc_check pass(struct ipv4_ids *ids, uint32_t id_and_flags, uint32_t len,
 			    uint64_t damage)
@@ -238,6 +271,8 @@ int main(void)
 		cmocka_unit_test(a_packet_that_carries_a_whole_batch_is_no_batch),
 		cmocka_unit_test(a_batch_does_not_begin_with_payload_like_a_bth),
 		cmocka_unit_test(an_ack_after_a_request_comes_first),
+		cmocka_unit_test(a_run_ends_with_its_batch_or_at_the_limit),
+		cmocka_unit_test(a_run_ends_at_any_other_header),
 		cmocka_unit_test(any_id_is_recovered_at_any_length),
 		cmocka_unit_test(id_of_a_flush_from_soft_roce_is_recovered),
 		cmocka_unit_test(no_error_of_one_bit_passes_for_another_id),

@@ -116,6 +116,54 @@ static void failure_is_not_blamed_on_an_empty_message(void **state)
 	assert_int_equal(stream.merged_psn, 7);
 }
 
+struct result {
+	unsigned int landed[SIZE];
+	uint8_t bytes[SIZE];
+	struct dma_stream stream;
+};
+
+/* 80 messages from every 100th byte of the source, whose PSNs wrap. */
+static void write_messages(struct result *result, uint64_t addr, uint32_t len, enum dma_place place,
+			   bool repeat)
+{
+	struct dma_stream *stream = &result->stream;
+
+	memset(result, 0, sizeof(*result));
+	memset(landed, 0, sizeof(landed));
+	memset(bytes, 0, sizeof(bytes));
+	pieces_written = 0;
+	stream->mem = &memory;
+	for (uint32_t i = 0, count; i < 80 && !stream->failed; i += 1 + count) {
+		stream->psn = (XROCE_MASK_24 - 10 + i) & XROCE_MASK_24;
+		dma_write(&dma, stream, addr + i * len, source + i * 100, len, place);
+		count = repeat ? min(dma_repeat_room(&dma, stream, len), 79 - i) : 0;
+		if (count)
+			dma_repeat(&dma, source + (i + 1) * 100, len, 100, count);
+	}
+	dma_flush(&dma);
+	memcpy(result->landed, landed, sizeof(landed));
+	memcpy(result->bytes, bytes, sizeof(bytes));
+}
+
+/* From the later addresses they run into the end of the memory. */
+static void repeated_messages_are_like_those_written_singly(void **state)
+{
+	static struct result single, repeated;
+
+	for (size_t i = 0; i < SIZE; i++)
+		source[i] = i * 7 + 1;
+	for (uint32_t len = 1; len <= 100; len += 9) {
+		for (uint64_t addr = 0; addr < SIZE; addr += 53) {
+			enum dma_place place = addr % 2 ? DMA_END : DMA_RELAXED_END;
+
+			write_messages(&single, addr, len, place, false);
+			write_messages(&repeated, addr, len, place, true);
+			assert_int_equal(single.stream.failed, addr + 80 * len > SIZE);
+			assert_memory_equal(&repeated, &single, sizeof(single));
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,6 +172,7 @@ int main(void)
 		cmocka_unit_test(vectored_memory_takes_payload_where_it_lies),
 		cmocka_unit_test(failure_names_the_first_message_not_written),
 		cmocka_unit_test(failure_is_not_blamed_on_an_empty_message),
+		cmocka_unit_test(repeated_messages_are_like_those_written_singly),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -51,6 +51,23 @@ void sample_batch_random(struct sample_batch *b, uint64_t *seed)
 	sample_batch_join(b);
 }
 
+void sample_batch_run(struct sample_batch *b, uint32_t len)
+{
+	struct sample_spec spec = { .packet = { .opcode = XROCE_WRITE_ONLY,
+						.dest_qpn = SAMPLE_QPN,
+						.len = len,
+						.dma_len = len } };
+
+	b->count = SAMPLE_BATCH_MAX;
+	for (size_t i = 0; i < b->count; i++, spec.packet.va += len) {
+		spec.packet.psn = (XROCE_MASK_24 - 3 + i) & XROCE_MASK_24;
+		sample_build(&b->frames[i], &spec);
+		store_be(b->frames[i].bytes + b->frames[i].ip + 4, 2, i);
+		sample_seal(&b->frames[i]);
+	}
+	sample_batch_join(b);
+}
+
 void sample_batch_in_payload(struct sample *s)
 {
 	struct sample_spec spec = {

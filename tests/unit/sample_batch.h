@@ -17,6 +17,9 @@ struct sample_batch {
 /* Two or more valid RC frames for SAMPLE_QPN that can be joined, and then the batch of them. */
 void sample_batch_random(struct sample_batch *b, uint64_t *seed);
 
+/* The longest batch of WRITEs of len bytes that are a run. Their PSNs wrap. */
+void sample_batch_run(struct sample_batch *b, uint32_t len);
+
 /* Make the batch again, after changing frames. */
 void sample_batch_join(struct sample_batch *b);
 

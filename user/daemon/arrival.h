@@ -10,7 +10,8 @@ struct arrival {
 	struct port *port;
 	uint8_t flags; /* enum link_frame_flag */
 	struct frame frame;
-	int verdict; /* of parsing it */
+	int verdict;	    /* of parsing it */
+	uint32_t followers; /* later packets of its batch that have been delivered with it */
 
 	/* It is the current packet of a batch, or else a looped one. */
 	struct batch *batch;

@@ -5,12 +5,14 @@
 
 #include "daemon/validate.h"
 #include "observe/capture_frame.h"
+#include "transport/responder/run.h"
 #include "uverbs/mcast.h"
 
 /* The most old frames that a pass takes from the backlogs. */
 #define BACKLOG_BUDGET 128
 
-static void deliver(struct verbs_qp *qp, struct frame *frame, uint8_t flags)
+/* Returns as qp_receive() does. */
+static bool deliver(struct verbs_qp *qp, struct frame *frame, uint8_t flags)
 {
 	if (flags & LINK_CONGESTED)
 		flow_mark_congestion(&frame->flow);
@@ -18,7 +20,33 @@ static void deliver(struct verbs_qp *qp, struct frame *frame, uint8_t flags)
 		qp->entry.untallied.rx_packets++;
 		qp->entry.untallied.rx_bytes += packet_wire_len(&frame->packet);
 	}
-	qp_receive(&qp->qp, frame);
+	return qp_receive(&qp->qp, frame);
+}
+
+/* Whether the rest of the batch has to be checked, counted, captured or dropped one by one. */
+static bool needs_each_packet(const struct arrival *in)
+{
+	const struct host *host = in->poller->worker.host;
+
+	return in->flags != LINK_BATCHED || validate_is_left_to_daemon(in) ||
+	       (in->frame.flow.traffic_class & ECN_MASK) == ECN_CE || host->faults.on_packets ||
+	       capture_is_on(host->observer);
+}
+
+/* The packet has been executed. If that has stalled, another thread has the rest of its batch. */
+static void deliver_run(struct arrival *in, struct qp *qp)
+{
+	const struct packet *first = &in->frame.packet;
+	uint32_t count;
+
+	if (in->poller->worker.engine.interrupted || needs_each_packet(in))
+		return;
+	count = run_room(qp, first);
+	count = count ? batch_count_run(in->batch, count) : 0;
+	if (count && run_receive(qp, first, in->batch->gso_size, count)) {
+		batch_skip(in->batch, count);
+		in->followers = count;
+	}
 }
 
 /* Its receive gets the IP header, and is complete when this returns. */
@@ -97,8 +125,8 @@ static void dispatch_to_qp(struct arrival *in, struct verbs_qp *qp)
 		hold_back(in, qp->ctx);
 	else if (packet_flags(&in->frame.packet) & XROCE_HAS_DETH)
 		deliver_datagram(in, qp);
-	else
-		deliver(qp, &in->frame, in->flags);
+	else if (deliver(qp, &in->frame, in->flags))
+		deliver_run(in, &qp->qp);
 }
 
 static void capture(const struct arrival *in)
@@ -159,8 +187,11 @@ static bool is_short_and_wants_ack(const struct packet *pkt)
 	       (flags & XROCE_IS_ONLY) == XROCE_IS_ONLY;
 }
 
-/* Returns true if the packet was a whole message whose sender is waiting for an ACK. */
-static bool receive_packet(struct poller *poller, struct inbox *inbox)
+/*
+ * Adds any run that follows the packet to *count. Returns true if the packet was a whole message
+ * whose sender is waiting for an ACK.
+ */
+static bool receive_packet(struct poller *poller, struct inbox *inbox, uint32_t *count)
 {
 	struct arrival in;
 	struct verbs_qp *qp;
@@ -169,6 +200,7 @@ static bool receive_packet(struct poller *poller, struct inbox *inbox)
 	in.port = &poller->worker.host->net->ports[inbox->frame->port];
 	in.flags = inbox->frame->flags;
 	in.batch = &inbox->batch;
+	in.followers = 0;
 	if (inbox->verdict != FRAME_OK) {
 		inbox_take(inbox);
 		if (in.flags & LINK_UNCHECKED)
@@ -183,6 +215,7 @@ static bool receive_packet(struct poller *poller, struct inbox *inbox)
 		return false;
 	inbox_take(inbox);
 	dispatch(&in, qp);
+	*count += in.followers;
 	return in.verdict == FRAME_OK && is_short_and_wants_ack(&in.frame.packet);
 }
 
@@ -197,7 +230,7 @@ static uint32_t receive_inbox(struct poller *poller, struct inbox *inbox, bool m
 
 	while (!engine->interrupted && inbox_peek(inbox)) {
 		count++;
-		if (receive_packet(poller, inbox) && may_stop)
+		if (receive_packet(poller, inbox, &count) && may_stop)
 			break;
 	}
 	dma_flush(engine->dma);

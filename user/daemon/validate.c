@@ -37,14 +37,20 @@ void validate_refuse_frame(struct arrival *in, const uint8_t *frame, uint32_t le
 	report(in, XROCE_DROP_LENGTH, frame, len);
 }
 
+bool validate_is_left_to_daemon(const struct arrival *in)
+{
+	uint32_t xdp_max = in->poller->datapath->options->icrc_xdp_max;
+
+	return xdp_max && batch_frame_len(in->batch) > xdp_max;
+}
+
 /* For frames above --icrc-xdp-max. XDP has counted them as received, so take a bad one back. */
 static bool long_frame_holds(struct arrival *in)
 {
 	struct datapath *datapath = in->poller->datapath;
-	uint32_t xdp_max = datapath->options->icrc_xdp_max;
 	struct xroce_qp_stats correction;
 
-	if (!xdp_max || batch_frame_len(in->batch) <= xdp_max || !batch_icrc_error(in->batch))
+	if (!validate_is_left_to_daemon(in) || !batch_icrc_error(in->batch))
 		return true;
 	correction = (struct xroce_qp_stats){
 		.qpn = in->frame.packet.dest_qpn,

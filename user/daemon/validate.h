@@ -9,6 +9,9 @@
 /* Returns false if the packet is dropped. entry is its QP, if that is this worker's. */
 bool validate(struct arrival *in, struct qp_entry *entry);
 
+/* Whether a frame is so long that XDP has left its ICRC unchecked. */
+bool validate_is_left_to_daemon(const struct arrival *in);
+
 /* A frame whose lengths are wrong, so that it has no packets. */
 void validate_refuse_frame(struct arrival *in, const uint8_t *frame, uint32_t len);
 

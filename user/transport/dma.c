@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "transport/psn.h"
+
 /* Programs poll the last word of a buffer to learn that a WRITE has arrived. */
 #define MESSAGE_TAIL 8U
 
@@ -100,4 +102,32 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 		dma->ends[dma->end_count++] =
 			(struct dma_end){ .offset = dma->write_len,
 					  .relaxed = place == DMA_RELAXED_END };
+}
+
+uint32_t dma_repeat_room(const struct dma *dma, const struct dma_stream *stream, uint32_t len)
+{
+	if (!len || len >= DMA_IN_PLACE_MIN || !dma->write_len || dma->stream != stream)
+		return 0;
+	return min(DMA_MESSAGES - dma->end_count,
+		   min(DMA_CALL_MAX - dma->write_len, DMA_MERGE_SIZE - dma->merged) / len);
+}
+
+/* The last message has been merged, so the last piece ends where these begin. */
+void dma_repeat(struct dma *dma, const uint8_t *data, uint32_t len, uint32_t stride, uint32_t count)
+{
+	struct dma_end *end = &dma->ends[dma->end_count - 1];
+	uint32_t psn = dma->stream->psn, bytes = count * len;
+	uint8_t *to = dma->merge_buf + dma->merged;
+
+	for (uint32_t i = 0; i < count; i++, end++, to += len, data += stride) {
+		memcpy(to, data, len);
+		psn = psn_add(psn, 1);
+		end[0].next_psn = psn;
+		end[1] = (struct dma_end){ .offset = end->offset + len, .relaxed = end->relaxed };
+	}
+	dma->stream->psn = psn;
+	dma->pieces[dma->piece_count - 1].iov_len += bytes;
+	dma->write_len += bytes;
+	dma->merged += bytes;
+	dma->end_count += count;
 }

@@ -78,6 +78,12 @@ void dma_write(struct dma *dma, struct dma_stream *stream, uint64_t addr, const 
 	       uint32_t len, enum dma_place place);
 void dma_flush(struct dma *dma);
 
+/* How many more of the whole, short message that the stream has just written need no flush. */
+uint32_t dma_repeat_room(const struct dma *dma, const struct dma_stream *stream, uint32_t len);
+/* Write count such messages after it, with the next PSNs, from every stride bytes of data. */
+void dma_repeat(struct dma *dma, const uint8_t *data, uint32_t len, uint32_t stride,
+		uint32_t count);
+
 /* The address space that dma_flush() would write to, or NULL. */
 static inline struct memory *dma_pending(const struct dma *dma)
 {

@@ -213,16 +213,17 @@ static bool is_meant_for(const struct qp *qp, const struct frame *frame)
 	       gid_equal(&frame->flow.sgid, &qp->attr.path.flow.dgid);
 }
 
-void qp_receive(struct qp *qp, const struct frame *frame)
+bool qp_receive(struct qp *qp, const struct frame *frame)
 {
 	bool ours = is_meant_for(qp, frame), failed = qp->attr.state == XROCE_QPS_ERR;
+	uint32_t expected = qp->resp.expected_psn;
 
 	qp_trace_packet(qp, XROCE_TRACE_RX, &frame->packet);
 	if (ours && failed)
 		reply_repeat_fatal(qp, &frame->packet);
 	if (!ours || failed || qp->attr.state < XROCE_QPS_RTR || qp->abort_reason) {
 		qp->counters.rx_discards++;
-		return;
+		return false;
 	}
 	qp->last_heard = qp_now(qp);
 	if (qp->config.service == XROCE_SERVICE_UD)
@@ -232,4 +233,5 @@ void qp_receive(struct qp *qp, const struct frame *frame)
 	/* An RC QP sends its NAK first. */
 	if (qp->config.service != XROCE_SERVICE_RC && responder_has_bad_receive(&qp->resp))
 		qp_set_state(qp, XROCE_QPS_ERR);
+	return qp->config.service == XROCE_SERVICE_RC && qp->resp.expected_psn != expected;
 }

@@ -110,7 +110,8 @@ int qp_refuse_modify(struct qp *qp, enum xroce_qp_state to, int error, const cha
 
 /* Requests were posted. */
 void qp_doorbell(struct qp *qp);
-void qp_receive(struct qp *qp, const struct frame *frame);
+/* Returns true if it was an RC request that came in sequence, and has been executed. */
+bool qp_receive(struct qp *qp, const struct frame *frame);
 
 /* Fail for a reason outside the transport, with IBV_EVENT_QP_FATAL. reason is a constant. */
 void qp_abort(struct qp *qp, const char *reason);

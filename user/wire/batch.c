@@ -74,6 +74,36 @@ void batch_put_ack_first(struct batch *batch)
 	}
 }
 
+/* A WRITE's BTH and RETH, as few words. */
+struct write_headers {
+	uint64_t before_psn;
+	__be32 psn; /* with AckReq */
+	__be64 va;
+	uint64_t rkey_and_length;
+} __attribute__((packed));
+
+uint32_t batch_count_run(const struct batch *batch, uint32_t most)
+{
+	const uint8_t *at = batch->frame + batch->offset;
+	const struct write_headers *first = (const void *)at;
+	uint32_t psn = be32toh(first->psn), len = be64toh(first->rkey_and_length), count;
+	uint64_t va = be64toh(first->va);
+
+	if (psn > XROCE_MASK_24)
+		return 0;
+	most = min(most, (batch->end - batch->offset - batch_packet_len(batch)) / batch->gso_size);
+	for (count = 0; count < most; count++) {
+		const struct write_headers *next = (const void *)(at += batch->gso_size);
+
+		psn = (psn + 1) & XROCE_MASK_24;
+		va += len;
+		if (next->before_psn != first->before_psn || be32toh(next->psn) != psn ||
+		    be64toh(next->va) != va || next->rkey_and_length != first->rkey_and_length)
+			break;
+	}
+	return count;
+}
+
 static bool has_same_pkey(const uint8_t *first, const uint8_t *second)
 {
 	const size_t at = offsetof(struct xroce_bth, pkey);

@@ -48,6 +48,19 @@ static inline bool batch_next(struct batch *batch)
 	return batch->offset - batch->header_len < batch->end - batch->header_len;
 }
 
+/* Make the packet that is count further on current. There must be one. */
+static inline void batch_skip(struct batch *batch, uint32_t count)
+{
+	batch->offset += count * batch->gso_size;
+	batch->ipv4_id += count << 16;
+}
+
+/*
+ * The current packet is a valid RC WRITE Only. Count those after it, up to most, that have the same
+ * headers, except that each has the next PSN and is for the next bytes. None if it asks for an ACK.
+ */
+uint32_t batch_count_run(const struct batch *batch, uint32_t most);
+
 /* Of a request and then an ACK, take the ACK first: its sender has swapped them to fit a batch. */
 void batch_put_ack_first(struct batch *batch);
 
