@@ -249,7 +249,7 @@ static bool programs_are_waiting(const struct worker *worker)
 
 static bool yield_is_due(const struct idle_policy *idle, const struct worker *worker, uint64_t now)
 {
-	uint64_t since = now - idle->yielded_at;
+	uint64_t since = (now - idle->yielded_at) / idle_slowness(idle);
 
 	return idle->shared_yields || since >= YIELD_PERIOD_ALONE ||
 	       ((idle->has_woken || since >= YIELD_PERIOD) && !programs_are_waiting(worker));

@@ -4,7 +4,9 @@
 #include <assert.h>
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -12,14 +14,12 @@
 #include "daemon/priority.h"
 #include "uverbs/context.h"
 
-/* An access that sleeps delays the other clients by at most this limit and one tick. */
+/* An access that sleeps delays the other clients by at most this limit and one period. */
 #define PASS_LIMIT   (2 * MSEC)
-#define STANDBY_TICK (4 * MSEC)
+#define WATCH_PERIOD (4 * MSEC)
 #define RUNNING_TEST (250 * USEC)
 /* In place of PASS_LIMIT for a thread that is running, as on a slow processor. */
 #define RUNNING_PASS_LIMIT (14 * MSEC)
-/* After this long without a pass the standby stops ticking, and the next access wakes it. */
-#define STANDBY_IDLE (20 * MSEC)
 /* With no standby, the worker and then the control thread would wait for a stopped client. */
 #define LONE_WAIT_MAX (250 * MSEC)
 #define STACK_SIZE    (1 << 20)
@@ -35,9 +35,31 @@ struct thread {
 
 static _Thread_local struct thread *self;
 
+/* A slow processor takes longer over its passes, and over setting a timer. */
+static uint64_t watch_period(const struct threads *threads)
+{
+	const struct idle_policy *idle = &container_of(threads, struct poller, threads)->idle;
+
+	return DIV_ROUND_UP(idle_slowness(idle), 2) * WATCH_PERIOD;
+}
+
+static void wake_standby_in(const struct threads *threads, uint64_t delay)
+{
+	timerfd_settime(threads->standby_timer, 0,
+			&(struct itimerspec){ .it_value.tv_nsec = (long)delay }, NULL);
+}
+
+/* A standby that woke in each period would take the core from a worker or a program each time. */
+static void postpone_standby(struct threads *threads)
+{
+	__atomic_store_n(&threads->timer_is_off, false, __ATOMIC_SEQ_CST);
+	wake_standby_in(threads, watch_period(threads) + PASS_LIMIT);
+}
+
 void threads_begin_access(struct context *ctx)
 {
 	struct threads *threads = &poller_of(ctx->worker)->threads;
+	bool is_due;
 
 	/* The control thread never touches a client's memory. */
 	assert(self);
@@ -50,11 +72,13 @@ void threads_begin_access(struct context *ctx)
 		return;
 	}
 	self->ctx = ctx;
-	/* The standby sets standby_asleep and then reads accessing, so one sees the other. */
+	is_due = threads->pass_began >= threads->postpone_at;
+	if (is_due)
+		threads->postpone_at = threads->pass_began + watch_period(threads);
+	/* The standby sets timer_is_off and then reads accessing, so one sees the other. */
 	__atomic_store_n(&threads->accessing, self, __ATOMIC_SEQ_CST);
-	if (__atomic_load_n(&threads->standby_asleep, __ATOMIC_SEQ_CST) &&
-	    __atomic_exchange_n(&threads->standby_asleep, false, __ATOMIC_SEQ_CST))
-		sem_post(&threads->wake_standby);
+	if (is_due || __atomic_load_n(&threads->timer_is_off, __ATOMIC_SEQ_CST))
+		postpone_standby(threads);
 }
 
 static bool claim_lock(struct threads *threads, struct thread *accessing)
@@ -72,12 +96,16 @@ void threads_end_access(struct context *ctx)
 	ctx->worker->engine.interrupted = true;
 }
 
-static void sleep_until_access(struct threads *threads)
+/* Until an access may have been sleeping for too long. */
+static void wait_for_timer(struct threads *threads)
 {
-	__atomic_store_n(&threads->standby_asleep, true, __ATOMIC_SEQ_CST);
-	if (!__atomic_load_n(&threads->accessing, __ATOMIC_SEQ_CST))
-		sem_wait(&threads->wake_standby);
-	__atomic_store_n(&threads->standby_asleep, false, __ATOMIC_SEQ_CST);
+	uint64_t expirations;
+
+	__atomic_store_n(&threads->timer_is_off, true, __ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&threads->accessing, __ATOMIC_SEQ_CST))
+		wake_standby_in(threads, watch_period(threads));
+	if (TEMP_FAILURE_RETRY(read(threads->standby_timer, &expirations, sizeof(expirations))) < 0)
+		abort();
 }
 
 static bool active_is_running(const struct threads *threads)
@@ -99,15 +127,12 @@ static uint64_t pass_age(const struct threads *threads)
 /* Returns the stalled thread, whose hold on the lock is now ours; or NULL when stopping. */
 static struct thread *stand_by(struct threads *threads)
 {
-	const struct idle_policy *idle = &container_of(threads, struct poller, threads)->idle;
-
 	priority_set(PRIORITY_PROMPT, clock_now());
 	while (!__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED)) {
 		struct thread *accessing;
 		uint64_t age;
 
-		/* Each tick takes a core from a worker, and on a slow processor for long. */
-		usleep(DIV_ROUND_UP(idle_slowness(idle), 2) * STANDBY_TICK / USEC);
+		wait_for_timer(threads);
 		accessing = __atomic_load_n(&threads->accessing, __ATOMIC_ACQUIRE);
 		age = pass_age(threads);
 		if (accessing && age >= PASS_LIMIT &&
@@ -115,8 +140,6 @@ static struct thread *stand_by(struct threads *threads)
 		     (!active_is_running(threads) && pass_age(threads) >= PASS_LIMIT)) &&
 		    claim_lock(threads, accessing))
 			return accessing;
-		if (!accessing && age >= STANDBY_IDLE)
-			sleep_until_access(threads);
 	}
 	return NULL;
 }
@@ -232,7 +255,8 @@ int threads_start(struct poller *poller)
 	CPU_ZERO(&set);
 	if (cpus)
 		CPU_SET(options->cpus[poller->worker.index % options->cpu_count], cpus);
-	if (sem_init(&threads->wake_standby, false, 0) || sem_init(&threads->all_ended, false, 0))
+	threads->standby_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (threads->standby_timer < 0 || sem_init(&threads->all_ended, false, 0))
 		return -errno;
 	threads->has_standby = true;
 	return spawn(poller, active_main, cpus) ?: spawn(poller, standby_main, cpus);
@@ -246,6 +270,7 @@ void threads_stop(struct poller *poller)
 	__atomic_store_n(&threads->stopping, true, __ATOMIC_RELAXED);
 	worker_resume(&poller->worker);
 	mailbox_wake(&poller->mailbox);
-	sem_post(&threads->wake_standby);
+	wake_standby_in(threads, 1);
 	TEMP_FAILURE_RETRY(sem_wait(&threads->all_ended));
+	close(threads->standby_timer);
 }

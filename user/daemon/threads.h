@@ -24,10 +24,15 @@ struct threads {
 	struct thread *accessing;
 	uint64_t pass_began;
 	clockid_t active_clock; /* its CPU time */
-	bool standby_asleep, stopping;
-	sem_t wake_standby;
+	bool timer_is_off, stopping;
+	/* A timerfd that wakes the standby. While accesses return, the active thread postpones it.
+	 */
+	int standby_timer;
 
-	bool has_standby; /* under the worker's lock */
+	/* Under the worker's lock. */
+	uint64_t postpone_at;
+	bool has_standby;
+
 	uint32_t count;
 	sem_t all_ended;
 };
