@@ -17,12 +17,13 @@ from harness.raw import RawClient
 from harness.scenarios import LONG_TIMEOUT
 
 LENGTH = 100_000
+PAGE, PAGES = 4096, 100
 
 
 @pytest.fixture
-def files():
+def files(request):
     try:
-        slow_files = SlowFiles()
+        slow_files = SlowFiles(delay=getattr(request, "param", 0))
     except OSError as error:
         pytest.skip(f"cannot mount FUSE: {error}")
     with slow_files:
@@ -103,6 +104,16 @@ def test_read_from_slow_memory(hosts, files, bystander, slow):
         assert slow.a.poll() is None
         assert stats(hosts[1])["memory_stalls"] > 0
     slow.expect_content()
+
+
+@pytest.mark.parametrize("files", [0.0045], indirect=True)
+def test_faults_shorter_than_the_standby_timer_are_noticed(hosts, slow):
+    before = stats(hosts[1])["memory_stalls"]
+    address, key = slow.region
+    for page in range(PAGES):
+        slow.a.post_send(PAGE, opcode="RDMA_READ", region=(address + page * PAGE, key))
+        assert slow.a.completion().status == "SUCCESS"
+    assert stats(hosts[1])["memory_stalls"] - before >= PAGES // 5
 
 
 def test_writes_to_slow_memory_keep_their_order(files, bystander, slow):

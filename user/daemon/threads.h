@@ -24,13 +24,15 @@ struct threads {
 	struct thread *accessing;
 	uint64_t pass_began;
 	clockid_t active_clock; /* its CPU time */
-	bool timer_is_off, stopping;
-	/* A timerfd that wakes the standby. While accesses return, the active thread postpones it.
-	 */
-	int standby_timer;
+	bool stopping;
+
+	int standby_timer;   /* a timerfd, which is postponed while accesses are quick */
+	bool timer_wanted;   /* the next access must set it */
+	uint64_t wary_until; /* the standby sets it until then */
 
 	/* Under the worker's lock. */
 	uint64_t postpone_at;
+	bool has_accessed; /* in this pass */
 	bool has_standby;
 
 	uint32_t count;
@@ -43,11 +45,7 @@ int threads_start(struct poller *poller);
 void threads_stop(struct poller *poller);
 
 /* Returns false if it is time to stop. */
-static inline bool threads_begin_pass(struct threads *threads, uint64_t now)
-{
-	__atomic_store_n(&threads->pass_began, now, __ATOMIC_RELAXED);
-	return !__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED);
-}
+bool threads_begin_pass(struct threads *threads, uint64_t now);
 
 /* For struct host_ops. */
 void threads_begin_access(struct context *ctx);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * A run is a sequence of packets that differ from the one before them only in PSN, addresses and
- * data. What was decided for that packet holds for them all, so they are added in one step.
+ * A run is a sequence of packets that differ from the one before them only in PSN, addresses, keys
+ * and data. What was decided for that packet holds for them all, so they are added in one step.
  */
 #ifndef XROCE_TRANSPORT_REQUESTER_RUN_H
 #define XROCE_TRANSPORT_REQUESTER_RUN_H
