@@ -71,6 +71,14 @@ void burst_transmit(struct qp *qp);
  */
 uint32_t burst_continue(struct qp *qp, uint8_t opcode, uint32_t psn, uint32_t count);
 
+/* The MTU for dma_plan_add(). Packets to this very address get no headers, and so need no gaps. */
+static inline uint32_t burst_spacing(const struct qp *qp)
+{
+	const struct flow *flow = &qp->attr.path.flow;
+
+	return gid_equal(&flow->sgid, &flow->dgid) ? 0 : qp->attr.mtu;
+}
+
 /* A burst's payload must be in the dma's send_buf. These put it there, making room if need be. */
 void burst_make_room(struct qp *qp, uint32_t len);
 const uint8_t *burst_read(struct qp *qp, uint64_t addr, uint32_t len, const struct dma_plan *plan);

@@ -63,7 +63,7 @@ void read_ahead(struct qp *qp, uint32_t index, const struct ibv_sge *sge, struct
 	struct cursor at = { index, sge, room - 1,
 			     min((uint64_t)room * qp->attr.mtu, qp_burst_bytes(qp)) };
 	/* A piece that is less than a packet leaves the next packet's start in the same range. */
-	uint32_t mtu = piece.len == qp->attr.mtu ? piece.len : 0;
+	uint32_t mtu = piece.len == qp->attr.mtu ? burst_spacing(qp) : 0;
 	uint64_t start = piece.addr;
 
 	for (;;) {

@@ -183,7 +183,7 @@ static void read_ahead(struct qp *qp, uint32_t index, uint32_t room, struct dma_
 		    key_resolve(&qp->config.keys, res->rkey, res->va, range.len,
 				IBV_ACCESS_REMOTE_READ, &range.addr))
 			return;
-		dma_plan_add(plan, mem, range, qp->attr.mtu);
+		dma_plan_add(plan, mem, range, burst_spacing(qp));
 		room -= min(room, res->packets_left);
 	}
 }
