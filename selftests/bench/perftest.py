@@ -33,6 +33,12 @@ def read_bandwidth(client: Process) -> Sample:
             "ns": 1e3 / million_messages}
 
 
+def read_bytes(client: Process) -> float:
+    """On a crowded machine perftest can fail to calibrate its clock, and print rates of zero."""
+    size, iterations, *_ = columns(client)
+    return size * iterations
+
+
 def read_latency(client: Process) -> Sample:
     _, _, _, _, median, mean, _, p99, _ = columns(client)
     return {"median": median, "p99": p99, "mean": mean}

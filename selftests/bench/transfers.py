@@ -83,8 +83,8 @@ def incast(bed: Testbed, qps: int = 1, marks: bool = False) -> Sample:
     """Timed, not counted: each sender must be measured while all the others are sending."""
     bridge, hosts = bed.switched
     receiver, *senders = bed.with_xroce(*hosts)
-    seconds = 2 + math.ceil(2 * bed.settings.seconds)
-    commands = {port: f"ib_write_bw {perftest.BANDWIDTH} -D {seconds} -f 1 -q {qps} -p {port}"
+    seconds = math.ceil(2 * bed.settings.seconds)
+    commands = {port: f"ib_write_bw {perftest.BANDWIDTH} -D {seconds + 2} -f 1 -q {qps} -p {port}"
                 for port in range(STOCK_PORT, STOCK_PORT + len(senders))}
     with contextlib.ExitStack() as stack:
         stack.enter_context(faults.marking(bridge, receiver, BOTTLENECK_MEGABITS) if marks
@@ -94,7 +94,7 @@ def incast(bed: Testbed, qps: int = 1, marks: bool = False) -> Sample:
         clients = [stack.enter_context(sender.start(f"{command} {receiver.ip}", xroce=True))
                    for sender, command in zip(senders, commands.values())]
         failed = ["Completion with error" in client.wait(check=False).output for client in clients]
-        rates = [0 if error else perftest.read_bandwidth(client)["Gb/s"] * 1e3
+        rates = [0 if error else perftest.read_bytes(client) * 8 / seconds / 1e6
                  for client, error in zip(clients, failed)]
     squares = sum(rate * rate for rate in rates)
     return {"Mb/s": sum(rates), "limit": BOTTLENECK_MEGABITS, "errors": sum(failed),
