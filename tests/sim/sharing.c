@@ -102,6 +102,26 @@ static void qps_share_a_small_budget(void)
 	check_shares(15 * MSEC, 0.9);
 }
 
+static void turns_fit_a_small_peer_window(void)
+{
+	const uint32_t size = 10;
+	struct peer *peer = NULL;
+	uint32_t most = 0;
+
+	sim_start(1, 2, 512);
+	for (uint32_t i = 0; i < 16; i++)
+		peer = stream(0, 1, IBV_WR_RDMA_WRITE, 32)->qp.cc.peer;
+	window_init(&peer->window, size, size);
+	sim_run(sim.now + 5 * MSEC);
+	for (int i = 0; i < 1000; i++) {
+		sim_run(sim.now + 5 * USEC);
+		most = max(most, peer->in_flight);
+	}
+	printf("at most %u packets in flight\n", most);
+	check(most >= size && most < size + 4);
+	sim_finish();
+}
+
 /* A budget that holds nobody back stands for many hosts. Whole turns would take 10 ms a round. */
 static void every_reader_soon_hears_something(void)
 {
@@ -430,6 +450,7 @@ const struct scenario sharing_scenarios[] = {
 	SCENARIO(hosts_share_a_port_that_drops),
 	SCENARIO(hosts_share_a_port_that_marks),
 	SCENARIO(qps_share_a_small_budget),
+	SCENARIO(turns_fit_a_small_peer_window),
 	SCENARIO(crowd_shares_a_port_that_drops),
 	SCENARIO(hundreds_start_at_once),
 	SCENARIO(crowd_fills_a_long_link_that_loses_at_random),

@@ -15,6 +15,8 @@
 #define OVERLOAD_WAIT	  (30 * MSEC)
 #define OVERLOAD_LIFETIME SEC
 #define PROMPT_ROUND_TRIP MSEC
+/* Each turn costs an ACK. */
+#define TURN_PACKETS_MIN 4U
 
 static struct list *bucket_of(struct engine *engine, const union xroce_gid *gid)
 {
@@ -57,6 +59,15 @@ void peer_put(struct peer *peer)
 	list_remove(&peer->node);
 	list_remove(&peer->ready_node);
 	free(peer);
+}
+
+/* A whole turn may overshoot a large window, but would make every small one the same size. */
+uint32_t peer_longest_turn(const struct peer *peer)
+{
+	uint32_t size = peer->window.size;
+
+	return size < BURST_PACKETS ? max(size - min(peer->in_flight, size), TURN_PACKETS_MIN)
+				    : UINT32_MAX;
 }
 
 void peer_schedule(struct engine *engine, struct peer *peer)

@@ -45,6 +45,9 @@ static inline bool peer_is_open(const struct peer *peer)
 	return peer->in_flight < peer->window.size;
 }
 
+/* In packets, for a QP that has waited until the window was open. */
+uint32_t peer_longest_turn(const struct peer *peer);
+
 /* After any change that may let a waiting requester send. */
 void peer_schedule(struct engine *engine, struct peer *peer);
 

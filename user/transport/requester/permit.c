@@ -41,6 +41,8 @@ enum permit permit_turn(struct qp *qp, uint32_t room, bool queued, struct quota 
 		return PERMIT_BLOCKED;
 	if (!queued && !permit_is_exempt(qp) && congestion_must_queue(&qp->cc))
 		return PERMIT_QUEUE;
+	if (queued)
+		room = min(room, peer_longest_turn(qp->cc.peer));
 	*quota = qp_quota(qp, HALF_REQUESTER, room);
 	return quota_is_spent(quota) ? PERMIT_PACED : PERMIT_SEND;
 }
