@@ -17,8 +17,6 @@
 /* An access that sleeps delays the other clients by at most this limit and one period. */
 #define PASS_LIMIT   (2 * MSEC)
 #define WATCH_PERIOD (4 * MSEC)
-/* After a pass that was overdue, the standby wakes in each of this many periods. */
-#define WARY_PERIODS 8
 #define RUNNING_TEST (250 * USEC)
 /* In place of PASS_LIMIT for a thread that is running, as on a slow processor. */
 #define RUNNING_PASS_LIMIT (14 * MSEC)
@@ -51,18 +49,6 @@ static void wake_standby_in(const struct threads *threads, uint64_t delay)
 			&(struct itimerspec){ .it_value.tv_nsec = (long)delay }, NULL);
 }
 
-/* Accesses that sleep, but return before the timer expires, must not keep postponing it. */
-bool threads_begin_pass(struct threads *threads, uint64_t now)
-{
-	if (threads->has_accessed && now - threads->pass_began >= watch_period(threads) / 2) {
-		threads->postpone_at = now + WARY_PERIODS * watch_period(threads);
-		__atomic_store_n(&threads->wary_until, threads->postpone_at, __ATOMIC_RELAXED);
-	}
-	threads->has_accessed = false;
-	__atomic_store_n(&threads->pass_began, now, __ATOMIC_RELAXED);
-	return !__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED);
-}
-
 /* A standby that woke in each period would take the core from a worker or a program each time. */
 static void postpone_standby(struct threads *threads)
 {
@@ -88,8 +74,10 @@ void threads_begin_access(struct context *ctx)
 	self->ctx = ctx;
 	threads->has_accessed = true;
 	is_due = threads->pass_began >= threads->postpone_at;
-	if (is_due)
-		threads->postpone_at = threads->pass_began + watch_period(threads);
+	if (is_due) {
+		threads->period = watch_period(threads);
+		threads->postpone_at = threads->pass_began + threads->period;
+	}
 	/* The standby sets timer_wanted and then reads accessing, so one sees the other. */
 	__atomic_store_n(&threads->accessing, self, __ATOMIC_SEQ_CST);
 	if (is_due || __atomic_load_n(&threads->timer_wanted, __ATOMIC_SEQ_CST))

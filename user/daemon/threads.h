@@ -15,6 +15,9 @@
 
 #include "base/util.h"
 
+/* After a pass that was overdue, the standby wakes in each of this many periods. */
+#define WARY_PERIODS 8
+
 struct context;
 struct poller;
 struct thread;
@@ -31,7 +34,7 @@ struct threads {
 	uint64_t wary_until; /* the standby sets it until then */
 
 	/* Under the worker's lock. */
-	uint64_t postpone_at;
+	uint64_t postpone_at, period;
 	bool has_accessed; /* in this pass */
 	bool has_standby;
 
@@ -45,7 +48,17 @@ int threads_start(struct poller *poller);
 void threads_stop(struct poller *poller);
 
 /* Returns false if it is time to stop. */
-bool threads_begin_pass(struct threads *threads, uint64_t now);
+static inline bool threads_begin_pass(struct threads *threads, uint64_t now)
+{
+	/* Accesses that sleep, but return before the timer expires, must not keep postponing it. */
+	if (threads->has_accessed && now - threads->pass_began >= threads->period / 2) {
+		threads->postpone_at = now + WARY_PERIODS * threads->period;
+		__atomic_store_n(&threads->wary_until, threads->postpone_at, __ATOMIC_RELAXED);
+	}
+	threads->has_accessed = false;
+	__atomic_store_n(&threads->pass_began, now, __ATOMIC_RELAXED);
+	return !__atomic_load_n(&threads->stopping, __ATOMIC_RELAXED);
+}
 
 /* For struct host_ops. */
 void threads_begin_access(struct context *ctx);
